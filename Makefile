@@ -1,0 +1,42 @@
+# Every target first builds .venv from requirements.lock, if that is missing or out of date.
+
+PYTHON ?= python3
+UV := uv==0.13.15
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export DVC_NO_ANALYTICS := 1
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: run test lint ui install lock
+
+# The check comes first because it explains a broken params file better than DVC's parser does.
+run: install
+	@test -e .git || .venv/bin/dvc config --local core.no_scm true
+	@.venv/bin/rnad check --quiet
+	.venv/bin/dvc repro
+
+test: lint
+	.venv/bin/pytest -q -n 2 --dist loadfile
+
+lint: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# One worker and no job runner: a quarter of the memory of a bare `mlflow ui`.
+ui: install
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false .venv/bin/mlflow ui --workers 1
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: run make with PYTHON=/path/to/python3.11")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet $(UV)
+	.venv/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.lock -e .
+	touch $@
+
+lock: install
+	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
+		--no-annotate --custom-compile-command "make lock" pyproject.toml -o requirements.lock

@@ -1,0 +1,1 @@
+"""Agents: whatever turns a view into a distribution over its legal actions."""

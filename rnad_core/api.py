@@ -1,0 +1,60 @@
+"""Training from Python, with neither DVC nor MLflow."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rnad_core.agents.checkpoint import FORMAT, save_checkpoint
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.errors import RnadError
+from rnad_core.evaluation.monitor import Monitor
+from rnad_core.games.base import AnyGame
+from rnad_core.games.catalog import make_game
+from rnad_core.learners.catalog import resolve_run
+from rnad_core.settings import parse_seed
+from rnad_core.storage import open_bundle
+from rnad_core.training.loop import Trainer
+
+
+def train(
+    game: str | AnyGame,
+    learner: str = "rnad",
+    *,
+    updates: int,
+    seed: int = 0,
+    save_to: str | os.PathLike[str] | None = None,
+    on_metrics: Callable[[dict[str, float]], object] | None = None,
+    **settings: Any,
+) -> NetworkAgent:
+    """Trains one seed, and returns the agent.
+
+    `settings` are a run's keys from `params.yaml`, and the same keys and seed give the same weights
+    here as in the pipeline. `on_metrics` is called with each row of metrics. `save_to` is a folder
+    for the final checkpoint: a new one, an empty one, or an earlier checkpoint to replace.
+    """
+    folder = None if save_to is None else _replaceable(Path(save_to))
+    played = make_game(game) if isinstance(game, str) else game
+    run = resolve_run({"learner": learner, "updates": updates, **settings}, played.info)
+    monitor = Monitor(played, run.monitor_games) if on_metrics else lambda *_: {}
+    trainer = Trainer(played, run, monitor)
+    progress = trainer.start(parse_seed(seed))
+    while True:
+        if on_metrics and progress.rows[-1]["update"] == progress.update:
+            on_metrics(dict(progress.rows[-1]))
+        if trainer.is_finished(progress):
+            break
+        progress = trainer.advance(progress)
+    agent = trainer.export(progress)
+    if folder:
+        save_checkpoint(folder, agent, trainer.manifest(progress))
+    return agent
+
+
+def _replaceable(folder: Path) -> Path:
+    """The folder, if writing a checkpoint there would lose nothing else."""
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        bundle = open_bundle(folder, FORMAT) if (folder / "manifest.json").is_file() else None
+        if bundle is None or len(list(folder.iterdir())) > 1 + len(bundle.checksums):
+            raise RnadError(f"save_to: {folder} holds more than a checkpoint; name a new folder")
+    return folder.resolve()

@@ -1,0 +1,44 @@
+"""The errors that a user can put right. Each message is one line, and names the remedy."""
+
+import difflib
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from types import TracebackType
+
+
+class RnadError(Exception):
+    """A mistake in what the user supplied: a setting, a game or a file."""
+
+
+class DivergedError(RnadError):
+    """Training produced a number that is not finite."""
+
+    def __init__(self, update: int) -> None:
+        super().__init__(
+            f"training diverged at update {update}, where a loss or a weight became NaN or "
+            "infinite; lower learning_rate"
+        )
+        self.update = update
+
+
+class Blame(AbstractContextManager[None]):
+    """Puts a key or a file's name in front of any `RnadError` raised inside the block."""
+
+    def __init__(self, culprit: str) -> None:
+        self._culprit = culprit
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, RnadError) and self._culprit:
+            error.args = (f"{self._culprit}: {error}",)
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The remedy for an unknown word: the nearest choice, or else a list of them."""
+    options = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(word)[:100].lower(), options, n=1)
+    if nearest:
+        return f"did you mean '{options[nearest[0]]}'?"
+    names = list(options.values())
+    return "choose from " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")

@@ -1,0 +1,1 @@
+"""Evaluation: how exploitable an agent is, and how it fares against others."""

@@ -1,0 +1,34 @@
+"""What is measured of the exported agent while it trains."""
+
+import jax
+import numpy as np
+from scipy.special import entr
+
+from rnad_core.agents.base import Agent, Reactive, policy_of
+from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.tabular import is_solvable
+from rnad_core.evaluation.best_response import nash_conv
+from rnad_core.evaluation.matches import paired_deals, round_robin
+from rnad_core.games.base import AnyGame
+from rnad_core.types import View
+
+_SEED = 0x5EED
+"""Every row of every run meets the same deals, so that curves differ by their agents alone."""
+
+
+class Monitor:
+    def __init__(self, game: AnyGame, games: int, probes: View | None = None) -> None:
+        self._game, self._games, self._probes = game, games, probes
+        deal_key, self._key = jax.random.split(jax.random.key(_SEED))
+        self._deals = paired_deals(deal_key, games)
+
+    def __call__(self, agent: Reactive, previous: Reactive) -> dict[str, float]:
+        row = {"nash_conv": nash_conv(self._game, agent)} if is_solvable(self._game) else {}
+        pair: dict[str, Agent] = {"agent": agent, "uniform": Uniform()}
+        ((_, _, result),) = round_robin(self._game, pair, self._deals, self._games, self._key)
+        row |= {"win_rate_vs_uniform": result.win, "return_vs_uniform": result.mean_return}
+        if self._probes is not None:
+            now, before = (np.float64(policy_of(a, self._probes)) for a in (agent, previous))
+            row["probe_entropy"] = float(entr(now).sum(-1).mean())
+            row["probe_drift"] = float(np.abs(now - before).sum(-1).mean() / 2)
+        return row

@@ -1,0 +1,1 @@
+"""Games: pure JAX functions, or batches stepped on the host."""

@@ -1,0 +1,89 @@
+"""The two ways to be a game."""
+
+import dataclasses
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rnad_core.settings import Range
+from rnad_core.types import GameInfo, View
+
+State: TypeAlias = Any
+
+
+@dataclasses.dataclass(frozen=True)
+class GameSettings:
+    """Which game, and how to run it."""
+
+    name: str
+    backend: Literal["auto", "tree", "host"] = "auto"
+    input: Literal["auto", "information_state", "observation"] = "auto"
+    max_histories: Annotated[int, Range(1, 50_000_000)] = 1_000_000
+
+
+class Game(Protocol):
+    """Pure functions on one state. The game is a pytree, so its tables enter `jit` as arguments.
+
+    Chance happens inside `start` and `step`, and a player may move many times in a row. Every
+    function must accept an ended state: the results are discarded, but have to be finite.
+    """
+
+    @property
+    def info(self) -> GameInfo: ...
+
+    @property
+    def views(self) -> View | None:
+        """Every distinct view, in the order of their slots, if there are few enough to list."""
+
+    def start(self, key: PRNGKeyArray) -> State: ...
+
+    def step(
+        self, state: State, action: Int[Array, ""], key: PRNGKeyArray
+    ) -> tuple[State, Float[Array, " P"]]:
+        """The next state, and what this step alone pays each player."""
+
+    def view(self, state: State) -> View:
+        """The mover's observation and legal actions."""
+
+    def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, " O"]:
+        """Either player's observation, whoever is to move."""
+
+    def mover(self, state: State) -> Int[Array, ""]: ...
+
+    def ended(self, state: State) -> Bool[Array, ""]: ...
+
+
+class Turn(NamedTuple):
+    """The games of a batch that are still going, and what their movers see. All in NumPy."""
+
+    games: Int[np.ndarray, " live"]
+    mover: Int[np.ndarray, " live"]
+    view: View
+
+
+class HostBatch(Protocol):
+    """A mutable batch of games, which drop out as they end."""
+
+    def turn(self) -> Turn | None:
+        """None once every game has ended."""
+
+    def observe(self, players: Int[np.ndarray, " live"]) -> Float[np.ndarray, "live O"]:
+        """One player's observation in each live game, whoever is to move."""
+
+    def step(self, actions: Int[np.ndarray, " live"]) -> Float[np.ndarray, "live P"]:
+        """Plays an action in each live game, and returns what this step alone paid."""
+
+
+@runtime_checkable
+class HostGame(Protocol):
+    """A game stepped outside JAX."""
+
+    @property
+    def info(self) -> GameInfo: ...
+
+    def deal(self, deals: np.ndarray) -> HostBatch:
+        """Starts one game for each of the `[B, 2]` deals."""
+
+
+AnyGame: TypeAlias = Game | HostGame

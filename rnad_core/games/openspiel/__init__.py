@@ -1,0 +1,1 @@
+"""OpenSpiel's games, compiled to arrays or stepped on the host."""

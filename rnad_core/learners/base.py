@@ -1,0 +1,59 @@
+"""What a learner is, and the settings that all of them have."""
+
+import dataclasses
+from typing import Annotated, Any, Protocol, TypeAlias
+
+from jaxtyping import PRNGKeyArray
+
+from rnad_core.agents.base import Agent
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.rounding import Rounding
+from rnad_core.errors import RnadError
+from rnad_core.networks.catalog import AnyNetwork
+from rnad_core.settings import Amount, Count, Range, Whole
+from rnad_core.types import Metrics, Trajectory
+
+LearnerState: TypeAlias = Any
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """One run's keys, with every default filled in. Each learner's settings add to these."""
+
+    learner: str
+    updates: Count
+    batch_size: Annotated[int, Range(1, 1_000_000)] = 256
+    learning_rate: Amount
+    network: AnyNetwork
+    export: str
+    """Which of the learner's sets of weights goes into checkpoints."""
+    rounding: Rounding = dataclasses.field(default_factory=Rounding)
+    max_decisions: Count
+    offline_updates: Whole = 0
+    """This many of the first updates learn from collected games, in place of self-play."""
+    log_every: Count
+    checkpoint_every: Count
+    monitor_games: Count = 200
+
+    def __post_init__(self) -> None:
+        if self.offline_updates > self.updates:
+            raise RnadError("offline_updates is more than updates, which includes it; lower it")
+
+    def variant_label(self) -> str:
+        """The form of the algorithm, as reports should name it."""
+        return "standard"
+
+
+class Learner(Protocol):
+    """A pytree, so that any tables it holds enter `jit` as arguments. Its methods are pure."""
+
+    def init(self, key: PRNGKeyArray) -> LearnerState: ...
+
+    def behaviour(self, state: LearnerState) -> Agent:
+        """The agent that plays the next batch."""
+
+    def update(self, state: LearnerState, trajectory: Trajectory) -> tuple[LearnerState, Metrics]:
+        """Learns from games that anyone may have played, older weights included."""
+
+    def export(self, state: LearnerState) -> NetworkAgent:
+        """The agent to evaluate and to keep."""

@@ -1,0 +1,116 @@
+"""R-NaD's sets of weights, and how one update moves them."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from rnad_core.agents.base import Agent
+from rnad_core.agents.network import Exploring, NetworkAgent
+from rnad_core.learners.rnad.loss import Fixed, rnad_loss
+from rnad_core.learners.rnad.schedule import decayed, phase
+from rnad_core.learners.rnad.settings import RnadSettings
+from rnad_core.networks.base import log_policy
+from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, static
+
+
+class Anchor(NamedTuple):
+    weights: Weights
+    log_policy: Float[Array, "N A"] | None
+    """On the game's table of views, if it has one, so that an anchor runs only when it changes."""
+
+
+class RnadState(NamedTuple):
+    update: Int[Array, ""]
+    online: Weights
+    target: Weights
+    average: Weights | None
+    anchor: Anchor
+    old_anchor: Anchor
+    adam: optax.OptState
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Rnad:
+    settings: RnadSettings = static()
+    game: GameInfo = static()
+    table: View | None = None
+
+    def init(self, key: PRNGKeyArray) -> RnadState:
+        return self.start_from(self.settings.network.init(key, self.game.signature))
+
+    def start_from(self, weights: Weights) -> RnadState:
+        anchor = self._anchor(weights)
+        average = weights if self.settings.export == "average" else None
+        adam = self._adam().init(weights)
+        return RnadState(jnp.int32(0), weights, weights, average, anchor, anchor, adam)
+
+    def behaviour(self, state: RnadState) -> Agent:
+        agent, share = self._agent(state.online), self.settings.exploration
+        return Exploring(agent, share) if share else agent
+
+    def export(self, state: RnadState) -> NetworkAgent:
+        return self._agent(getattr(state, self.settings.export))
+
+    def update(self, state: RnadState, trajectory: Trajectory) -> tuple[RnadState, Metrics]:
+        settings = self.settings
+        gradient, metrics = self._gradient(state, trajectory)
+        online, adam = self._step(state, gradient)
+        target = optax.incremental_update(online, state.target, settings.tau)
+        average = state.average and optax.incremental_update(
+            online, state.average, settings.average_rate
+        )
+        anchor, old_anchor = jax.lax.cond(
+            phase(state.update, settings.iteration_sizes, settings.iteration_repeats).swap,
+            lambda: (self._anchor(target), state.anchor),
+            lambda: (state.anchor, state.old_anchor),
+        )
+        after = RnadState(state.update + 1, online, target, average, anchor, old_anchor, adam)
+        return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
+
+    def _gradient(self, state: RnadState, trajectory: Trajectory) -> tuple[Weights, Metrics]:
+        network, views = self.settings.network, trajectory.views
+        if self.settings.scale_rewards:
+            scaled = trajectory.reward / self.game.largest_payoff
+            trajectory = dataclasses.replace(trajectory, reward=scaled)
+
+        def of_anchor(anchor: Anchor) -> Float[Array, "N A"]:
+            if trajectory.tabular and anchor.log_policy is not None:
+                return anchor.log_policy
+            return self._log_policy(anchor.weights, views)
+
+        target_value = network.apply(state.target, views).value
+        fixed = Fixed(target_value, of_anchor(state.anchor), of_anchor(state.old_anchor))
+
+        def loss(weights: Weights) -> tuple[Array, Metrics]:
+            online = network.apply(weights, views)
+            return rnad_loss(online, fixed, trajectory, state.update, self.settings)
+
+        return jax.grad(loss, has_aux=True)(state.online)
+
+    def _step(self, state: RnadState, gradient: Weights) -> tuple[Weights, optax.OptState]:
+        settings, limit = self.settings, self.settings.gradient_clip
+        # The clip comes first: Adam's steps are near one in size, whatever the gradient.
+        clipped = jax.tree.map(lambda part: jnp.clip(part, -limit, limit), gradient)
+        steps, adam = self._adam().update(clipped, state.adam)
+        steps["value"] = optax.tree.scale(settings.value_rate, steps["value"])
+        rate = decayed(
+            settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
+        )
+        return optax.tree.add_scale(state.online, -rate, steps), adam
+
+    def _adam(self) -> optax.GradientTransformation:
+        return optax.scale_by_adam(**dataclasses.asdict(self.settings.adam))
+
+    def _anchor(self, weights: Weights) -> Anchor:
+        return Anchor(weights, self.table and self._log_policy(weights, self.table))
+
+    def _log_policy(self, weights: Weights, views: View) -> Float[Array, "N A"]:
+        return log_policy(self.settings.network.apply(weights, views).logits, views.legal)
+
+    def _agent(self, weights: Weights) -> NetworkAgent:
+        return NetworkAgent(weights, self.settings.network, self.game.signature)

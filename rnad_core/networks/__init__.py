@@ -1,0 +1,1 @@
+"""Networks: from a view to logits and a value."""

@@ -1,0 +1,48 @@
+"""What a network is, and the softmax over legal actions."""
+
+from typing import NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from rnad_core.types import Signature, View, Weights
+
+
+class Output(NamedTuple):
+    logits: Float[Array, "N A"]
+    value: Float[Array, " N"]
+    """The mover's expected return."""
+
+
+class Network(Protocol):
+    """A frozen dataclass, whose fields are the keys under `network` in `params.yaml`.
+
+    Weights that serve the value alone go under the top-level key `"value"`, where a learner can
+    give them a rate of their own.
+    """
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def needs_slots(self) -> bool:
+        """Whether it works only on games that list their views."""
+
+    def init(self, key: PRNGKeyArray, signature: Signature) -> Weights: ...
+
+    def apply(self, weights: Weights, view: View) -> Output: ...
+
+
+def log_policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
+    """Log-probabilities of the legal actions, and zero for the others."""
+    return jnp.where(legal, jax.nn.log_softmax(_masked(logits, legal)), 0.0)
+
+
+def policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
+    return jnp.where(legal, jnp.exp(log_policy(logits, legal)), 0.0)
+
+
+def _masked(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
+    # Finite, so that a padded row with no legal action gives no NaN.
+    return jnp.where(legal, logits, -1e30)

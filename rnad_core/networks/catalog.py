@@ -1,0 +1,12 @@
+"""The networks, by the `kind` that names them."""
+
+from typing import Annotated, TypeAlias
+
+from rnad_core.networks.base import Network
+from rnad_core.networks.mlp import Mlp
+from rnad_core.networks.table import Table
+from rnad_core.settings import OneOf
+
+NETWORKS: dict[str, type[Network]] = {"mlp": Mlp, "table": Table}
+
+AnyNetwork: TypeAlias = Annotated[Network, OneOf("kind", NETWORKS)]

@@ -1,0 +1,1 @@
+"""Rollouts: agents play a batch of games."""

@@ -1,0 +1,26 @@
+"""What a rollout is."""
+
+from typing import Protocol, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rnad_core.agents.base import Agent
+from rnad_core.types import Deals, Trajectory
+
+Lineup: TypeAlias = tuple[Agent, ...]
+"""One agent for each seat, or a single agent that takes them all."""
+
+
+class Rollout(Protocol):
+    """Plays one game for each deal, up to a horizon. `key` drives the agents' choices."""
+
+    def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory: ...
+
+    def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
+        """The summed rewards of the games that `play` would give, with no record kept."""
+
+
+def draw_deals(key: PRNGKeyArray, count: int) -> Deals:
+    return jax.random.bits(key, (count, 2), jnp.uint32)

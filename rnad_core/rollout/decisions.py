@@ -1,0 +1,126 @@
+"""Games as a flat list of decisions, without padding: the form they are stored and replayed in."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int
+
+from rnad_core.types import GameInfo, Trajectory, View, take
+
+CUT = -1
+"""The action in a row that is no decision, but the place where its game was stopped."""
+
+_Tree = TypeVar("_Tree")
+
+
+class Decisions(NamedTuple):
+    """In NumPy, and in any order. Episodes are numbered from zero."""
+
+    episode: Int[np.ndarray, " D"]
+    step: Int[np.ndarray, " D"]
+    mover: Int[np.ndarray, " D"]
+    view: View
+    behaviour: Float[np.ndarray, "D A"]
+    action: Int[np.ndarray, " D"]
+    reward: Float[np.ndarray, "D P"]
+
+
+def join(parts: Sequence[Decisions]) -> Decisions:
+    return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
+
+
+def from_trajectory(trajectory: Trajectory) -> Decisions:
+    """A trajectory's decisions, ordered by episode and then by step."""
+    played: Any = jax.device_get(trajectory)
+    length, episodes = played.valid.sum(0), np.arange(len(played.cut))
+
+    def with_cut(steps: np.ndarray, at_cut: Any) -> np.ndarray:
+        extended = np.concatenate([steps, np.zeros_like(steps[:1])])
+        extended[length, episodes] = at_cut
+        return extended
+
+    episode, step = np.nonzero(with_cut(played.valid, played.cut).T)
+    rows = with_cut(played.row, played.cut_row)[step, episode]
+    return Decisions(
+        episode=episode.astype(np.int32),
+        step=step.astype(np.int32),
+        mover=with_cut(played.mover, played.cut_mover)[step, episode],
+        view=take(played.views, rows),
+        behaviour=played.behaviour[rows],
+        action=with_cut(played.action, CUT)[step, episode],
+        reward=with_cut(played.reward, 0)[step, episode],
+    )
+
+
+def to_trajectory(decisions: Decisions, episodes: int) -> Trajectory:
+    """Lays decisions out in time. Both axes are padded to round sizes, so few shapes compile."""
+    made, stopped = np.flatnonzero(decisions.action != CUT), np.flatnonzero(decisions.action == CUT)
+    step, episode = decisions.step[made], decisions.episode[made]
+    time, rows = _round_up(int(step.max()) + 1, bits=1), _round_up(len(decisions.step), bits=3)
+
+    def in_time(values: np.ndarray) -> Any:
+        laid_out = np.zeros((time, episodes, *values.shape[1:]), values.dtype)
+        laid_out[step, episode] = values
+        return laid_out
+
+    def at_cut(values: np.ndarray) -> Any:
+        laid_out = np.zeros(episodes, values.dtype)
+        laid_out[decisions.episode[stopped]] = values
+        return laid_out
+
+    positions: Any = np.full(rows, time * episodes, np.int32)
+    positions[: len(made)] = step * episodes + episode
+    behaviour: Any = pad_rows(decisions.behaviour, rows)
+    return Trajectory(
+        views=pad_rows(decisions.view, rows),
+        behaviour=behaviour,
+        row=in_time(made.astype(np.int32)),
+        mover=in_time(decisions.mover[made]),
+        action=in_time(decisions.action[made]),
+        reward=in_time(decisions.reward[made]),
+        valid=in_time(np.ones(len(made), bool)),
+        cut=at_cut(np.ones(len(stopped), bool)),
+        cut_row=at_cut(stopped.astype(np.int32)),
+        cut_mover=at_cut(decisions.mover[stopped]),
+        positions=positions,
+    )
+
+
+def pick_episodes(decisions: Decisions, episodes: Int[np.ndarray, " B"]) -> Trajectory:
+    """Some episodes, repeats allowed, from decisions that are ordered by episode."""
+    starts, ends = (
+        np.searchsorted(decisions.episode, episodes, side) for side in ("left", "right")
+    )
+    rows = np.concatenate([np.arange(start, end) for start, end in zip(starts, ends, strict=True)])
+    renumbered = np.repeat(np.arange(len(episodes), dtype=np.int32), ends - starts)
+    return to_trajectory(take(decisions, rows)._replace(episode=renumbered), len(episodes))
+
+
+def blank_trajectory(game: GameInfo) -> Trajectory:
+    """One game of one empty decision, for tracing a learner's shapes."""
+    signature = game.signature
+    zero: Any = np.zeros(1, np.int32)
+    observation: Any = np.zeros((1, *signature.observation_shape), np.float32)
+    legal: Any = np.ones((1, signature.actions), bool)
+    behaviour, reward = legal.astype(np.float32), np.zeros((1, game.players), np.float32)
+    view = View(observation, legal, slot=zero)
+    return to_trajectory(Decisions(zero, zero, zero, view, behaviour, zero, reward), episodes=1)
+
+
+def pad_rows(batch: _Tree, rows: int) -> _Tree:
+    """Lengthens the first axis of every array with zeros."""
+
+    def pad(array: np.ndarray) -> np.ndarray:
+        padded = np.zeros((rows, *array.shape[1:]), array.dtype)
+        padded[: len(array)] = array
+        return padded
+
+    return jax.tree.map(pad, batch)
+
+
+def _round_up(size: int, bits: int) -> int:
+    """The next number with no more than `bits` significant binary digits, and at least 16."""
+    unit = 1 << max(size.bit_length() - bits, 4)
+    return -(-size // unit) * unit

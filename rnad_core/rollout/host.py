@@ -1,0 +1,79 @@
+"""Plays a `HostGame` in a plain loop around a compiled network, skipping the games that are over."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rnad_core.games.base import HostGame, Turn
+from rnad_core.rollout.base import Lineup
+from rnad_core.rollout.decisions import CUT, Decisions, join, pad_rows, to_trajectory
+from rnad_core.rollout.seating import Move, initial_memories, move
+from rnad_core.types import Deals, Memory, Trajectory, View, take
+
+
+@dataclasses.dataclass(frozen=True)
+class HostRollout:
+    game: HostGame
+    horizon: int
+
+    def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
+        return to_trajectory(join(list(self._steps(agents, deals, key))), len(deals))
+
+    def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
+        totals: Any = np.zeros((len(deals), self.game.info.players), np.float32)
+        for step in self._steps(agents, deals, key):
+            totals[step.episode] += step.reward
+        return totals
+
+    def _steps(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Iterator[Decisions]:
+        batch, players = self.game.deal(np.asarray(deals)), self.game.info.players
+        memories = jax.tree.map(np.array, initial_memories(agents, players, len(deals)))
+        dice = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+        step = 0
+        while (turn := batch.turn()) is not None:
+            live = len(turn.games)
+            if step == self.horizon:
+                nothing = np.zeros(turn.view.legal.shape, np.float32)
+                unpaid = np.zeros((live, players), np.float32)
+                yield _decisions(turn, step, nothing, np.full(live, CUT, np.int32), unpaid)
+                return
+            draws = dice.random(len(deals), np.float32)[turn.games]
+            asked = take(memories, turn.games), turn.view, turn.mover, draws
+            padded = pad_rows(asked, _padded_size(live, len(deals)))
+            made = take(jax.device_get(_move(agents, *padded, key, step)), slice(live))
+            for kept, advanced in zip(
+                *map(jax.tree.leaves, (memories, made.memories)), strict=True
+            ):
+                kept[turn.games] = advanced
+            yield _decisions(turn, step, made.policy, made.action, batch.step(made.action))
+            step += 1
+
+
+@jax.jit
+def _move(
+    agents: Lineup,
+    memories: tuple[Memory, ...],
+    view: View,
+    mover: Array,
+    draws: Array,
+    key: PRNGKeyArray,
+    step: int,
+) -> Move:
+    return move(agents, memories, view, mover, draws, jax.random.fold_in(key, step))
+
+
+def _padded_size(live: int, games: int) -> int:
+    """The batch, a quarter of it, a sixteenth and so on, so that few shapes are compiled."""
+    size = games
+    while size // 4 >= max(live, 16):
+        size //= 4
+    return size
+
+
+def _decisions(turn: Turn, step: int, policy: Any, action: Any, reward: np.ndarray) -> Decisions:
+    steps = np.full(len(turn.games), step, np.int32)
+    return Decisions(turn.games, steps, turn.mover, turn.view, policy, action, reward)

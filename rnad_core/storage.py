@@ -1,0 +1,155 @@
+"""Bundles, the one stored form: a folder of safetensors files under a JSON manifest.
+
+The manifest names the format and its version, and holds each file's checksum. A bundle appears
+whole or not at all, has the same bytes for the same content, and never holds code.
+"""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import jax
+import numpy as np
+import safetensors.numpy
+
+from rnad_core.errors import RnadError
+
+Arrays: TypeAlias = dict[str, np.ndarray]
+MANIFEST = "manifest.json"
+
+_Tree = TypeVar("_Tree")
+_REMEDY = "restore it, or make it again"
+
+
+@dataclasses.dataclass(frozen=True)
+class Format:
+    name: str
+    version: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Bundle:
+    """An opened bundle. `fields` is the manifest without the format and the checksums."""
+
+    folder: Path
+    fields: dict[str, Any]
+    checksums: dict[str, str]
+
+    def arrays(self, name: str) -> Arrays:
+        path = self.folder / f"{name}.safetensors"
+        if not path.is_file():
+            raise RnadError(f"{path} is missing; {_REMEDY}")
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.checksums.get(name):
+            raise RnadError(f"{path} is cut short or damaged; {_REMEDY}")
+        try:
+            return safetensors.numpy.load(content)
+        except safetensors.SafetensorError:
+            raise RnadError(f"{path} is not a safetensors file; {_REMEDY}") from None
+
+
+def write_bundle(
+    folder: Path, form: Format, fields: Mapping[str, Any], files: Mapping[str, Arrays]
+) -> None:
+    """Writes a bundle, in place of any folder already there."""
+    with replacing_folder(folder) as staged:
+        checksums = {}
+        for name, arrays in files.items():
+            # safetensors writes the raw buffer, whatever its strides.
+            content = safetensors.numpy.save(
+                {key: np.asarray(array, order="C") for key, array in arrays.items()}
+            )
+            write_file(staged / f"{name}.safetensors", content)
+            checksums[name] = hashlib.sha256(content).hexdigest()
+        header = {"format": form.name, "version": form.version}
+        write_json(staged / MANIFEST, {**header, **fields, "sha256": checksums})
+
+
+def open_bundle(folder: Path, form: Format) -> Bundle:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise RnadError(f"{folder} is not a {form.name}: expected a folder that holds {MANIFEST}")
+    fields = read_json(path)
+    if fields.pop("format", None) != form.name:
+        raise RnadError(f"{folder} is not a {form.name}: its manifest names another format")
+    version, checksums = fields.pop("version", None), fields.pop("sha256", None)
+    if type(version) is not int or version < 1 or not isinstance(checksums, dict):
+        raise RnadError(f"{path} lacks its version or its checksums; {_REMEDY}")
+    if version > form.version:
+        raise RnadError(
+            f"{folder} is a {form.name} of version {version}, and this release reads up to "
+            f"{form.version}; upgrade rnad-pipeline"
+        )
+    return Bundle(folder, fields, checksums)
+
+
+def flatten(tree: Any) -> Arrays:
+    """A pytree's arrays, named by their paths."""
+    return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def unflatten(template: _Tree, arrays: Arrays) -> _Tree:
+    """Undoes `flatten`. Every name, shape and type must be the template's."""
+    leaves = {_name(path): leaf for path, leaf in jax.tree.leaves_with_path(template)}
+    for name in sorted(leaves.keys() | arrays.keys()):
+        wanted, found = _layout(leaves.get(name)), _layout(arrays.get(name))
+        if wanted != found:
+            raise RnadError(f"the array {name} should be {wanted}, but is {found}; {_REMEDY}")
+    return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in leaves])
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        raise RnadError(f"{path} is cut short or damaged; {_REMEDY}")
+    return content
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_file(path, (json.dumps(content, indent=2, allow_nan=False) + "\n").encode())
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replaces a file in one step, so that a reader sees the old content or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{path.name}.partial")
+    with staged.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    staged.replace(path)
+
+
+@contextlib.contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """Yields an empty folder to fill, which takes the place of `folder` if the block succeeds."""
+    staged, retired = (folder.with_name(f".{folder.name}.{end}") for end in ("partial", "old"))
+    for leftover in (staged, retired):
+        shutil.rmtree(leftover, ignore_errors=True)
+    staged.mkdir(parents=True)
+    try:
+        yield staged
+    except BaseException:
+        shutil.rmtree(staged, ignore_errors=True)
+        raise
+    if folder.exists():
+        folder.rename(retired)
+    staged.rename(folder)
+    shutil.rmtree(retired, ignore_errors=True)
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator="/")
+
+
+def _layout(array: Any) -> str:
+    return "absent" if array is None else f"{array.dtype}{list(array.shape)}"

@@ -1,0 +1,1 @@
+"""Training: play and learning, in turn."""

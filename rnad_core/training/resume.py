@@ -1,0 +1,39 @@
+"""A run's `Progress` on disk."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from rnad_core import storage
+from rnad_core.errors import Blame
+from rnad_core.settings import Seed, Whole, parse, plain
+from rnad_core.training.loop import Progress
+
+FORMAT = storage.Format("resume state", 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Counters:
+    seed: Seed
+    update: Whole
+    decisions: int
+    rows: tuple[dict[str, Any], ...]
+
+
+def save_progress(folder: Path, progress: Progress) -> None:
+    counters = _Counters(progress.seed, progress.update, progress.decisions, progress.rows)
+    arrays = storage.flatten(_arrays(progress))
+    storage.write_bundle(folder, FORMAT, plain(counters), {"state": arrays})
+
+
+def load_progress(folder: Path, fresh: Progress) -> Progress:
+    """Reads a state of the same run as `fresh`, which supplies the shapes."""
+    bundle = storage.open_bundle(folder, FORMAT)
+    stored = bundle.arrays("state")
+    with Blame(str(folder)):
+        counters = parse(_Counters, bundle.fields)
+        return Progress(**vars(counters), **storage.unflatten(_arrays(fresh), stored))
+
+
+def _arrays(progress: Progress) -> dict[str, Any]:
+    return {name: getattr(progress, name) for name in ("state", "sums", "logged_weights")}
