@@ -6,7 +6,7 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from rnad_core.games.sequence_form import SequenceForm, sequence_form
 from rnad_core.games.tree import CHANCE, END, Tree
@@ -32,7 +32,8 @@ class TreeGame:
     movers: Int[Array, " H"]
     first_child: Int[Array, " H"]
     children: Int[Array, " H"]
-    cumulative: Float[Array, " H"]
+    keep: Float[Array, " H"]
+    alias: Int[Array, " H"]
     total: Float[Array, "H P"]
     information_state: Int[Array, " H"]
     waiting_slot: Int[Array, " H"]
@@ -41,7 +42,6 @@ class TreeGame:
     views: View
     waiting_observation: Float[Array, "W O"]
     info: GameInfo = static()
-    widest_chance: int = static()
     exact: ExactTree = static()
 
     def start(self, key: PRNGKeyArray) -> Int[Array, ""]:
@@ -70,15 +70,14 @@ class TreeGame:
         return self.movers[state] == END
 
     def _resolve_chance(self, node: Int[Array, ""], key: PRNGKeyArray) -> Int[Array, ""]:
-        """Draws a chance node's outcome by bisection. Any other node is returned as it is."""
-        draw = jax.random.uniform(key)
-        low = self.first_child[node]
-        high = low + self.children[node] - 1
-        for _ in range((self.widest_chance - 1).bit_length()):
-            middle = (low + high) // 2
-            beyond = (draw >= self.cumulative[middle]) & (low < high)
-            low, high = jnp.where(beyond, middle + 1, low), jnp.where(beyond, high, middle)
-        return jnp.where(self.movers[node] == CHANCE, low, node)
+        """Draws a chance node's outcome. Any other node is returned as it is."""
+        high, low = jax.random.key_data(key)
+        first = _scramble(high ^ _scramble(low + jnp.uint32(0x9E3779B9)))
+        second = _scramble(first + high + jnp.uint32(0x7F4A7C15))
+        width = jnp.maximum(self.children[node], 1).astype(jnp.uint32)
+        child = self.first_child[node] + (first % width).astype(jnp.int32)
+        outcome = jnp.where((second >> 8) / 2**24 < self.keep[child], child, self.alias[child])
+        return jnp.where(self.movers[node] == CHANCE, outcome, node)
 
 
 def compiled_game(tree: Tree, info: GameInfo) -> TreeGame:
@@ -87,11 +86,13 @@ def compiled_game(tree: Tree, info: GameInfo) -> TreeGame:
     info = dataclasses.replace(
         info, signature=dataclasses.replace(info.signature, slots=slots), longest=int(tree.longest)
     )
+    keep, alias = _alias_tables(tree)
     return TreeGame(
         movers=jnp.asarray(tree.mover, jnp.int32),
         first_child=jnp.asarray(tree.first_child),
         children=jnp.asarray(tree.children),
-        cumulative=jnp.asarray(_cumulative_chance(tree), jnp.float32),
+        keep=jnp.asarray(keep, jnp.float32),
+        alias=jnp.asarray(alias, jnp.int32),
         total=jnp.asarray(tree.total, jnp.float32),
         information_state=jnp.asarray(tree.information_state),
         waiting_slot=jnp.asarray(tree.waiting_slot),
@@ -100,15 +101,28 @@ def compiled_game(tree: Tree, info: GameInfo) -> TreeGame:
         views=View(jnp.asarray(tree.observation), jnp.asarray(tree.legal), jnp.arange(slots)),
         waiting_observation=jnp.asarray(tree.waiting_observation),
         info=info,
-        widest_chance=int(tree.children[tree.mover == CHANCE].max(initial=1)),
         exact=ExactTree(tree),
     )
 
 
-def _cumulative_chance(tree: Tree) -> Float[np.ndarray, " H"]:
-    """Each node's probability plus those of its elder siblings."""
-    eldest = np.zeros(len(tree.mover), np.int64)
-    firsts = tree.first_child[tree.children > 0]
-    eldest[firsts] = firsts
-    running = np.cumsum(tree.probability)
-    return running - (running - tree.probability)[np.maximum.accumulate(eldest)]
+def _alias_tables(tree: Tree) -> tuple[Float[np.ndarray, " H"], Int[np.ndarray, " H"]]:
+    """Walker's alias method: pick a sibling uniformly, then `keep` it or take its `alias`."""
+    keep, alias = np.ones(len(tree.mover)), np.arange(len(tree.mover))
+    for node in np.flatnonzero(tree.mover == CHANCE):
+        siblings = tree.first_child[node] + np.arange(tree.children[node])
+        keep[siblings] = tree.probability[siblings] * len(siblings)
+        short, spare = (list(siblings[side]) for side in (keep[siblings] < 1, keep[siblings] > 1))
+        while short and spare:
+            filled = short.pop()
+            alias[filled] = donor = spare[-1]
+            keep[donor] -= 1 - keep[filled]
+            if keep[donor] < 1:
+                short.append(spare.pop())
+    return keep, alias
+
+
+def _scramble(word: UInt32[Array, ""]) -> UInt32[Array, ""]:
+    """MurmurHash3's finaliser. On a CPU, `jax.random` inside the step would cost more than the step."""
+    word = (word ^ (word >> 16)) * jnp.uint32(0x85EBCA6B)
+    word = (word ^ (word >> 13)) * jnp.uint32(0xC2B2AE35)
+    return word ^ (word >> 16)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from rnad_core.agents.base import Reactive
 from rnad_core.games.base import Game, State
@@ -58,10 +58,12 @@ class DeviceRollout:
 
     def _scan(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> tuple[State, _Step]:
         game, games = self.game, len(deals)
-        fold = jax.vmap(jax.vmap(jax.random.fold_in, (0, None)), (None, 0))
-        chance = fold(jax.random.wrap_key_data(deals), jnp.arange(self.horizon + 1))
-        draw_key, think_key = jax.random.split(key)
-        draws = jax.random.uniform(draw_key, (self.horizon, games))
+        counter = jnp.arange(self.horizon + 1, dtype=jnp.uint32)
+        chance, thinking = (
+            _count_from(deals, counter),
+            _count_from(jax.random.key_data(key)[None], counter + 1),
+        )
+        draws = jax.random.uniform(key, (self.horizon, games))
 
         def turn(
             carry: tuple[State, tuple[Memory, ...]], luck: tuple[Array, Array, Array]
@@ -76,7 +78,7 @@ class DeviceRollout:
             return (select(valid, after, state), made.memories), step
 
         start = jax.vmap(game.start)(chance[0]), initial_memories(agents, game.info.players, games)
-        luck = chance[1:], draws, jax.random.split(think_key, self.horizon)
+        luck = chance[1:], draws, thinking[1:, 0]
         (last, _), steps = jax.lax.scan(turn, start, luck)
         return last, steps
 
@@ -103,3 +105,9 @@ class _Lookup(Reactive):
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         return self.by_slot[view.slot]
+
+
+def _count_from(seeds: UInt32[Array, "B 2"], counter: UInt32[Array, " T"]) -> PRNGKeyArray:
+    """`[T, B]` keys. Distinct keys give independent draws, so random seeds need no further hash."""
+    step = jnp.stack([jnp.zeros_like(counter), counter], -1)
+    return jax.random.wrap_key_data(seeds + step[:, None])
