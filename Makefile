@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run test lint ui install lock
+.PHONY: run test lint ui install lock benchmark oracle
 
 # The check comes first because it explains a broken params file better than DVC's parser does.
 run: install
@@ -40,3 +40,15 @@ install: .venv/installed
 lock: install
 	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
 		--no-annotate --custom-compile-command "make lock" pyproject.toml -o requirements.lock
+
+# OpenSpiel 1.5's R-NaD, in an environment of its own: the oracle and the speed baseline.
+.venv-reference/installed: benchmarks/reference-requirements.txt | install
+	.venv/bin/uv venv --quiet --allow-existing --python 3.11 .venv-reference
+	.venv/bin/uv pip install --quiet --python .venv-reference -r $<
+	touch $@
+
+benchmark: .venv-reference/installed
+	.venv/bin/python benchmarks/speed.py .venv-reference/bin/python
+
+oracle: .venv-reference/installed
+	.venv-reference/bin/python tests/reference/make_expected.py

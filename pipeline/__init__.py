@@ -1,0 +1,1 @@
+"""The stages behind `dvc repro`, and the `rnad` command."""

@@ -12,7 +12,7 @@ from rnad_core.evaluation.monitor import Monitor
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import make_game
 from rnad_core.learners.catalog import resolve_run
-from rnad_core.settings import parse_seed
+from rnad_core.settings import Seed, parse_value
 from rnad_core.storage import open_bundle
 from rnad_core.training.loop import Trainer
 
@@ -36,9 +36,8 @@ def train(
     folder = None if save_to is None else _replaceable(Path(save_to))
     played = make_game(game) if isinstance(game, str) else game
     run = resolve_run({"learner": learner, "updates": updates, **settings}, played.info)
-    monitor = Monitor(played, run.monitor_games) if on_metrics else lambda *_: {}
-    trainer = Trainer(played, run, monitor)
-    progress = trainer.start(parse_seed(seed))
+    trainer = Trainer(played, run, Monitor(played, run.monitor_games) if on_metrics else None)
+    progress = trainer.start(parse_value(Seed, seed, "seed"))
     while True:
         if on_metrics and progress.rows[-1]["update"] == progress.update:
             on_metrics(dict(progress.rows[-1]))

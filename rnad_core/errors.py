@@ -34,10 +34,10 @@ class Blame(AbstractContextManager[None]):
             error.args = (f"{self._culprit}: {error}",)
 
 
-def suggest(word: object, choices: Iterable[str]) -> str:
+def suggest(word: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The remedy for an unknown word: the nearest choice, or else a list of them."""
     options = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(word)[:100].lower(), options, n=1)
+    nearest = difflib.get_close_matches(str(word)[:100].lower(), options, n=1, cutoff=cutoff)
     if nearest:
         return f"did you mean '{options[nearest[0]]}'?"
     names = list(options.values())

@@ -58,24 +58,16 @@ Bound = Annotated[float, Range(0, math.inf, above=True)]
 
 def parse(kind: type[T], given: object, key: str = "") -> T:
     """Reads `given` as a `kind`. Errors name the dotted path of the culprit, starting at `key`."""
-    return typing.cast(T, _read(kind, given, key))
+    return typing.cast(T, parse_value(kind, given, key))
 
 
 def parse_field(kind: type, given: Mapping[str, Any], name: str, key: str = "") -> Any:
     """Reads one field of a dataclass ahead of the others, whose defaults may depend on it."""
     if name not in given:
         raise _mistake(_join(key, name), "this key is missing; add it")
-    return _read(
+    return parse_value(
         typing.get_type_hints(kind, include_extras=True)[name], given[name], _join(key, name)
     )
-
-
-def parse_seed(given: object, key: str = "seed") -> int:
-    return _read(Seed, given, key)
-
-
-def parse_count(given: object, key: str) -> int:
-    return _read(Count, given, key)
 
 
 def parse_choice(given: object, choices: typing.Iterable[str], key: str = "") -> str:
@@ -119,20 +111,21 @@ def plain(settings: Any) -> Any:
     return str(settings) if isinstance(settings, float) and math.isinf(settings) else settings
 
 
-def _read(kind: Any, given: object, key: str) -> Any:
+def parse_value(kind: Any, given: object, key: str) -> Any:
+    """`parse`, for a `kind` that is an annotation and no class, such as `Seed`."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is Annotated:
         return _constrained(arguments[0], arguments[1], given, key)
     if origin in (types.UnionType, typing.Union):
-        return None if given is None else _read(arguments[0], given, key)
+        return None if given is None else parse_value(arguments[0], given, key)
     if origin is Literal:
         return parse_choice(given, arguments, key)
     if origin is tuple:
         items = given if isinstance(given, list | tuple) else [] if given is None else [given]
-        return tuple(_read(arguments[0], item, f"{key}[{i}]") for i, item in enumerate(items))
+        return tuple(parse_value(arguments[0], item, f"{key}[{i}]") for i, item in enumerate(items))
     if origin is dict:
         entries = _mapping(given, key).items()
-        return {name: _read(arguments[1], value, _join(key, name)) for name, value in entries}
+        return {name: parse_value(arguments[1], value, _join(key, name)) for name, value in entries}
     if dataclasses.is_dataclass(kind):
         return _record(kind, given, key)
     return given if kind is Any else _scalar(kind, given, key)

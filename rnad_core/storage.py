@@ -32,6 +32,10 @@ class Format:
     name: str
     version: int
 
+    @property
+    def header(self) -> dict[str, Any]:
+        return {"format": self.name, "version": self.version}
+
 
 @dataclasses.dataclass(frozen=True)
 class Bundle:
@@ -67,26 +71,34 @@ def write_bundle(
             )
             write_file(staged / f"{name}.safetensors", content)
             checksums[name] = hashlib.sha256(content).hexdigest()
-        header = {"format": form.name, "version": form.version}
-        write_json(staged / MANIFEST, {**header, **fields, "sha256": checksums})
+        write_json(staged / MANIFEST, {**form.header, **fields, "sha256": checksums})
 
 
 def open_bundle(folder: Path, form: Format) -> Bundle:
     path = folder / MANIFEST
     if not path.is_file():
         raise RnadError(f"{folder} is not a {form.name}: expected a folder that holds {MANIFEST}")
+    fields = read_versioned(path, form)
+    checksums = fields.pop("sha256", None)
+    if not isinstance(checksums, dict):
+        raise RnadError(f"{path} lacks its checksums; {_REMEDY}")
+    return Bundle(folder, fields, checksums)
+
+
+def read_versioned(path: Path, form: Format) -> dict[str, Any]:
+    """A JSON file's fields, without the header that names its format."""
     fields = read_json(path)
-    if fields.pop("format", None) != form.name:
-        raise RnadError(f"{folder} is not a {form.name}: its manifest names another format")
-    version, checksums = fields.pop("version", None), fields.pop("sha256", None)
-    if type(version) is not int or version < 1 or not isinstance(checksums, dict):
-        raise RnadError(f"{path} lacks its version or its checksums; {_REMEDY}")
+    name, version = fields.pop("format", None), fields.pop("version", None)
+    if name != form.name:
+        raise RnadError(f"{path} is not of a {form.name}: it names another format")
+    if type(version) is not int or version < 1:
+        raise RnadError(f"{path} lacks its version; {_REMEDY}")
     if version > form.version:
         raise RnadError(
-            f"{folder} is a {form.name} of version {version}, and this release reads up to "
+            f"{path} is of a {form.name} of version {version}, and this release reads up to "
             f"{form.version}; upgrade rnad-pipeline"
         )
-    return Bundle(folder, fields, checksums)
+    return fields
 
 
 def flatten(tree: Any) -> Arrays:

@@ -5,6 +5,7 @@ table of views, `D` decisions in a flat list.
 """
 
 import dataclasses
+import math
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -39,6 +40,11 @@ class Signature:
     slots: Whole = 0
     """The number of distinct views, once the game has listed them."""
 
+    @property
+    def view_bytes(self) -> int:
+        """The size of one view with a policy for it."""
+        return 4 * math.prod(self.observation_shape) + 5 * self.actions
+
 
 @dataclasses.dataclass(frozen=True)
 class GameInfo:
@@ -52,7 +58,13 @@ class GameInfo:
     """The mean number of decisions in a few random games."""
     largest_payoff: float
     compiled: bool
-    """Whether the whole tree is held as arrays, which makes evaluation exact."""
+    """Whether the whole tree is held as arrays, which makes matches exact."""
+    perfect_recall: bool
+
+    @property
+    def solvable(self) -> bool:
+        """Whether best responses can be computed exactly."""
+        return self.compiled and self.perfect_recall
 
     @property
     def name(self) -> str:
@@ -67,7 +79,7 @@ class View(NamedTuple):
     slot: Int[Array, "..."] | None = None
     """This view's row in the game's list of distinct views, if it has one."""
     information_state: Int[Array, "..."] | None = None
-    """Its number in a compiled tree. Several information states may look alike, and share a slot."""
+    """Its number in a compiled tree. Information states that look alike share a slot."""
     action_features: Float[Array, "... A F"] | None = None
     """For games that describe their actions, where others number them."""
     state: Any = None

@@ -12,7 +12,7 @@ from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.cfr import cfr_plus
 from rnad_core.agents.tabular import TabularAgent, solvable
 from rnad_core.games.base import AnyGame
-from rnad_core.types import View
+from rnad_core.types import GameInfo, View
 
 CFR_ITERATIONS = 1_000
 
@@ -40,6 +40,9 @@ class Baseline(NamedTuple):
     build: Callable[..., Agent]
     """Takes the game and every baseline's options, and ignores those that are not its own."""
     needs_tree: bool
+
+    def suits(self, game: GameInfo) -> bool:
+        return game.solvable or not self.needs_tree
 
 
 BASELINES = {

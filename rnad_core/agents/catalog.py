@@ -10,12 +10,12 @@ from rnad_core.agents.checkpoint import load_agent, read_manifest
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
-from rnad_core.games.catalog import describe, same_game, why_not_compiled
+from rnad_core.games.catalog import describe, require_solvable, same_game
 from rnad_core.types import GameInfo
 
 
 def make_agent(name: str, game: AnyGame, *, rounded: bool = False, **options: Any) -> Agent:
-    """Builds a baseline with its `options`, or loads a checkpoint, whose policy may be `rounded`."""
+    """Builds a baseline with its `options`, or loads a checkpoint, `rounded` if asked."""
     if name.lower() in BASELINES:
         return BASELINES[name.lower()].build(game, **options)
     agent = load_agent(name, rounded=rounded)
@@ -26,10 +26,9 @@ def make_agent(name: str, game: AnyGame, *, rounded: bool = False, **options: An
 
 def check_agent(name: str, settings: GameSettings) -> None:
     """Refuses an agent that could not play the game, without compiling the game to find out."""
-    info = describe(settings)
     if name.lower() in BASELINES:
-        if BASELINES[name.lower()].needs_tree and not info.compiled:
-            raise RnadError(f"{name} needs a compiled game, but {why_not_compiled(settings)}")
+        if BASELINES[name.lower()].needs_tree:
+            require_solvable(settings, name)
     elif not Path(name).exists():
         raise RnadError(
             f"'{name}' is neither a checkpoint's folder nor a baseline; {suggest(name, BASELINES)}"
@@ -37,11 +36,11 @@ def check_agent(name: str, settings: GameSettings) -> None:
     else:
         agent = load_agent(name)
         with Blame(name):
-            require_fit(agent, info)
+            require_fit(agent, describe(settings))
 
 
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
-    """The game's settings, with the input that the first checkpoint among `names` was trained on."""
+    """The game's settings, with the input that the first checkpoint among `names` reads."""
     for name in names:
         if name.lower() not in BASELINES and Path(name).exists():
             manifest = read_manifest(name)

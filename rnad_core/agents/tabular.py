@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, policy_of
 from rnad_core.errors import RnadError
-from rnad_core.games.base import AnyGame
+from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.tree_game import TreeGame
 from rnad_core.types import View
 
@@ -35,21 +35,11 @@ def tabulate(game: TreeGame, agent: Agent) -> Float[np.ndarray, "S A"]:
     return table / table.sum(-1, keepdims=True)
 
 
-def is_solvable(game: AnyGame) -> bool:
-    """Whether best responses can be computed exactly: the game is compiled, with perfect recall."""
-    return isinstance(game, TreeGame) and bool(game.exact.tree.perfect_recall)
-
-
 def solvable(game: AnyGame, purpose: str) -> TreeGame:
-    """The game itself, if it `is_solvable`."""
-    if not isinstance(game, TreeGame):
-        raise RnadError(
-            f"{purpose} needs a compiled game, and {game.info.name} is stepped on the host; "
-            "use a smaller game or raise max_histories"
-        )
-    if not is_solvable(game):
-        raise RnadError(
-            f"{purpose} needs perfect recall, and players of {game.info.name} forget; "
-            "use the game's perfect-recall form"
-        )
-    return game
+    """The game itself, if best responses on it can be computed exactly."""
+    if isinstance(game, TreeGame) and game.info.solvable:
+        return game
+    raise RnadError(
+        f"{purpose} needs a compiled game with perfect recall, and {game.info.name} is not one; "
+        f"games compile up to max_histories, {GameSettings.max_histories:,} by default"
+    )

@@ -1,8 +1,8 @@
 """Two agents against each other, with equal time in each seat: exactly, or by sampled games."""
 
 import itertools
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -16,11 +16,16 @@ from rnad_core.games.sequence_form import SequenceForm
 from rnad_core.games.tree_game import TreeGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.settings import parse_count, parse_seed
+from rnad_core.settings import Range, Seed, parse_value
 from rnad_core.types import Deals
+
+Games = Annotated[int, Range(1, 10_000_000)]
 
 _BATCH = 1_024
 """Games in play at once, which bounds a long match's memory."""
+
+_Listener: TypeAlias = Callable[[int], None] | None
+"""Is told the number of games played so far."""
 
 
 class Result(NamedTuple):
@@ -43,9 +48,16 @@ def match(
     """Plays sampled games. Each deal is played twice, with the seats exchanged."""
     for agent in (first, second):
         require_fit(agent, game.info)
-    games = parse_count(games, "games")
-    deal_key, play_key = jax.random.split(jax.random.key(np.uint32(parse_seed(seed))))
-    return sampled_match(game, first, second, paired_deals(deal_key, games), games, play_key)
+    games, seed = parse_value(Games, games, "games"), parse_value(Seed, seed, "seed")
+    return seeded_match(game, first, second, games, seed)
+
+
+def seeded_match(
+    game: AnyGame, first: Agent, second: Agent, games: int, seed: int, on_progress: _Listener = None
+) -> Result:
+    deal_key, play_key = jax.random.split(jax.random.key(np.uint32(seed)))
+    deals = paired_deals(deal_key, games)
+    return sampled_match(game, first, second, deals, games, play_key, on_progress)
 
 
 def paired_deals(key: PRNGKeyArray, games: int) -> Deals:
@@ -53,16 +65,25 @@ def paired_deals(key: PRNGKeyArray, games: int) -> Deals:
 
 
 def sampled_match(
-    game: AnyGame, first: Agent, second: Agent, deals: Deals, games: int, key: PRNGKeyArray
+    game: AnyGame,
+    first: Agent,
+    second: Agent,
+    deals: Deals,
+    games: int,
+    key: PRNGKeyArray,
+    on_progress: _Listener = None,
 ) -> Result:
     """Plays each game to its end. If `games` is odd, `first` has the first seat once more."""
-    rollout, returns = make_rollout(game), []
+    rollout, returns, done = make_rollout(game), [], 0
     for seat, agents in enumerate([(first, second), (second, first)]):
         own = np.asarray(deals)[: (games + 1 - seat) // 2]
         for start in range(0, len(own), _BATCH):
             batch_key = jax.random.fold_in(key, 2 * start + seat)
             batch = jax.device_put(own[start : start + _BATCH])
             returns.append(np.asarray(rollout.returns(agents, batch, batch_key))[:, seat])
+            done += len(batch)
+            if on_progress:
+                on_progress(done)
     played = np.concatenate(returns).astype(np.float64)
     return _summarise(played, np.ones(games), games)
 

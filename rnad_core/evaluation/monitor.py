@@ -6,7 +6,6 @@ from scipy.special import entr
 
 from rnad_core.agents.base import Agent, Reactive, policy_of
 from rnad_core.agents.baselines import Uniform
-from rnad_core.agents.tabular import is_solvable
 from rnad_core.evaluation.best_response import nash_conv
 from rnad_core.evaluation.matches import paired_deals, round_robin
 from rnad_core.games.base import AnyGame
@@ -23,7 +22,7 @@ class Monitor:
         self._deals = paired_deals(deal_key, games)
 
     def __call__(self, agent: Reactive, previous: Reactive) -> dict[str, float]:
-        row = {"nash_conv": nash_conv(self._game, agent)} if is_solvable(self._game) else {}
+        row = {"nash_conv": nash_conv(self._game, agent)} if self._game.info.solvable else {}
         pair: dict[str, Agent] = {"agent": agent, "uniform": Uniform()}
         ((_, _, result),) = round_robin(self._game, pair, self._deals, self._games, self._key)
         row |= {"win_rate_vs_uniform": result.win, "return_vs_uniform": result.mean_return}

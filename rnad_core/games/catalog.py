@@ -47,7 +47,7 @@ def describe(settings: GameSettings) -> GameInfo:
     typical_length = survey.typical_length(rules)
     compiled = settings.backend != "host" and survey.fits(rules, settings.max_histories)
     if settings.backend == "tree" and not compiled:
-        raise RnadError(f"{why_not_compiled(settings)}, or set backend to auto")
+        raise RnadError(f"{_why_not_compiled(settings)}, or set backend to auto")
     return GameInfo(
         signature=rules.signature,
         players=rules.game.num_players(),
@@ -55,11 +55,22 @@ def describe(settings: GameSettings) -> GameInfo:
         typical_length=typical_length,
         largest_payoff=max(rules.game.max_utility(), -rules.game.min_utility()) or 1.0,
         compiled=compiled,
+        perfect_recall=rules.perfect_recall,
     )
 
 
-def why_not_compiled(settings: GameSettings) -> str:
-    """The reason and remedy, for a message about something that needs the whole tree."""
+def require_solvable(settings: GameSettings, purpose: str) -> None:
+    """Refuses, before any compiling, a game on which `purpose` could not be computed exactly."""
+    info = describe(settings)
+    if not info.compiled:
+        raise RnadError(f"{purpose} needs the whole tree, but {_why_not_compiled(settings)}")
+    if not info.perfect_recall:
+        raise RnadError(
+            f"{purpose} needs perfect recall, which {info.name} lacks; use a form that has it"
+        )
+
+
+def _why_not_compiled(settings: GameSettings) -> str:
     if settings.backend == "host":
         return f"{settings.name} has backend set to host; set it to auto"
     return (

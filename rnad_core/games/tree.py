@@ -16,7 +16,8 @@ CHANCE, END = -1, -2
 class Tree(NamedTuple):
     """Node 0 is the root. A node's children are consecutive, in the order of its legal actions.
 
-    A run of chance events is merged into one node, so chance never follows chance.
+    A run of chance events is merged into one node, so chance never follows chance. Information
+    states are split by the mover's own past, so that they have perfect recall in every game.
     """
 
     mover: Int[np.ndarray, " H"]
@@ -33,5 +34,3 @@ class Tree(NamedTuple):
     legal: Bool[np.ndarray, "N A"]
     waiting_observation: Float[np.ndarray, "W O"]
     longest: Int[np.ndarray, ""]
-    perfect_recall: Bool[np.ndarray, ""]
-    """False if the game's own information states forget something, and so had to be split."""

@@ -122,7 +122,7 @@ def _alias_tables(tree: Tree) -> tuple[Float[np.ndarray, " H"], Int[np.ndarray, 
 
 
 def _scramble(word: UInt32[Array, ""]) -> UInt32[Array, ""]:
-    """MurmurHash3's finaliser. On a CPU, `jax.random` inside the step would cost more than the step."""
+    """MurmurHash3's finaliser. On a CPU, `jax.random` would cost more than the whole step."""
     word = (word ^ (word >> 16)) * jnp.uint32(0x85EBCA6B)
     word = (word ^ (word >> 13)) * jnp.uint32(0xC2B2AE35)
     return word ^ (word >> 16)

@@ -26,7 +26,7 @@ class Mlp:
 
     def apply(self, weights: Weights, view: View) -> Output:
         module = _Module(self, view.legal.shape[-1])
-        return Output(*module.apply({"params": weights}, view.observation))  # type: ignore[arg-type]
+        return Output(*module.apply({"params": weights}, view.observation))
 
 
 class _Module(nn.Module):

@@ -1,4 +1,4 @@
-"""Plays a `HostGame` in a plain loop around a compiled network, skipping the games that are over."""
+"""Plays a `HostGame` in a plain loop around a compiled network, skipping finished games."""
 
 import dataclasses
 from collections.abc import Iterator

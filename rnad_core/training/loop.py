@@ -48,7 +48,7 @@ class Trainer:
         self,
         game: AnyGame,
         settings: RunSettings,
-        monitor: Monitor,
+        monitor: Monitor | None = None,
         collected: Decisions | None = None,
     ) -> None:
         if settings.offline_updates and collected is None:
@@ -145,7 +145,8 @@ class Trainer:
             span = progress.update - progress.rows[-1]["update"]
             row |= {name: float(total) / span for name, total in sorted(progress.sums.items())}
         agent = self.export(progress)
-        row |= self._monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))
+        if self._monitor:
+            row |= self._monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))
         if not np.isfinite(list(row.values())).all():
             raise DivergedError(progress.update)
         return dataclasses.replace(

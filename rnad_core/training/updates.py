@@ -44,7 +44,7 @@ def compiled_updates(
     games: int,
     tabular: bool,
 ) -> Carry:
-    """Self-play and learning on the device. `until` is an argument, so any length is one program."""
+    """Self-play and learning on the device. `until` is traced, so one program serves."""
 
     def one_update(carry: Carry) -> Carry:
         agent = learner.behaviour(carry.state)

@@ -42,11 +42,11 @@ class _Walk:
     """The tree so far. Views and information states are numbered as they are met."""
 
     def __init__(self, rules: Rules) -> None:
-        kind = rules.game.get_type()
         self._rules = rules
+        self._view_bytes = rules.signature.view_bytes
         self._pack = struct.Struct(f"<{rules.signature.observation_shape[0]}f").pack
-        self._hides_nothing = kind.information == type(kind).Information.PERFECT_INFORMATION
-        self._has_strings = kind.provides_information_state_string
+        self._hides_nothing = rules.hides_nothing
+        self._has_strings = rules.game.get_type().provides_information_state_string
         self.probability = array.array("d")
         self._records = array.array("i")
         self._totals = array.array("d")
@@ -61,9 +61,7 @@ class _Walk:
         return len(self.probability) - len(probabilities)
 
     def table_bytes(self) -> int:
-        signature = self._rules.signature
-        row = 4 * signature.observation_shape[0] + 5 * signature.actions
-        return row * (len(self._views) + len(self._waiting))
+        return self._view_bytes * (len(self._views) + len(self._waiting))
 
     def expand(self, visit: _Visit) -> list[_Visit]:
         state = visit.state
@@ -119,7 +117,6 @@ class _Walk:
         for row, (_, actions) in zip(legal, views, strict=True):
             row[list(actions)] = True
 
-        unsplit = {(knowledge, slot) for knowledge, slot, _ in self._states}
         return Tree(
             mover=mover.astype(np.int8),
             first_child=first_child,
@@ -133,7 +130,6 @@ class _Walk:
             legal=legal,
             waiting_observation=_unpack(list(self._waiting)),
             longest=np.array(self._longest, np.int32),
-            perfect_recall=np.array(len(unsplit) == len(self._states)),
         )
 
 

@@ -25,6 +25,17 @@ class Rules:
     game: SpielGame
     signature: Signature
 
+    @property
+    def hides_nothing(self) -> bool:
+        kind = self.game.get_type()
+        return bool(kind.information == type(kind).Information.PERFECT_INFORMATION)
+
+    @property
+    def perfect_recall(self) -> bool:
+        """Whether OpenSpiel can tell us all that a player has seen. Its `_ir` games forget."""
+        described = self.hides_nothing or self.game.get_type().provides_information_state_string
+        return described and not re.search(r"_ir\b", self.signature.game)
+
     def observe(self, state: SpielState, player: int) -> list[float]:
         """The tensor, followed by the seat, which many games leave out of it."""
         if self.signature.input == "information_state":

@@ -1,5 +1,6 @@
 """R-NaD's loss on a trajectory, given what each network says of its views."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -88,7 +89,7 @@ def targets(
     )
     at_cut = jnp.where(trajectory.cut, fixed.target_value[trajectory.cut_row], 0.0)[:, None]
     beyond = jnp.where(trajectory.cut_mover[:, None] == jnp.arange(2), at_cut, -at_cut)
-    estimates = jax.vmap(lambda *game: _estimate(*game, settings), (1, 0), 1)(steps, beyond)
+    estimates = jax.vmap(functools.partial(_estimate, settings=settings), (1, 0), 1)(steps, beyond)
 
     turns = [jnp.sum(valid & (steps.mover == player)) for player in range(2)]
     weight = valid / jnp.maximum(jnp.where(steps.mover == 0, turns[0], turns[1]), 1)

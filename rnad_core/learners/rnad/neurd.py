@@ -1,4 +1,4 @@
-"""The force on each logit: NeuRD (Hennes et al., 2020, arXiv 1906.00190), and two ways to bound it."""
+"""The force on each logit: NeuRD (Hennes et al., 2020, arXiv 1906.00190), and its bounds."""
 
 import jax
 import jax.numpy as jnp

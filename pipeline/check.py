@@ -1,0 +1,21 @@
+"""The check stage, which runs ahead of all the others.
+
+DVC deletes a stage's outputs before it starts the stage, so a mistake in `params.yaml` has to be
+caught here to cost nothing. The stamps written here tell DVC when the code has changed, wherever
+that code is installed.
+"""
+
+from pipeline import fingerprint
+from pipeline.collected import teacher_checksum
+from pipeline.config import Study
+from rnad_core.storage import replacing_folder, write_json
+
+
+def write_stamps(study: Study) -> None:
+    with replacing_folder(study.layout.stamps) as folder:
+        write_json(folder / "training.json", fingerprint.training_code())
+        write_json(folder / "reporting.json", fingerprint.reporting_code())
+        for game in study.games:
+            write_json(
+                folder / "teachers" / f"{game}.json", {"sha256": teacher_checksum(study, game)}
+            )

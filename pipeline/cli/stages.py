@@ -1,0 +1,132 @@
+"""The subcommands that work on a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.options import PARAMS, AsJson, ParamsFile, print_json
+from rnad_core.errors import RnadError
+
+_Games = Annotated[list[str] | None, typer.Argument(help="Keys under `games`. All, if left out.")]
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    preset: Annotated[str, typer.Option(help="The params file to start from.")] = "default",
+) -> None:
+    """Start a study, with git and DVC set up."""
+    from pipeline import scaffold
+
+    scaffold.init(folder, preset)
+
+
+def check(
+    file: Annotated[Path, typer.Argument()] = PARAMS,
+    as_json: AsJson = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print only a mistake.")] = False,
+    stamp: Annotated[bool, typer.Option("--stamp", hidden=True)] = False,
+) -> None:
+    """Check a params file, and print it with its defaults."""
+    from pipeline.check import write_stamps
+    from pipeline.config import load_study
+    from pipeline.params_file import to_yaml
+
+    study = load_study(file)
+    if stamp:
+        write_stamps(study)
+    if as_json:
+        print_json(study.as_params())
+    elif not quiet:
+        print(to_yaml(study.as_params()), end="")
+
+
+def collect(games: _Games = None, params: ParamsFile = PARAMS) -> None:
+    """Store a teacher's games, probes, deals and the tree."""
+    from pipeline import collect as stage
+    from pipeline.config import choose, load_study
+
+    study = load_study(params)
+    for game in choose(study.games, games, "game"):
+        stage.collect(study, game)
+
+
+def train(
+    runs: Annotated[
+        list[str] | None, typer.Argument(help="Keys under `runs`. All, if left out.")
+    ] = None,
+    params: ParamsFile = PARAMS,
+    tracking: Annotated[bool, typer.Option(help="Log to MLflow while training.")] = True,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard the run's saved work.")] = False,
+) -> None:
+    """Train each seed of a run, going on from saved work."""
+    from pipeline import train as stage
+    from pipeline.config import choose, load_study
+
+    study = load_study(params)
+    for run in choose(study.runs, runs, "run"):
+        stage.train(study, run, tracking=tracking, fresh=fresh)
+
+
+def evaluate(games: _Games = None, params: ParamsFile = PARAMS) -> None:
+    """Play the round robin, and measure NashConv."""
+    from pipeline import evaluate as stage
+    from pipeline.config import choose, load_study
+
+    study = load_study(params)
+    for game in choose(study.games, games, "game"):
+        stage.evaluate(study, game)
+
+
+def report(
+    games: Annotated[
+        list[str] | None, typer.Argument(help="Draw only these games' figures.")
+    ] = None,
+    params: ParamsFile = PARAMS,
+    figures: Annotated[bool, typer.Option(help="Draw the figures.")] = True,
+    pages: Annotated[bool, typer.Option(help="Write index.html and README.md.")] = True,
+) -> None:
+    """Draw the figures, and write the report's pages."""
+    from pipeline.config import choose, load_study
+    from pipeline.report.figures import draw
+    from pipeline.report.pages import write_pages
+
+    study = load_study(params)
+    for game in choose(study.games, games, "game") if figures else ():
+        draw(study, game)
+    if pages:
+        write_pages(study)
+
+
+def track(
+    params: ParamsFile = PARAMS,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Only warn if the store fails.")
+    ] = False,
+) -> None:
+    """Add to MLflow whatever it lacks of the study's files."""
+    from pipeline import track as stage
+    from pipeline.config import load_study
+
+    stage.track(load_study(params), keep_going=keep_going)
+
+
+def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
+    """Fail if a result misses its threshold."""
+    from pipeline.config import load_study
+    from pipeline.gate import COLUMNS, judge
+    from pipeline.terminal import print_table
+
+    verdicts = judge(load_study(params))
+    failed = [verdict for verdict in verdicts if not verdict.passed]
+    if as_json:
+        print_json({"passed": not failed, "gates": [verdict._asdict() for verdict in verdicts]})
+    elif verdicts:
+        print_table(COLUMNS, [verdict.cells() for verdict in verdicts])
+    else:
+        print("The study has no gates.")
+    if failed:
+        raise RnadError(f"{len(failed)} of {len(verdicts)} results missed their gates")
+
+
+COMMANDS = (init, check, collect, train, evaluate, report, track, gate)

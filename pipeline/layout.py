@@ -1,0 +1,67 @@
+"""Where a study keeps its files."""
+
+import dataclasses
+from pathlib import Path
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def stamps(self) -> Path:
+        return self.root / "artifacts" / "check"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def work(self) -> Path:
+        """State that must outlive a stage, which DVC's outputs do not: it deletes them first."""
+        return self.root / ".rnad"
+
+    def collected(self, game: str) -> Path:
+        return self.root / "artifacts" / "collect" / game
+
+    def trained(self, game: str, run: str) -> Path:
+        return self.root / "artifacts" / "train" / game / run
+
+    def report(self, game: str) -> Path:
+        return self.reports / game
+
+    def drawn(self, game: str) -> Path:
+        return self.root / "artifacts" / "draw" / f"{game}.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class SeedFiles:
+    """What one seed of a run leaves behind."""
+
+    folder: Path
+
+    @classmethod
+    def under(cls, run_folder: Path, seed: int) -> "SeedFiles":
+        return cls(run_folder / f"seed-{seed}")
+
+    @property
+    def metrics(self) -> Path:
+        return self.folder / "metrics.csv"
+
+    @property
+    def final(self) -> Path:
+        return self.folder / "final"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
+
+
+def numbered_folders(parent: Path) -> list[Path]:
+    """The folders that are named by an update, oldest first."""
+    found = [folder for folder in parent.glob("*") if folder.name.isdigit()]
+    return sorted(found, key=lambda folder: int(folder.name))
+
+
+def agent_name(run: str, seed: int) -> str:
+    return f"{run}/seed-{seed}"

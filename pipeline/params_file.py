@@ -1,0 +1,53 @@
+"""Reads YAML as DVC does, version 1.2, where `5e-5` is a number."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from rnad_core.errors import RnadError
+
+_LARGEST = 256 * 1024
+
+
+def read_yaml(path: Path) -> Any:
+    if not path.is_file():
+        raise RnadError(f"{path} not found; go to a study's folder, or start one with `rnad init`")
+    if path.stat().st_size > _LARGEST:
+        raise RnadError(f"{path} is over the limit of {_LARGEST // 1024} KiB; split the study")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise RnadError(f"{path} is not UTF-8, which DVC needs; save it as UTF-8") from None
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        raise RnadError(f"{path}, {_explain(error, text)}") from None
+    except RecursionError:
+        raise RnadError(f"{path} is nested too deeply; remove the extra brackets") from None
+    except (YAMLError, ValueError, TypeError) as error:
+        raise RnadError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def to_yaml(content: Any) -> str:
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.default_flow_style = None
+    writer.width = 100
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(content, text)
+    return text.getvalue()
+
+
+def _explain(error: MarkedYAMLError, text: str) -> str:
+    number = (error.problem_mark or error.context_mark).line
+    line = "".join(text.split("\n")[number : number + 1])
+    if isinstance(error, DuplicateKeyError):
+        problem = f"{error.problem.split(' with value')[0].removeprefix('found ')}; remove one"
+    elif "\t" in line:
+        problem = "YAML does not allow a tab here; use spaces"
+    else:
+        problem = f"{error.problem}; check the indentation, colons and brackets up to this line"
+    return f"line {number + 1}: {problem}"

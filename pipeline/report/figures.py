@@ -1,0 +1,106 @@
+"""One game's figures, drawn from its tables."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from pipeline.config import Study
+from pipeline.fingerprint import folder_digest
+from pipeline.summary import read_summary
+from rnad_core.storage import write_file, write_json
+
+FIGURES = {"curves.png": "Learning curves", "head_to_head.png": "Head to head"}
+
+_PANELS = {
+    "nash_conv": "NashConv (exact, lower is better)",
+    "win_rate_vs_uniform": "Share of wins against uniform",
+    "return_vs_uniform": "Mean return against uniform",
+    "entropy": "Entropy in self-play (nats)",
+}
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", ":", "-.")
+_MOST_LABELLED = 16
+
+
+def draw(study: Study, game: str) -> None:
+    folder, summary = study.layout.report(game), read_summary(study, game)
+    labels = {
+        run.name: f"{run.name} ({run.settings.variant_label()})" for run in study.runs_of(game)
+    }
+    curves = pd.read_csv(folder / "curves.csv", converters={"run": str})
+    _save(_curves(curves, labels, summary["game"]), folder / "curves.png")
+    _save(_head_to_head(summary), folder / "head_to_head.png")
+    write_json(study.layout.drawn(game), {"digest": folder_digest(folder)})
+
+
+def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
+    metrics = [metric for metric in _PANELS if metric in curves]
+    if "nash_conv" in metrics:
+        metrics.remove("win_rate_vs_uniform")
+    figure = Figure(figsize=(12, 4), layout="constrained")
+    if not metrics:
+        figure.suptitle(f"{title}: no runs", parse_math=False)
+        return figure
+    figure.suptitle(f"{title}: mean over seeds, with their range", parse_math=False)
+    for axes, metric in zip(
+        figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
+    ):
+        _panel(axes, curves, metric, labels)
+    handles = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]) -> None:
+    for number, (run, label) in enumerate(labels.items()):
+        by_update = curves[curves["run"] == run].groupby("update")
+        decisions, values = by_update["decisions"].mean(), by_update[metric]
+        lap, place = divmod(number, len(_COLOURS))
+        colour, dashes = _COLOURS[place], _DASHES[lap % len(_DASHES)]
+        axes.plot(decisions, values.mean(), color=colour, linestyle=dashes, label=label)
+        axes.fill_between(decisions, values.min(), values.max(), color=colour, alpha=0.2, lw=0)
+    if metric == "nash_conv" and (curves[metric] > 0).any():
+        axes.set_yscale("log")
+    axes.set_title(_PANELS[metric], fontsize=11)
+    axes.set_xlabel("decisions")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _head_to_head(summary: dict[str, Any]) -> Figure:
+    agents, names = summary["agents"], list(summary["agents"])
+    side = min(14.0, 3.5 + 0.5 * len(names))
+    figure = Figure(figsize=(side + 1.5, side), layout="constrained")
+    axes = figure.subplots()
+    axes.set_title(f"Mean return of row against column ({summary['method']})", fontsize=11)
+    if len(names) < 2:
+        axes.set_axis_off()
+        return figure
+    returns = np.array(
+        [[agents[a]["vs"].get(b, {}).get("mean_return", np.nan) for b in names] for a in names]
+    )
+    reach = np.nanmax(np.abs(returns)) or 1.0
+    figure.colorbar(axes.imshow(returns, cmap="RdBu", vmin=-reach, vmax=reach), shrink=0.7)
+    axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), names)
+    if len(names) <= _MOST_LABELLED:
+        for row, column in np.argwhere(~np.isnan(returns)):
+            value = returns[row, column]
+            ink = "white" if abs(value) > 0.6 * reach else "black"
+            text = f"{round(value, 3) + 0.0:.3f}" if reach < 10 else f"{value:.3g}"
+            axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
+    return figure
+
+
+def _save(figure: Figure, path: Path) -> None:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=100, metadata={"Software": None})
+    write_file(path, image.getvalue())

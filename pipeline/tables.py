@@ -1,0 +1,41 @@
+"""CSV tables, with the same bytes on every platform."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rnad_core.errors import RnadError
+from rnad_core.storage import write_file
+
+
+def tidy(number: float) -> float:
+    """Ten significant digits, and no negative zero."""
+    return float(f"{number:.10g}") + 0.0
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, Any]], columns: Iterable[str] = ()) -> None:
+    """The `columns` come first, then any others. A row's missing cells are left empty."""
+    names = dict.fromkeys([*columns, *(name for row in rows for name in row)])
+    write_rows(path, list(names), ([row.get(name) for name in names] for row in rows))
+
+
+def write_rows(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([tidy(c) if isinstance(c, float) else c for c in row] for row in rows)
+    write_file(path, text.getvalue().encode())
+
+
+def read_numbers(path: Path) -> list[dict[str, float]]:
+    """A table of numbers, without its empty cells."""
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        try:
+            return [
+                {name: int(c) if c.isdigit() else float(c) for name, c in row.items() if c != ""}
+                for row in csv.DictReader(file)
+            ]
+        except (ValueError, AttributeError, csv.Error):
+            raise RnadError(f"{path} is cut short or damaged; run `dvc repro` again") from None

@@ -1,0 +1,62 @@
+"""What a person sees while a command runs. Results go to stdout, and all else to stderr."""
+
+import contextlib
+import datetime
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+from rich import progress
+from rich.console import Console
+
+Advance: TypeAlias = Callable[[int, str], None]
+"""Takes the amount done so far, and a few words on how it is going."""
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Advance]:
+    """A bar with the time left on a terminal, and now and then a plain line anywhere else."""
+    if not sys.stderr.isatty():
+        yield _plain_lines(label, total, done)
+        return
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(bar_width=24),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=total, completed=done, note="")
+        yield lambda amount, note: bar.update(task, completed=amount, note=note)
+
+
+def _plain_lines(label: str, total: int, done: int) -> Advance:
+    first: tuple[float, int] | None = None
+    printed = time.monotonic()
+
+    def advance(amount: int, note: str) -> None:
+        nonlocal first, printed
+        now = time.monotonic()
+        # The pace is taken from the first report onwards, which leaves compilation out of it.
+        first = first or (now, amount)
+        if now - printed >= _SECONDS_BETWEEN_LINES and max(done, first[1]) < amount < total:
+            seconds = (now - first[0]) * (total - amount) / (amount - first[1])
+            left = datetime.timedelta(seconds=round(seconds))
+            say(f"{label}: {amount}/{total}, {left} left  {note}".rstrip())
+            printed = now
+
+    return advance

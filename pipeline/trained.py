@@ -1,0 +1,70 @@
+"""`run.json`, which says what a run's folder was trained from."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from pipeline.config import Run, Study
+from pipeline.fingerprint import digest, training_code
+from rnad_core import storage
+from rnad_core.errors import Blame, RnadError
+from rnad_core.settings import parse, plain
+
+FORMAT = storage.Format("run record", 1)
+_FILE = "run.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class RunRecord:
+    name: str
+    game_key: str
+    seeds: tuple[int, ...]
+    variant: str
+    game: dict[str, Any]
+    settings: dict[str, Any]
+    collected: str
+    code: str
+    versions: dict[str, str]
+    device: str
+
+    @classmethod
+    def of(cls, study: Study, run: Run, collected: str, device: str) -> "RunRecord":
+        return cls(**_wanted(study, run), collected=collected, device=device, **training_code())
+
+    @property
+    def training_key(self) -> str:
+        """Equal keys give equal weights, seed for seed, so work under one key is never repeated."""
+        return digest([self.settings, self.collected, self.code, self.versions])
+
+    @property
+    def identity(self) -> str:
+        """One MLflow run stands for each identity."""
+        return digest([self.training_key, self.name, self.game_key, self.seeds, self.device])
+
+
+def write_record(folder: Path, record: RunRecord) -> None:
+    storage.write_json(folder / _FILE, FORMAT.header | plain(record))
+
+
+def read_record(study: Study, run: Run) -> RunRecord:
+    """The record of a finished run, which must have been trained as `params.yaml` now says."""
+    path = study.layout.trained(run.game, run.name) / _FILE
+    if not path.is_file():
+        raise RnadError(f"{run.name} is not trained; run `rnad train {run.name}` first")
+    fields = storage.read_versioned(path, FORMAT)
+    with Blame(str(path)):
+        record = parse(RunRecord, fields)
+    if any(getattr(record, name) != value for name, value in _wanted(study, run).items()):
+        raise RnadError(f"{run.name} was trained with other settings; run `rnad train {run.name}`")
+    return record
+
+
+def _wanted(study: Study, run: Run) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        "game_key": run.game,
+        "seeds": run.seeds,
+        "variant": run.settings.variant_label(),
+        "game": plain(study.games[run.game].settings),
+        "settings": plain(run.settings),
+    }

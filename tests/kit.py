@@ -1,0 +1,46 @@
+"""Games, agents and settings that many tests share."""
+
+import dataclasses
+import functools
+
+import jax
+import numpy as np
+
+import rnad_core
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.learners.catalog import resolve_run
+from rnad_core.networks.mlp import Mlp
+from rnad_core.rollout.base import draw_deals
+from rnad_core.rollout.catalog import make_rollout
+
+GOOFSPIEL = "goofspiel(num_cards=4,imp_info=true,points_order=descending)"
+
+game_of = functools.cache(rnad_core.make_game)
+
+
+def random_agent(game, seed=0, network=None):
+    """Far from uniform, unlike fresh weights."""
+    network, rng = network or Mlp(hidden=(16,)), np.random.default_rng(seed)
+    shapes = jax.eval_shape(lambda: network.init(jax.random.key(0), game.info.signature))
+    weights = jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape).astype(np.float32), shapes)
+    return NetworkAgent(weights, network, game.info.signature)
+
+
+def play(game, agents, games, seed=0, max_decisions=None):
+    deal_key, key = jax.random.split(jax.random.key(seed))
+    return make_rollout(game, max_decisions).play(agents, draw_deals(deal_key, games), key)
+
+
+def run_settings(game, **keys):
+    return resolve_run({"learner": "rnad", "updates": 100, **keys}, game.info)
+
+
+def same_arrays(first, second):
+    pairs = zip(jax.tree.leaves(first), jax.tree.leaves(second), strict=True)
+    return all(np.array_equal(a, b) for a, b in pairs)
+
+
+def with_signature(game, **changes):
+    """The game's info, for networks of other shapes."""
+    signature = dataclasses.replace(game.info.signature, **changes)
+    return dataclasses.replace(game.info, signature=signature)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from open_spiel.python.algorithms.expected_game_score import policy_value
+
+from rnad_core import make_agent, match, openspiel_policy
+from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.tabular import TabularAgent
+from rnad_core.evaluation.matches import round_robin
+from tests.kit import game_of, random_agent
+
+
+def exact(game, first, second):
+    ((_, _, result),) = round_robin(game, {"a": first, "b": second}, None, 0, None)
+    return result
+
+
+def test_the_exact_return_is_openspiels_mean_over_the_seats():
+    game = game_of("leduc_poker")
+    agents = [random_agent(game, seed) for seed in (0, 1)]
+    a, b = map(openspiel_policy, agents)
+    start = a.game.new_initial_state()
+    wanted = (policy_value(start, [a, b])[0] + policy_value(start, [b, a])[1]) / 2
+    result = exact(game, *agents)
+    assert result.mean_return == pytest.approx(wanted, abs=1e-6)
+    assert result.win + result.draw + result.loss == pytest.approx(1)
+    assert result.reversed() == pytest.approx(exact(game, *agents[::-1]))
+
+
+@pytest.mark.parametrize("backend", ["tree", "host"])
+def test_sampled_games_agree_with_the_exact_result(backend):
+    agents = [random_agent(game_of("leduc_poker"), seed) for seed in (0, 1)]
+    wanted = exact(game_of("leduc_poker"), *agents)
+    found = match(game_of("leduc_poker", backend=backend), *agents, games=20_480)
+    assert found[1:4] == pytest.approx(wanted[1:4], abs=0.012)
+    assert found.mean_return == pytest.approx(wanted.mean_return, abs=0.12)
+
+
+def test_each_deal_is_played_from_both_seats():
+    """Two players who always bet differ only in their cards, so paired games cancel exactly."""
+    game, bettor = game_of("kuhn_poker"), TabularAgent(np.tile([0.0, 1.0], (12, 1)))
+    assert match(game, bettor, bettor, games=200) == (200, 0.5, 0.0, 0.5, 0.0)
+
+
+@pytest.mark.parametrize("games", [1, 7])
+def test_an_odd_number_of_games_is_played_in_full(games):
+    result = match(game_of("kuhn_poker", backend="host"), Uniform(), Uniform(), games=games)
+    assert result.games == games
+    assert result.win * games == pytest.approx(round(result.win * games))
+
+
+def test_cfr_beats_uniform():
+    game = game_of("leduc_poker")
+    assert match(game, make_agent("cfr", game), Uniform(), games=4_000).mean_return > 0.5

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rnad_core import RnadError, make_game
+from rnad_core.games.base import GameSettings, HostGame
+from rnad_core.games.catalog import describe, same_game
+from tests.kit import game_of
+
+
+def test_small_games_compile_and_big_ones_do_not():
+    assert not isinstance(game_of("leduc_poker"), HostGame)
+    assert isinstance(game_of("phantom_ttt"), HostGame)
+    assert isinstance(game_of("kuhn_poker", backend="host"), HostGame)
+    assert isinstance(make_game("leduc_poker", max_histories=1_000), HostGame)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "reason"),
+    [
+        ("kuhn_poker(players=3)", {}, "is for 3 players"),
+        ("catch", {}, "choose a game for two"),
+        ("matrix_pd", {}, "not zero-sum"),
+        ("liars_dice_ir", {}, "no tensor"),
+        ("repeated_poker", {}, "needs parameters"),
+        ("leduc_pokr", {}, "did you mean 'leduc_poker'"),
+        ("", {}, "unknown game"),
+        ("leduc_poker(player=2)", {}, "did you mean 'players'"),
+        ("leduc_poker(players=2", {}, "brackets"),
+        ("leduc_poker(players=two)", {}, "check the game's parameters"),
+        ("kuhn_poker(players=1)", {}, "check the game's parameters"),
+        ("chess", {"backend": "tree"}, "the limit is 1,000,000 histories"),
+        ("tic_tac_toe", {"input": "information_state"}, "set input to observation"),
+        ("kuhn_poker", {"backend": "gpu"}, "choose from auto, tree, host"),
+    ],
+)
+def test_refusals_give_their_reason_and_print_nothing(name, options, reason, capfd):
+    with pytest.raises(RnadError, match=reason):
+        make_game(name, **options)
+    assert capfd.readouterr().err == ""
+
+
+def test_case_and_spaces_do_not_matter():
+    typed = describe(GameSettings(" Goofspiel( Num_Cards = 3, imp_info=TRUE ) "))
+    assert same_game(typed.name, "goofspiel(imp_info=true,num_cards=3)")
+    assert typed.signature.actions == 3
+
+
+def test_defaults_spelled_out_name_the_same_game():
+    assert same_game("kuhn_poker", "kuhn_poker(players=2)")
+    assert not same_game("leduc_poker", "leduc_poker(suit_isomorphism=true)")
+
+
+@given(st.lists(st.sampled_from(["(", ")", ",", "=", " ", "players", "2", "x", "é", "name"])))
+def test_no_game_string_gives_anything_but_a_game_or_a_message(pieces):
+    try:
+        info = describe(GameSettings("kuhn_poker" + "".join(pieces)))
+    except RnadError as error:
+        assert "\n" not in str(error)
+    else:
+        assert info.signature.actions == 2

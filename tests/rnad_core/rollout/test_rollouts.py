@@ -1,0 +1,93 @@
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rnad_core.agents.baselines import Uniform
+from rnad_core.rollout.base import draw_deals
+from rnad_core.rollout.catalog import make_rollout
+from rnad_core.rollout.decisions import CUT, from_trajectory, pick_episodes, to_trajectory
+from rnad_core.rollout.seating import sample
+from rnad_core.types import take
+from tests.kit import game_of, play, random_agent, same_arrays
+
+BACKENDS = pytest.mark.parametrize("backend", ["tree", "host"])
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Counter:
+    """Shows the number of its own earlier turns in the total of its policy."""
+
+    def initial_memory(self, games):
+        return jnp.zeros(games)
+
+    def act(self, view, memory, key):
+        return Uniform().policy(view) * (1 + memory[:, None]), memory + 1
+
+
+@BACKENDS
+@pytest.mark.parametrize("seats", [1, 2])
+def test_each_seat_has_a_memory_of_its_own(backend, seats):
+    game = game_of("dark_hex(board_size=2)", backend=backend)
+    made = from_trajectory(play(game, (Counter(),) * seats, 32))
+    own = (made.episode == made.episode[:, None]) & (made.mover == made.mover[:, None])
+    np.testing.assert_allclose(made.behaviour.sum(-1), np.tril(own).sum(-1), rtol=1e-6)
+
+
+@BACKENDS
+def test_each_seat_plays_its_own_agent_and_the_policy_is_kept(backend):
+    game = game_of("leduc_poker", backend=backend)
+    agents = (random_agent(game), Uniform())
+    made = from_trajectory(play(game, agents, 32))
+    for seat, agent in enumerate(agents):
+        own = take(made, made.mover == seat)
+        np.testing.assert_allclose(own.behaviour, agent.policy(own.view), atol=1e-6)
+
+
+@BACKENDS
+def test_a_cut_game_is_told_from_one_that_ends_on_the_last_step(backend):
+    game = game_of("kuhn_poker", backend=backend)
+    played = jax.device_get(play(game, (Uniform(),), 32, max_decisions=2))
+    passed_then_bet = (played.action[0] == 0) & (played.action[1] == 1)
+    assert 0 < passed_then_bet.sum() < 32
+    np.testing.assert_array_equal(played.cut, passed_then_bet)
+    np.testing.assert_array_equal(played.reward.sum(0)[:, 0] == 0, played.cut)
+    assert not played.cut_mover[played.cut].any()
+    bets_seen = played.views.observation[played.cut_row[played.cut], 5:9]
+    assert (bets_seen == [1, 0, 0, 1]).all()
+
+
+@BACKENDS
+def test_returns_are_those_of_the_recorded_games(backend):
+    rollout = make_rollout(game_of("leduc_poker", backend=backend))
+    luck = (Uniform(),), draw_deals(jax.random.key(0), 32), jax.random.key(1)
+    np.testing.assert_array_equal(rollout.returns(*luck), rollout.play(*luck).reward.sum(0))
+
+
+def test_decisions_survive_a_round_trip_and_a_selection():
+    made = from_trajectory(play(game_of("leduc_poker"), (Uniform(),), 32, max_decisions=4))
+    assert (made.action == CUT).any()
+    assert same_arrays(from_trajectory(to_trajectory(made, 32)), made)
+    picked = from_trajectory(pick_episodes(made, np.array([7, 2, 7])))
+    for new, old in enumerate([7, 2, 7]):
+        assert same_arrays(
+            take(picked, picked.episode == new)[1:], take(made, made.episode == old)[1:]
+        )
+
+
+@given(st.lists(st.integers(0, 9), min_size=5, max_size=5).filter(any))
+def test_sampling_gives_each_action_its_share_of_the_draws(weights):
+    policy, draws = np.float32(weights) / sum(weights), np.linspace(0, 1 - 2**-24, 1000)
+    actions = jax.jit(sample)(np.tile(policy, (1000, 1)), np.ones((1000, 5), bool), draws)
+    counts = np.bincount(actions, minlength=5)
+    assert not counts[policy == 0].any()
+    np.testing.assert_allclose(counts / 1000, policy, atol=0.002)
+
+
+def test_a_nan_policy_still_gives_a_legal_action():
+    assert sample(np.full((1, 3), np.nan), np.array([[False, True, False]]), np.array([0.5])) == 1
