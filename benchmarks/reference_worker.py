@@ -1,4 +1,4 @@
-"""Times OpenSpiel 1.5's R-NaD for `speed.py`, which runs this in the reference's own environment."""
+"""Times OpenSpiel 1.5's R-NaD for `speed.py`, which runs this in an environment of its own."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Decisions a second in training: ours and OpenSpiel 1.5's, one after the other. See `make benchmark`.
+"""Decisions a second in training, ours and then OpenSpiel 1.5's. `make benchmark` runs it.
 
 Both run the published algorithm with an MLP of 256 × 256, and compilation is left out of both. The
 reference's trajectories are as long as the longest game and no longer, which is its best case.

@@ -44,3 +44,8 @@ def with_signature(game, **changes):
     """The game's info, for networks of other shapes."""
     signature = dataclasses.replace(game.info.signature, **changes)
     return dataclasses.replace(game.info, signature=signature)
+
+
+def contents(folder):
+    """Every file under a folder, by its relative path."""
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

@@ -22,7 +22,8 @@ def test_published_sizes(name, states, ends, longest):
 
 def test_the_observation_merges_leducs_information_states():
     game = game_of("leduc_poker", input="observation")
-    assert (len(game.exact.tree.slot), game.info.signature.slots) == (936, 516)
+    assert len(game.exact.tree.slot) == 936
+    assert len(np.unique(game.views.observation, axis=0)) == 516
 
 
 @pytest.mark.parametrize(

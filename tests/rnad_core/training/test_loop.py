@@ -48,8 +48,8 @@ def test_the_recipe_nearly_solves_kuhn(keys):
     assert rnad_core.nash_conv(game, rnad_core.train(game, updates=3_000, **keys)) < 0.05
 
 
-def test_the_published_algorithm_finds_a_mixed_equilibrium():
-    game = game_of("matrix_rpsw")
+def test_the_published_algorithm_converges_on_kuhn_at_a_higher_rate():
+    game = game_of("kuhn_poker")
     agent = rnad_core.train(
         game,
         variant="published",
@@ -60,8 +60,7 @@ def test_the_published_algorithm_finds_a_mixed_equilibrium():
         beta=4,
         iteration_sizes=[200],
     )
-    uniform = rnad_core.nash_conv(game, rnad_core.make_agent("uniform", game))
-    assert rnad_core.nash_conv(game, agent) < uniform / 4
+    assert rnad_core.nash_conv(game, agent) < 0.1
 
 
 def test_rows_count_what_was_played():

@@ -1,0 +1,51 @@
+"""Real processes, stopped by real signals."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pipeline.layout import numbered_folders
+from tests.kit import contents
+
+
+def saved_states(study):
+    return [
+        state
+        for seed in study.glob(".rnad/runs/main/*/resume/1")
+        for state in numbered_folders(seed)
+    ]
+
+
+def stop_in_the_second_seed(study, number):
+    command = [sys.executable, "-m", "pipeline", "train", "main", "--no-tracking", "--fresh"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while not any(int(state.name) for state in saved_states(study)):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        process.send_signal(number)
+        return process.communicate()[1], process.returncode
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=lambda number: number.name)
+def test_a_stopped_run_goes_on_to_the_same_bytes(study, rnad, edit, number):
+    edit("updates: 600", "updates: 5000")
+    assert rnad("train", "main", "--no-tracking").status == 0
+    whole = contents(study / "artifacts")
+
+    said, status = stop_in_the_second_seed(study, number)
+    latest = saved_states(study)[-1]
+    assert contents(study / "artifacts") == whole
+    if number == signal.SIGINT:
+        assert status == 130 and f"main/seed-1 is saved at update {latest.name};" in said
+    else:
+        # A damaged state costs only the work since the one before.
+        (latest / "state.safetensors").write_bytes(b"")
+        latest = saved_states(study)[-2]
+
+    resumed = rnad("train", "main", "--no-tracking")
+    assert resumed.err.count("trained before") == 1
+    assert f"main/seed-1: going on from update {latest.name}\n" in resumed.err
+    assert contents(study / "artifacts") == whole
