@@ -20,11 +20,13 @@ def attempt(name: str) -> tuple[str, str]:
         game = rnad_core.make_game(name)
     except rnad_core.RnadError as refusal:
         return "refused", str(refusal)
-    agent = rnad_core.train(game, updates=3, batch_size=8, max_decisions=64)
-    # The policy's last layer starts at zero.
-    if not np.any(agent.weights["policy"]["head"]["kernel"]):
-        return "FAILED", "the policy did not move"
-    return "trained", "compiled" if game.info.compiled else "on the host"
+    # Games that are all cut before any reward teach nothing, so those get a second, longer try.
+    for decisions in (64, 1_000):
+        agent = rnad_core.train(game, updates=3, batch_size=8, max_decisions=decisions)
+        # The policy's last layer starts at zero.
+        if np.any(agent.weights["policy"]["head"]["kernel"]):
+            return "trained", "compiled" if game.info.compiled else "on the host"
+    return "FAILED", "the policy did not move"
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from rnad_core.agents.catalog import make_agent
 from rnad_core.evaluation.matches import paired_deals
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
-from rnad_core.learners.catalog import DEFAULT_MAX_DECISIONS
+from rnad_core.learners.catalog import usual_horizon
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import CUT, Decisions, from_trajectory, join
@@ -32,13 +32,13 @@ def collect(study: Study, name: str) -> None:
     deal_key = jax.random.key(np.uint32(entry.evaluate.seed))
     deals = paired_deals(deal_key, entry.evaluate.games_per_pair)
     write_collected(study, name, game, decisions, probes, deals)
-    where = "compiled to arrays" if game.info.compiled else "stepped on the host"
+    where = "compiled to arrays" if game.info.compiled else f"stepped on the {game.info.backend}"
     say(f"{name}: {game.info.name} is {where}; stored {episodes:,} games by {settings.teacher}")
 
 
 def _play(game: AnyGame, teacher: Agent, episodes: int, key: PRNGKeyArray, label: str) -> Decisions:
     """Whole batches of one size, so that one program serves, trimmed to `episodes`."""
-    rollout, batch = make_rollout(game, DEFAULT_MAX_DECISIONS), _batch_size(game)
+    rollout, batch = make_rollout(game, usual_horizon(game.info)), _batch_size(game)
     parts = []
     with progress_bar(label, episodes) as advance:
         for first in range(0, max(episodes, 1), batch):

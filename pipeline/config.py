@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from pipeline.layout import Layout
 from pipeline.params_file import read_yaml
 from pipeline.schema import GameEntry, Gate, Params, RunPlacement
-from rnad_core.agents.baselines import BASELINES
+from rnad_core.agents.baselines import BASELINES, baselines_for
 from rnad_core.agents.catalog import check_agent
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.catalog import describe, require_solvable
 from rnad_core.learners.base import RunSettings
-from rnad_core.learners.catalog import DEFAULT_MAX_DECISIONS, resolve_run
-from rnad_core.settings import lower_keys, parse, parse_choice, plain
+from rnad_core.learners.catalog import resolve_run, usual_horizon
+from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, plain
 from rnad_core.types import GameInfo
 
 _Entry = TypeVar("_Entry")
@@ -87,7 +87,7 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
 
     baselines = entry.evaluate.baselines
     if baselines is None:
-        baselines = tuple(name for name, baseline in BASELINES.items() if baseline.suits(info))
+        baselines = tuple(baselines_for(info))
     with Blame(f"{key}.evaluate.baselines"):
         baselines = tuple(dict.fromkeys(parse_choice(name, BASELINES) for name in baselines))
         for baseline in baselines:
@@ -104,7 +104,7 @@ def teacher_of(entry: GameEntry, root: Path) -> str:
 
 def episodes_within(budget: int, info: GameInfo) -> int:
     """About how many collected games fit in some bytes."""
-    per_episode = min(info.typical_length, DEFAULT_MAX_DECISIONS) * info.signature.view_bytes
+    per_episode = min(info.typical_length, usual_horizon(info)) * info.signature.view_bytes
     return max(1, int(budget / per_episode))
 
 
@@ -119,7 +119,7 @@ def _episodes(wanted: int | None, info: GameInfo) -> int:
 def _run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[int, ...]) -> Run:
     key = f"runs.{name}"
     keys = lower_keys(given, key)
-    own = [field.name for field in dataclasses.fields(RunPlacement)]
+    own = keys_of(RunPlacement)
     for stray in keys.keys() - own:
         if suggest(stray, own, cutoff=0.75).endswith("?"):
             raise RnadError(f"{key}.{stray}: unknown key; {suggest(stray, own)}")

@@ -90,9 +90,13 @@ def lower_keys(given: object, key: str = "") -> dict[str, Any]:
     return lowered
 
 
+def keys_of(kind: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
+
+
 def require_known_keys(kind: Any, given: Mapping[str, Any], key: str = "") -> None:
     """Refuses a key that is no field of the dataclass `kind`."""
-    known = [field.name for field in dataclasses.fields(kind)]
+    known = keys_of(kind)
     for name, value in given.items():
         if name.isdigit() and value is None:
             raise _mistake(key, f"a comma splits a number before '{name}'; use a decimal point")

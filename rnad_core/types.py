@@ -25,6 +25,7 @@ Deals: TypeAlias = UInt32[Array, "B 2"]
 
 Metrics: TypeAlias = dict[str, Float[Array, ""]]
 Input: TypeAlias = Literal["information_state", "observation"]
+Backend: TypeAlias = Literal["tree", "device", "host"]
 
 _Tree = TypeVar("_Tree")
 
@@ -57,9 +58,15 @@ class GameInfo:
     typical_length: float
     """The mean number of decisions in a few random games."""
     largest_payoff: float
-    compiled: bool
-    """Whether the whole tree is held as arrays, which makes matches exact."""
+    backend: Backend
     perfect_recall: bool
+    planes: tuple[int, ...] = ()
+    """Planes, rows and columns, if a flat observation begins with a board."""
+
+    @property
+    def compiled(self) -> bool:
+        """Whether the whole tree is held as arrays, which makes matches exact."""
+        return self.backend == "tree"
 
     @property
     def solvable(self) -> bool:
@@ -85,6 +92,23 @@ class View(NamedTuple):
     state: Any = None
     """The game's own state, for search. Only a game that hides nothing may show it."""
 
+    def built(self) -> "View":
+        """A batch of views, with its observations rebuilt if they were stored as states."""
+        stored: Any = self.observation
+        return self._replace(observation=stored.build()) if isinstance(stored, Unbuilt) else self
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Unbuilt:
+    """Stands in for a batch of observations: the far smaller states that they come from."""
+
+    states: Any
+    game: Any = dataclasses.field(metadata={"static": True})
+
+    def build(self) -> Float[Array, "N O"]:
+        return jax.vmap(self.game.view)(self.states).observation
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -92,6 +116,7 @@ class Trajectory:
     """A batch of games. Each step points at a row of `views`, so a network runs once for each row.
 
     The rows are every distinct view of the game when `tabular`, and otherwise those that were met.
+    A network reads them through `views.built()`.
     """
 
     views: View
@@ -108,7 +133,15 @@ class Trajectory:
     cut_mover: Int[Array, " B"]
     positions: Int[Array, " D"] | None = None
     """The valid steps, as indices into the flattened `[T, B]`. Spare entries point past its end."""
+    last: Bool[Array, "T B"] | None = None
+    """Steps that end a game, if the next game follows in the same column. The first game of such a
+    column may have begun in an earlier trajectory, and the last one is always `cut`."""
     tabular: bool = dataclasses.field(default=False, metadata={"static": True})
+
+    @property
+    def episodes(self) -> Int[Array, ""] | int:
+        """The games that are played no further."""
+        return len(self.cut) if self.last is None else self.last.sum()
 
     def listed(self, steps: Array) -> Array:
         """`[T, B]` to `[D]`, leaving out the padding if it is known, or else keeping it."""

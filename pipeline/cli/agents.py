@@ -4,14 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli.options import AsJson, print_json
+from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
 
 if TYPE_CHECKING:
     from rnad_core.games.base import GameSettings
 
-_Game = Annotated[str, typer.Argument(help="A game, such as 'goofspiel(num_cards=4)'.")]
-_Agent = Annotated[str, typer.Argument(help="A checkpoint's folder, or a baseline's name.")]
-_Rounded = Annotated[bool, typer.Option("--rounded", help="Round the checkpoints' policies.")]
 _Limit = Annotated[int | None, typer.Option(help="Compile games of up to this many histories.")]
 
 
@@ -24,7 +21,7 @@ def games(as_json: AsJson = False) -> None:
     entries = [
         {
             "name": game.name,
-            "backend": game.info and ("tree" if game.info.compiled else "host"),
+            "backend": game.info and game.info.backend,
             "input": game.info and game.info.signature.input,
             "actions": game.info and game.info.signature.actions,
             "learners": learners_for(game.info) if game.info else [],
@@ -43,12 +40,12 @@ def games(as_json: AsJson = False) -> None:
 
 
 def match(
-    game: _Game,
-    a: _Agent,
-    b: _Agent,
+    game: GameName,
+    a: AgentName,
+    b: AgentName,
     games: Annotated[int, typer.Option(help="How many games to play.")] = 1_000,
     seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' draws.")] = 0,
-    rounded: _Rounded = False,
+    rounded: Rounded = False,
     max_histories: _Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -60,7 +57,7 @@ def match(
     from rnad_core.settings import Seed, parse_value
 
     games, seed = parse_value(Games, games, "--games"), parse_value(Seed, seed, "--seed")
-    played = build_game(_checked_game(game, [a, b], max_histories))
+    played = build_game(checked_game(game, [a, b], max_histories))
     first, second = (make_agent(name, played, rounded=rounded) for name in (a, b))
     with progress_bar("match", games) as advance:
         result = seeded_match(played, first, second, games, seed, lambda done: advance(done, ""))
@@ -74,9 +71,9 @@ def match(
 
 
 def exploit(
-    game: _Game,
-    agent: _Agent,
-    rounded: _Rounded = False,
+    game: GameName,
+    agent: AgentName,
+    rounded: Rounded = False,
     max_histories: _Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -85,7 +82,7 @@ def exploit(
     from rnad_core.evaluation import best_response
     from rnad_core.games.catalog import build_game, require_solvable
 
-    settings = _checked_game(game, [agent], max_histories)
+    settings = checked_game(game, [agent], max_histories)
     require_solvable(settings, "exact NashConv")
     played = build_game(settings)
     result = best_response.exploit(played, make_agent(agent, played, rounded=rounded))
@@ -99,7 +96,7 @@ def exploit(
         )
 
 
-def _checked_game(name: str, agents: list[str], max_histories: int | None) -> "GameSettings":
+def checked_game(name: str, agents: list[str], max_histories: int | None = None) -> "GameSettings":
     """Settings that suit the agents. Any mistake is found here, before the game is compiled."""
     from rnad_core.agents.catalog import check_agent, suited_to
     from rnad_core.games.base import GameSettings

@@ -10,6 +10,9 @@ PARAMS = Path("params.yaml")
 
 ParamsFile = Annotated[Path, typer.Option("--params", help="The study's params file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+GameName = Annotated[str, typer.Argument(help="A game, such as 'junqi(board=tiny)'.")]
+AgentName = Annotated[str, typer.Argument(help="A checkpoint's folder, or a baseline's name.")]
+Rounded = Annotated[bool, typer.Option("--rounded", help="Round a checkpoint's policy.")]
 
 
 def print_json(result: Any) -> None:

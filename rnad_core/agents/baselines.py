@@ -10,8 +10,13 @@ from jaxtyping import Array, Bool, Float
 
 from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.cfr import cfr_plus
+from rnad_core.agents.heuristic import Heuristic
 from rnad_core.agents.tabular import TabularAgent, solvable
+from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
+from rnad_core.games.catalog import own_game
+from rnad_core.games.junqi.game import Junqi
+from rnad_core.games.spec import short_name
 from rnad_core.types import GameInfo, View
 
 CFR_ITERATIONS = 1_000
@@ -36,16 +41,32 @@ def _cfr(game: AnyGame, *, cfr_iterations: int = CFR_ITERATIONS, **_: Any) -> Ag
     return TabularAgent(jnp.asarray(cfr_plus(solvable(game, "cfr").exact, cfr_iterations)))
 
 
+def _heuristic(game: AnyGame, **_: Any) -> Agent:
+    own = own_game(game.info.name)
+    if not isinstance(own, Junqi):
+        raise unsuited("heuristic", game.info)
+    return Heuristic(own.rules)
+
+
 class Baseline(NamedTuple):
     build: Callable[..., Agent]
     """Takes the game and every baseline's options, and ignores those that are not its own."""
-    needs_tree: bool
-
-    def suits(self, game: GameInfo) -> bool:
-        return game.solvable or not self.needs_tree
+    suits: Callable[[GameInfo], bool]
+    needs_tree: bool = False
 
 
 BASELINES = {
-    "uniform": Baseline(_uniform, needs_tree=False),
-    "cfr": Baseline(_cfr, needs_tree=True),
+    "uniform": Baseline(_uniform, lambda game: True),
+    "cfr": Baseline(_cfr, lambda game: game.solvable, needs_tree=True),
+    "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) == "junqi"),
 }
+
+
+def baselines_for(game: GameInfo) -> list[str]:
+    return [name for name, baseline in BASELINES.items() if baseline.suits(game)]
+
+
+def unsuited(name: str, game: GameInfo) -> RnadError:
+    return RnadError(
+        f"{name} cannot play {game.name}; choose from {', '.join(baselines_for(game))}"
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.baselines import BASELINES
+from rnad_core.agents.baselines import BASELINES, unsuited
 from rnad_core.agents.checkpoint import load_agent, read_manifest
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.errors import Blame, RnadError, suggest
@@ -29,6 +29,8 @@ def check_agent(name: str, settings: GameSettings) -> None:
     if name.lower() in BASELINES:
         if BASELINES[name.lower()].needs_tree:
             require_solvable(settings, name)
+        if not BASELINES[name.lower()].suits(describe(settings)):
+            raise unsuited(name, describe(settings))
     elif not Path(name).exists():
         raise RnadError(
             f"'{name}' is neither a checkpoint's folder nor a baseline; {suggest(name, BASELINES)}"
@@ -37,6 +39,13 @@ def check_agent(name: str, settings: GameSettings) -> None:
         agent = load_agent(name)
         with Blame(name):
             require_fit(agent, describe(settings))
+
+
+def needs_tree(name: str) -> bool:
+    """Whether the agent is a table, which plays only on a compiled game."""
+    if name.lower() in BASELINES:
+        return BASELINES[name.lower()].needs_tree
+    return read_manifest(name).network.needs_slots
 
 
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, run
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.games.position import Position
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, View
 
@@ -17,7 +18,7 @@ class GameSettings:
     """Which game, and how to run it."""
 
     name: str
-    backend: Literal["auto", "tree", "host"] = "auto"
+    backend: Literal["auto", "tree", "device", "host"] = "auto"
     input: Literal["auto", "information_state", "observation"] = "auto"
     max_histories: Annotated[int, Range(1, 50_000_000)] = 1_000_000
 
@@ -52,6 +53,17 @@ class Game(Protocol):
     def mover(self, state: State) -> Int[Array, ""]: ...
 
     def ended(self, state: State) -> Bool[Array, ""]: ...
+
+
+class OwnGame(Game, Protocol):
+    """A game of this project's: a frozen dataclass whose fields are its parameters."""
+
+    @property
+    def histories(self) -> float:
+        """About how many its tree has. Infinite for a game with chance, which cannot be walked."""
+
+    def position(self, text: str | None) -> Position:
+        """The position that the text describes, or else the start."""
 
 
 class Turn(NamedTuple):

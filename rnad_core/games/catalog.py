@@ -3,15 +3,24 @@
 import dataclasses
 import functools
 
-from rnad_core.errors import RnadError
-from rnad_core.games.base import AnyGame, GameSettings
+from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.games import spec
+from rnad_core.games.base import AnyGame, GameSettings, OwnGame
+from rnad_core.games.junqi.game import Junqi
 from rnad_core.games.openspiel import loading, survey
 from rnad_core.games.openspiel.compiler import compile_tree
 from rnad_core.games.openspiel.host import OpenSpielHost
+from rnad_core.games.openspiel.position import OpenSpielPosition
+from rnad_core.games.position import Position
 from rnad_core.games.tree import Tree
 from rnad_core.games.tree_game import compiled_game
+from rnad_core.games.walk import walk_tree
 from rnad_core.settings import parse
-from rnad_core.types import GameInfo
+from rnad_core.types import Backend, GameInfo
+
+OWN_GAMES: dict[str, type[OwnGame]] = {"junqi": Junqi}
+
+_LISTED = ("junqi(board=tiny)", "junqi(board=mid)", "junqi(board=standard)")
 
 
 def make_game(
@@ -21,10 +30,10 @@ def make_game(
     input: str = GameSettings.input,
     max_histories: int = GameSettings.max_histories,
 ) -> AnyGame:
-    """The game that a string such as `"goofspiel(num_cards=4)"` names.
+    """The game that a string such as `"goofspiel(num_cards=4)"` or `"junqi(board=mid)"` names.
 
-    A game of up to about `max_histories` histories is compiled to arrays, and a bigger one is
-    stepped on the host. `backend="tree"` or `"host"` insists on one of the two.
+    A game of up to about `max_histories` histories is compiled to arrays. A bigger one is stepped
+    on the host if it is OpenSpiel's, and on the device if it is ours. `backend` insists on one.
     """
     given = {"name": spec, "backend": backend, "input": input, "max_histories": max_histories}
     return build_game(parse(GameSettings, given))
@@ -32,31 +41,54 @@ def make_game(
 
 def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
     """Builds a game. Given its `tree`, a compiled game is not walked again."""
-    info, rules = describe(settings), loading.load(settings.name, settings.input)
+    info, limit = describe(settings), settings.max_histories
+    if own := own_game(settings.name):
+        return compiled_game(tree or walk_tree(own, limit), info) if info.compiled else own
+    rules = loading.load(settings.name, settings.input)
     if not info.compiled:
         return OpenSpielHost(rules, info)
-    if tree is None:
-        tree = compile_tree(rules, settings.max_histories)
-    return compiled_game(tree, info)
+    return compiled_game(tree or compile_tree(rules, limit), info)
+
+
+def read_position(settings: GameSettings, text: str | None = None) -> Position:
+    """The position that the text describes, or else the game's start."""
+    if own := own_game(settings.name):
+        return own.position(text)
+    return OpenSpielPosition.read(loading.load(settings.name, settings.input), text)
+
+
+def own_game(name: str) -> OwnGame | None:
+    """One of our games, or None for one of OpenSpiel's."""
+    short_name = spec.short_name(name)
+    if short_name in OWN_GAMES:
+        given = spec.parameters(name)
+        with Blame(short_name):
+            return parse(OWN_GAMES[short_name], given)
+    if short_name not in (known := [*OWN_GAMES, *loading.names()]):
+        hint = suggest(short_name, known)
+        remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
+        raise RnadError(f"unknown game '{short_name}'; {remedy}")
+    return None
 
 
 @functools.lru_cache(maxsize=64)
 def describe(settings: GameSettings) -> GameInfo:
     """Checks that a game can be played as asked, in a second or so, without compiling it."""
-    rules = loading.load(settings.name, settings.input)
-    typical_length = survey.typical_length(rules)
-    compiled = settings.backend != "host" and survey.fits(rules, settings.max_histories)
-    if settings.backend == "tree" and not compiled:
+    may_compile = settings.backend in ("auto", "tree")
+    if own := own_game(settings.name):
+        info, fits = own.info, own.histories <= settings.max_histories
+        if settings.input not in ("auto", info.signature.input):
+            raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")
+    else:
+        rules = loading.load(settings.name, settings.input)
+        info = survey.describe(rules)
+        fits = may_compile and survey.fits(rules, settings.max_histories)
+    backend: Backend = "tree" if may_compile and fits else info.backend
+    if settings.backend == "tree" and not fits:
         raise RnadError(f"{_why_not_compiled(settings)}, or set backend to auto")
-    return GameInfo(
-        signature=rules.signature,
-        players=rules.game.num_players(),
-        longest=rules.game.max_game_length(),
-        typical_length=typical_length,
-        largest_payoff=max(rules.game.max_utility(), -rules.game.min_utility()) or 1.0,
-        compiled=compiled,
-        perfect_recall=rules.perfect_recall,
-    )
+    if settings.backend not in ("auto", backend):
+        raise RnadError(f"{info.name} cannot run on the {settings.backend}; set backend to auto")
+    return dataclasses.replace(info, backend=backend)
 
 
 def require_solvable(settings: GameSettings, purpose: str) -> None:
@@ -71,8 +103,8 @@ def require_solvable(settings: GameSettings, purpose: str) -> None:
 
 
 def _why_not_compiled(settings: GameSettings) -> str:
-    if settings.backend == "host":
-        return f"{settings.name} has backend set to host; set it to auto"
+    if settings.backend in ("host", "device"):
+        return f"{settings.name} has backend set to {settings.backend}; set it to auto"
     return (
         f"{settings.name} is too big to compile: the limit is {settings.max_histories:,} "
         "histories; use a smaller game or raise max_histories"
@@ -81,7 +113,11 @@ def _why_not_compiled(settings: GameSettings) -> str:
 
 def same_game(first: str, second: str) -> bool:
     """Whether two strings name one game, as `kuhn_poker` and `kuhn_poker(players=2)` do."""
-    return first == second or loading.identity(first) == loading.identity(second)
+
+    def identity(name: str) -> object:
+        return own.info.name if (own := own_game(name)) else loading.identity(name)
+
+    return first == second or identity(first) == identity(second)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +131,7 @@ class Listing:
 
 def list_games() -> list[Listing]:
     listings = []
-    for name in loading.two_player_zero_sum_names():
+    for name in (*_LISTED, *loading.two_player_zero_sum_names()):
         try:
             listings.append(Listing(name, info=describe(GameSettings(name))))
         except RnadError as error:

@@ -9,6 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from rnad_core.errors import RnadError
+
+_LARGEST_TABLE = 2**30
+
 CHANCE, END = -1, -2
 """In `Tree.mover`, the nodes at which no player moves."""
 
@@ -34,3 +38,12 @@ class Tree(NamedTuple):
     legal: Bool[np.ndarray, "N A"]
     waiting_observation: Float[np.ndarray, "W O"]
     longest: Int[np.ndarray, ""]
+
+
+def require_room(game: str, nodes: int, table_bytes: int, max_histories: int) -> None:
+    """Stops a walk. The tree's size was only estimated, so it may run to twice the limit."""
+    if nodes > 2 * max_histories or table_bytes > _LARGEST_TABLE:
+        raise RnadError(
+            f"{game} is too big to compile: the limits are {max_histories:,} histories and 1 GiB "
+            "of observations; lower max_histories, so that it is played without its tree"
+        )

@@ -29,11 +29,15 @@ class RunSettings:
     """Which of the learner's sets of weights goes into checkpoints."""
     rounding: Rounding = dataclasses.field(default_factory=Rounding)
     max_decisions: Count
+    unroll: Annotated[int, Range(1, 100_000)] | None = None
+    """The decisions that each game plays between updates. Without it, games are played whole."""
+    micro_batch: Count | None = None
+    """The most views that go through a network at once in learning."""
     offline_updates: Whole = 0
     """This many of the first updates learn from collected games, in place of self-play."""
     log_every: Count
     checkpoint_every: Count
-    monitor_games: Count = 200
+    monitor_games: Count
 
     def __post_init__(self) -> None:
         if self.offline_updates > self.updates:

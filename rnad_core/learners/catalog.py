@@ -1,13 +1,22 @@
 """The learners by name, and a run's settings with that learner's defaults filled in."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from rnad_core.errors import RnadError
+from rnad_core.errors import Blame, RnadError
 from rnad_core.learners.base import Learner, RunSettings
 from rnad_core.learners.rnad.learner import Rnad
 from rnad_core.learners.rnad.settings import RnadSettings, rnad_defaults
-from rnad_core.settings import lower_keys, parse, parse_choice, parse_field, require_known_keys
+from rnad_core.networks.catalog import NETWORKS
+from rnad_core.settings import (
+    keys_of,
+    lower_keys,
+    parse,
+    parse_choice,
+    parse_field,
+    require_known_keys,
+)
 from rnad_core.types import GameInfo, View
 
 
@@ -24,7 +33,13 @@ LEARNERS = {
     "rnad": Entry(RnadSettings, rnad_defaults, Rnad, suits=lambda game: game.players == 2),
 }
 
-DEFAULT_MAX_DECISIONS = 1_000
+_LONGEST_ON_HOST = 1_000
+_MICRO_BATCH_BYTES = 2**26
+
+
+def usual_horizon(game: GameInfo) -> int:
+    """Where games are cut. Only on the host does a trajectory hold every observation."""
+    return min(game.longest, _LONGEST_ON_HOST) if game.backend == "host" else game.longest
 
 
 def learners_for(game: GameInfo) -> list[str]:
@@ -47,23 +62,24 @@ def resolve_run(given: Mapping[str, Any], game: GameInfo, key: str = "") -> RunS
     updates = parse_field(RunSettings, keys, "updates", key)
     keys |= {"learner": name, "updates": updates}
     defaults = {
-        "max_decisions": min(game.longest, DEFAULT_MAX_DECISIONS),
+        "max_decisions": usual_horizon(game),
+        "micro_batch": max(256, _MICRO_BATCH_BYTES // game.signature.view_bytes),
+        "monitor_games": 200 if game.typical_length < 200 else 40,
         "log_every": max(10, updates // 50),
         "checkpoint_every": max(10, updates // 5),
         **entry.defaults(keys, game, key),
     }
     keys["network"] = _network(defaults["network"], keys.get("network"), f"{prefix}network")
     settings = parse(entry.settings, defaults | keys, key)
-    if settings.network.needs_slots and not game.compiled:
-        raise RnadError(
-            f"{prefix}network.kind: a {settings.network.kind} needs a compiled game, and "
-            f"{game.name} is stepped on the host; use mlp"
-        )
-    return settings
+    if settings.unroll and game.backend == "host":
+        raise RnadError(f"{prefix}unroll: {game.name} is stepped on the host; remove this key")
+    with Blame(f"{prefix}network.kind"):
+        return dataclasses.replace(settings, network=settings.network.fitted_to(game))
 
 
 def _network(default: dict[str, Any], given: object, key: str) -> dict[str, Any]:
-    """The learner's default network lends its keys to a network of the same kind only."""
-    keys = lower_keys(given, key)
-    same_kind = str(keys.get("kind", default["kind"])).strip().lower() == default["kind"]
-    return default | keys if same_kind else keys
+    """Keys that belong to another kind of network are dropped, so `kind` alone can be changed."""
+    keys = default | lower_keys(given, key)
+    own = NETWORKS[parse_choice(keys["kind"], NETWORKS, f"{key}.kind")]
+    foreign = {name for kind in NETWORKS.values() for name in keys_of(kind)} - set(keys_of(own))
+    return {name: value for name, value in keys.items() if name not in foreign}

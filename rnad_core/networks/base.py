@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from rnad_core.types import Signature, View, Weights
+from rnad_core.types import GameInfo, Signature, View, Weights
 
 
 class Output(NamedTuple):
@@ -28,6 +28,9 @@ class Network(Protocol):
     @property
     def needs_slots(self) -> bool:
         """Whether it works only on games that list their views."""
+
+    def fitted_to(self, game: GameInfo) -> "Network":
+        """With the keys filled in that depend on the game. Refuses a game that it cannot read."""
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights: ...
 

@@ -4,9 +4,10 @@ from typing import Annotated, TypeAlias
 
 from rnad_core.networks.base import Network
 from rnad_core.networks.mlp import Mlp
+from rnad_core.networks.pyramid import Pyramid
 from rnad_core.networks.table import Table
 from rnad_core.settings import OneOf
 
-NETWORKS: dict[str, type[Network]] = {"mlp": Mlp, "table": Table}
+NETWORKS: dict[str, type[Network]] = {"mlp": Mlp, "pyramid": Pyramid, "table": Table}
 
 AnyNetwork: TypeAlias = Annotated[Network, OneOf("kind", NETWORKS)]

@@ -1,7 +1,7 @@
 """A multilayer perceptron on the flattened observation."""
 
 import dataclasses
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.networks.base import Output
 from rnad_core.settings import Range
-from rnad_core.types import Signature, View, Weights
+from rnad_core.types import GameInfo, Signature, View, Weights
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Mlp:
     shared_torso: bool = False
     """One stack of hidden layers under both heads, in place of one under each."""
     needs_slots: ClassVar[bool] = False
+
+    def fitted_to(self, game: GameInfo) -> Self:
+        return self
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
         blank = jnp.zeros((1, *signature.observation_shape))

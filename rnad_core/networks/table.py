@@ -1,19 +1,28 @@
 """Logits and a value of its own for each distinct view."""
 
 import dataclasses
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
+from rnad_core.errors import RnadError
 from rnad_core.networks.base import Output
-from rnad_core.types import Signature, View, Weights
+from rnad_core.types import GameInfo, Signature, View, Weights
 
 
 @dataclasses.dataclass(frozen=True)
 class Table:
     kind: Literal["table"] = "table"
     needs_slots: ClassVar[bool] = True
+
+    def fitted_to(self, game: GameInfo) -> Self:
+        if not game.compiled:
+            raise RnadError(
+                f"a table needs a compiled game, and {game.name} is stepped on the {game.backend}; "
+                "use mlp"
+            )
+        return self
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
         return {

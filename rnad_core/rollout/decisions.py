@@ -47,7 +47,7 @@ def from_trajectory(trajectory: Trajectory) -> Decisions:
         episode=episode.astype(np.int32),
         step=step.astype(np.int32),
         mover=with_cut(played.mover, played.cut_mover)[step, episode],
-        view=take(played.views, rows),
+        view=jax.device_get(take(played.views, rows).built()),
         behaviour=played.behaviour[rows],
         action=with_cut(played.action, CUT)[step, episode],
         reward=with_cut(played.reward, 0)[step, episode],

@@ -1,7 +1,7 @@
 """Plays a `Game` inside one `lax.scan`."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,17 @@ from rnad_core.agents.base import Reactive
 from rnad_core.games.base import Game, State
 from rnad_core.rollout.base import Lineup
 from rnad_core.rollout.seating import initial_memories, move, select
-from rnad_core.types import Deals, Memory, Trajectory, View, static
+from rnad_core.types import Deals, Memory, Trajectory, Unbuilt, View, static
+
+_LONG = 64
+"""A scan of more steps than this idles once every game has ended."""
+
+
+class Playing(NamedTuple):
+    """A batch of games in progress."""
+
+    state: State
+    memories: tuple[Memory, ...]
 
 
 class _Step(NamedTuple):
@@ -21,6 +31,14 @@ class _Step(NamedTuple):
     action: Int[Array, " B"]
     reward: Float[Array, "B P"]
     valid: Bool[Array, " B"]
+    last: Bool[Array, " B"] | None
+
+
+class _Luck(NamedTuple):
+    chance: PRNGKeyArray
+    next_deal: PRNGKeyArray
+    draws: Float[Array, " B"]
+    thinking: PRNGKeyArray
 
 
 @jax.tree_util.register_dataclass
@@ -31,71 +49,104 @@ class DeviceRollout:
 
     @jax.jit
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
-        last, steps = self._scan(agents, deals, key)
-        last_view = jax.vmap(self.game.view)(last)
-        views, behaviour = jax.tree.map(
-            lambda during, after: jnp.concatenate([during.reshape(-1, *after.shape[1:]), after]),
-            (steps.view, steps.policy),
-            (last_view, jnp.zeros_like(steps.policy[0])),
-        )
-        rows = jnp.arange(len(behaviour)).reshape(self.horizon + 1, -1)
-        return self._record(steps, last, views, behaviour, rows[:-1], rows[-1])
+        return self._record(*self._scan(agents, self.begin(agents, deals), deals, key))
+
+    @jax.jit
+    def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
+        return self._scan(agents, self.begin(agents, deals), deals, key)[1].reward.sum(0)
+
+    def begin(self, agents: Lineup, deals: Deals) -> Playing:
+        return self._fresh(agents, jax.random.wrap_key_data(deals))
+
+    def carry_on(
+        self, agents: Lineup, playing: Playing, deals: Deals, key: PRNGKeyArray
+    ) -> tuple[Playing, Trajectory]:
+        """Plays `horizon` more decisions in each column, with a new game wherever one ends."""
+        playing, steps = self._scan(agents, playing, deals, key, endless=True)
+        return playing, self._record(playing, steps)
 
     def self_play_on_table(self, agent: Reactive, deals: Deals, key: PRNGKeyArray) -> Trajectory:
         """The games that `play` would give, with the agent run once on each of the game's views."""
         views = self.game.views
         assert views is not None
-        behaviour = agent.policy(views)
-        last, steps = self._scan((_Lookup(behaviour),), deals, key)
-        slots, last_slots = steps.view.slot, jax.vmap(self.game.view)(last).slot
-        assert slots is not None and last_slots is not None
-        trajectory = self._record(steps, last, views, behaviour, slots, last_slots)
-        return dataclasses.replace(trajectory, tabular=True)
-
-    @jax.jit
-    def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
-        return self._scan(agents, deals, key)[1].reward.sum(0)
-
-    def _scan(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> tuple[State, _Step]:
-        game, games = self.game, len(deals)
-        counter = jnp.arange(self.horizon + 1, dtype=jnp.uint32)
-        chance, thinking = (
-            _count_from(deals, counter),
-            _count_from(jax.random.key_data(key)[None], counter + 1),
+        lookup = _Lookup(agent.policy(views))
+        after, steps = self._scan((lookup,), self.begin((lookup,), deals), deals, key)
+        return dataclasses.replace(
+            self._record(after, steps),
+            views=views,
+            behaviour=lookup.by_slot,
+            row=cast(Array, steps.view.slot),
+            cut_row=cast(Array, self._stored_view(after.state).slot),
+            tabular=True,
         )
-        draws = jax.random.uniform(key, (self.horizon, games))
 
-        def turn(
-            carry: tuple[State, tuple[Memory, ...]], luck: tuple[Array, Array, Array]
-        ) -> tuple[tuple[State, tuple[Memory, ...]], _Step]:
-            (state, memories), (chance_keys, draw, think) = carry, luck
-            view, mover = jax.vmap(game.view)(state), jax.vmap(game.mover)(state)
-            valid = ~jax.vmap(game.ended)(state)
-            made = move(agents, memories, view, mover, draw, think)
-            after, reward = jax.vmap(game.step)(state, made.action, chance_keys)
+    def _fresh(self, agents: Lineup, keys: PRNGKeyArray) -> Playing:
+        memories = initial_memories(agents, self.game.info.players, len(keys))
+        return Playing(jax.vmap(self.game.start)(keys), memories)
+
+    def _scan(
+        self,
+        agents: Lineup,
+        playing: Playing,
+        deals: Deals,
+        key: PRNGKeyArray,
+        endless: bool = False,
+    ) -> tuple[Playing, _Step]:
+        game, ended = self.game, jax.vmap(self.game.ended)
+
+        def turn(playing: Playing, luck: _Luck) -> tuple[Playing, _Step]:
+            state, valid = playing.state, ~ended(playing.state)
+            view, mover = self._stored_view(state), jax.vmap(game.mover)(state)
+            made = move(agents, playing.memories, view.built(), mover, luck.draws, luck.thinking)
+            state, reward = jax.vmap(game.step)(state, made.action, luck.chance)
+            after, last = Playing(select(valid, state, playing.state), made.memories), None
+            if endless:
+                last = ended(after.state)
+                after = select(last, self._fresh(agents, luck.next_deal), after)
             reward = jnp.where(valid[:, None], reward, 0.0)
-            step = _Step(view, made.policy, mover, made.action, reward, valid)
-            return (select(valid, after, state), made.memories), step
+            return after, _Step(view, made.policy, mover, made.action, reward, valid, last)
 
-        start = jax.vmap(game.start)(chance[0]), initial_memories(agents, game.info.players, games)
-        luck = chance[1:], draws, thinking[1:, 0]
-        (last, _), steps = jax.lax.scan(turn, start, luck)
-        return last, steps
+        def turn_or_idle(playing: Playing, luck: _Luck) -> tuple[Playing, _Step]:
+            nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(turn, playing, luck)[1])
+            over = ended(playing.state).all()
+            return jax.lax.cond(over, lambda *_: (playing, nothing), turn, playing, luck)
 
-    def _record(
-        self, steps: _Step, last: State, views: View, behaviour: Array, row: Array, last_row: Array
-    ) -> Trajectory:
+        counter = jnp.arange(1, self.horizon + 1, dtype=jnp.uint32)
+        luck = _Luck(
+            chance=_count_from(deals, counter),
+            next_deal=_count_from(deals, counter + self.horizon),
+            draws=jax.random.uniform(key, (self.horizon, len(deals))),
+            thinking=_count_from(jax.random.key_data(key)[None], counter + 1)[:, 0],
+        )
+        may_idle = self.horizon > _LONG and not endless
+        return jax.lax.scan(turn_or_idle if may_idle else turn, playing, luck)
+
+    def _stored_view(self, state: State) -> View:
+        """A game that holds no arrays can travel with its states, and show them when asked."""
+        view = jax.vmap(self.game.view)(state)
+        if jax.tree.leaves(self.game):
+            return view
+        return view._replace(observation=cast(Array, Unbuilt(state, self.game)))
+
+    def _record(self, after: Playing, steps: _Step) -> Trajectory:
+        views, behaviour = jax.tree.map(
+            lambda during, end: jnp.concatenate([during.reshape(-1, *end.shape[1:]), end]),
+            (steps.view, steps.policy),
+            (self._stored_view(after.state), jnp.zeros_like(steps.policy[0])),
+        )
+        rows = jnp.arange(len(behaviour)).reshape(self.horizon + 1, -1)
         return Trajectory(
             views=views,
             behaviour=behaviour,
-            row=row,
+            row=rows[:-1],
             mover=steps.mover,
             action=steps.action,
             reward=steps.reward,
             valid=steps.valid,
-            cut=~jax.vmap(self.game.ended)(last),
-            cut_row=last_row,
-            cut_mover=jax.vmap(self.game.mover)(last),
+            cut=~jax.vmap(self.game.ended)(after.state),
+            cut_row=rows[-1],
+            cut_mover=jax.vmap(self.game.mover)(after.state),
+            last=steps.last,
         )
 
 

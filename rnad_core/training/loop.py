@@ -14,9 +14,10 @@ from rnad_core.errors import DivergedError, RnadError
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.base import LearnerState, RunSettings
 from rnad_core.learners.catalog import LEARNERS
+from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, blank_trajectory
-from rnad_core.rollout.device import DeviceRollout
+from rnad_core.rollout.device import DeviceRollout, Playing
 from rnad_core.training import updates
 from rnad_core.types import Metrics, Weights
 
@@ -34,8 +35,10 @@ class Progress:
 
     seed: int
     update: int
+    episodes: int
     decisions: int
     state: LearnerState
+    playing: Playing | None
     sums: Metrics
     logged_weights: Weights
     rows: tuple[Row, ...]
@@ -56,23 +59,27 @@ class Trainer:
         self.settings = settings
         self._game, self._monitor, self._collected = game.info, monitor, collected
         self._rollout = make_rollout(game, settings.max_decisions)
-        self._batch_steps = settings.batch_size * min(settings.max_decisions, game.info.longest)
-        self._table = None
-        if (
-            isinstance(self._rollout, DeviceRollout)
-            and game.info.signature.slots <= self._batch_steps
-        ):
-            self._table = self._rollout.game.views
+        steps = settings.unroll or min(settings.max_decisions, game.info.longest)
+        self._batch_steps, self._table = settings.batch_size * steps, None
+        if isinstance(self._rollout, DeviceRollout):
+            self._rollout = dataclasses.replace(self._rollout, horizon=steps)
+            if not settings.unroll and game.info.signature.slots <= self._batch_steps:
+                self._table = self._rollout.game.views
         self._learner = LEARNERS[settings.learner].build(settings, game.info, self._table)
 
     def start(self, seed: int) -> Progress:
         """Fresh weights, with the row for update 0."""
-        learner = self._learner
-        state = _init(learner, self._keys(seed)[0])
+        learner, weights_key = self._learner, self._keys(seed)[0]
+        state = _init(learner, weights_key)
         blank = blank_trajectory(self._game)
         _, metrics = jax.eval_shape(updates.measure, learner, state, blank)
         sums = jax.tree.map(lambda metric: np.zeros((), metric.dtype), metrics)
-        return self._log(Progress(seed, 0, 0, state, sums, learner.export(state).weights, rows=()))
+        playing = None
+        if self.settings.unroll and isinstance(self._rollout, DeviceRollout):
+            deals = draw_deals(jax.random.fold_in(weights_key, 1), self.settings.batch_size)
+            playing = self._rollout.begin((learner.behaviour(state),), deals)
+        weights = learner.export(state).weights
+        return self._log(Progress(seed, 0, 0, 0, state, playing, sums, weights, rows=()))
 
     def advance(self, progress: Progress, at_most: int | None = None) -> Progress:
         """Trains up to the next row or checkpoint, or for `at_most` updates if that is sooner.
@@ -88,8 +95,10 @@ class Trainer:
         progress = dataclasses.replace(
             progress,
             update=int(carry.update),
+            episodes=progress.episodes + int(carry.episodes),
             decisions=progress.decisions + int(carry.decisions),
             state=carry.state,
+            playing=carry.playing,
             sums=carry.sums,
         )
         weights = jax.tree.leaves(self.export(progress).weights)
@@ -122,7 +131,8 @@ class Trainer:
     def _run(self, progress: Progress, until: int) -> updates.Carry:
         learner, rollout, games = self._learner, self._rollout, self.settings.batch_size
         key = self._keys(progress.seed)[1]
-        start = (np.int32(progress.update), progress.state, progress.sums, np.int32(0), np.True_)
+        done, zero = np.int32(progress.update), np.int32(0)
+        start = (done, progress.state, progress.sums, progress.playing, zero, zero, np.True_)
         carry = updates.Carry(*jax.device_put(start))
         if self._collected is not None and progress.update < self.settings.offline_updates:
             batch = functools.partial(updates.collected_batch, self._collected, key, games)
@@ -138,12 +148,14 @@ class Trainer:
         """Adds a row: each metric's mean since the last row, and what the monitor measures now."""
         row: Row = {
             "update": progress.update,
-            "episodes": progress.update * self.settings.batch_size,
+            "episodes": progress.episodes,
             "decisions": progress.decisions,
         }
         if progress.rows:
-            span = progress.update - progress.rows[-1]["update"]
-            row |= {name: float(total) / span for name, total in sorted(progress.sums.items())}
+            since = {name: count - progress.rows[-1][name] for name, count in row.items()}
+            row |= {name: float(x) / since["update"] for name, x in sorted(progress.sums.items())}
+            if since["episodes"]:
+                row["episode_length"] = since["decisions"] / since["episodes"]
         agent = self.export(progress)
         if self._monitor:
             row |= self._monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))

@@ -16,12 +16,13 @@ FORMAT = storage.Format("resume state", 1)
 class _Counters:
     seed: Seed
     update: Whole
+    episodes: int
     decisions: int
     rows: tuple[dict[str, Any], ...]
 
 
 def save_progress(folder: Path, progress: Progress) -> None:
-    counters = _Counters(progress.seed, progress.update, progress.decisions, progress.rows)
+    counters = _Counters(*(getattr(progress, f.name) for f in dataclasses.fields(_Counters)))
     arrays = storage.flatten(_arrays(progress))
     storage.write_bundle(folder, FORMAT, plain(counters), {"state": arrays})
 
@@ -36,4 +37,6 @@ def load_progress(folder: Path, fresh: Progress) -> Progress:
 
 
 def _arrays(progress: Progress) -> dict[str, Any]:
-    return {name: getattr(progress, name) for name in ("state", "sums", "logged_weights")}
+    return {
+        name: getattr(progress, name) for name in ("state", "playing", "sums", "logged_weights")
+    }

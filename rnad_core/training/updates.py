@@ -17,7 +17,7 @@ from rnad_core.agents.base import Reactive
 from rnad_core.learners.base import Learner, LearnerState
 from rnad_core.rollout.base import Rollout, draw_deals
 from rnad_core.rollout.decisions import Decisions, pick_episodes
-from rnad_core.rollout.device import DeviceRollout
+from rnad_core.rollout.device import DeviceRollout, Playing
 from rnad_core.types import Metrics, Trajectory
 
 
@@ -27,8 +27,11 @@ class Carry(NamedTuple):
     state: LearnerState
     sums: Metrics
     """Each metric, summed since the last logged row."""
+    playing: Playing | None
+    """The games in progress, if they run on from one update to the next."""
+    episodes: Int[Array, ""]
     decisions: Int[Array, ""]
-    """In this stretch."""
+    """Both count this stretch alone."""
     finite: Bool[Array, ""]
     """False once an update has given NaN or infinity, which ends the stretch there."""
 
@@ -49,6 +52,9 @@ def compiled_updates(
     def one_update(carry: Carry) -> Carry:
         agent = learner.behaviour(carry.state)
         deals, play_key = _luck(key, carry.update, games)
+        if carry.playing is not None:
+            playing, trajectory = rollout.carry_on((agent,), carry.playing, deals, play_key)
+            return _learn(learner, carry._replace(playing=playing), trajectory)
         if tabular and isinstance(agent, Reactive):
             return _learn(learner, carry, rollout.self_play_on_table(agent, deals, play_key))
         return _learn(learner, carry, rollout.play((agent,), deals, play_key))
@@ -84,8 +90,8 @@ def measure(
 ) -> tuple[LearnerState, Metrics]:
     """One update, with the batch's own metrics beside the learner's."""
     state, metrics = learner.update(state, trajectory)
-    lengths = trajectory.valid.sum(0)
-    return state, metrics | {"episode_length": lengths.mean(), "cut_share": trajectory.cut.mean()}
+    abandoned = trajectory.cut & (trajectory.last is None)
+    return state, metrics | {"cut_share": abandoned.mean()}
 
 
 @jax.jit
@@ -96,6 +102,8 @@ def _learn(learner: Learner, carry: Carry, trajectory: Trajectory) -> Carry:
         update=carry.update + 1,
         state=state,
         sums=sums,
+        playing=carry.playing,
+        episodes=carry.episodes + trajectory.episodes,
         decisions=carry.decisions + trajectory.valid.sum(),
         finite=jnp.isfinite(jnp.stack(list(sums.values()))).all(),
     )

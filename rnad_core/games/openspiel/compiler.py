@@ -7,12 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnad_core.errors import RnadError
 from rnad_core.games.openspiel.loading import Rules, SpielState, reporting_failures
-from rnad_core.games.tree import CHANCE, END, Tree
-
-_LARGEST_TABLE = 2**30
-"""Bytes of distinct views."""
+from rnad_core.games.tree import CHANCE, END, Tree, require_room
 
 
 class _Visit(NamedTuple):
@@ -24,17 +20,14 @@ class _Visit(NamedTuple):
 
 
 def compile_tree(rules: Rules, max_histories: int) -> Tree:
-    """The whole tree. The size was only estimated, so the walk gives up at twice the limit."""
+    """The whole tree, walked depth first."""
     walk = _Walk(rules)
     pending = [_Visit(walk.allot([1.0]), rules.game.new_initial_state(), 0, (None, None))]
     with reporting_failures(rules.signature.game):
         while pending:
             pending.extend(walk.expand(pending.pop()))
-            if len(walk.probability) > 2 * max_histories or walk.table_bytes() > _LARGEST_TABLE:
-                raise RnadError(
-                    f"{rules.signature.game} is too big to compile: the limits are "
-                    f"{max_histories:,} histories and 1 GiB of observations; set backend to host"
-                )
+            size = len(walk.probability), walk.table_bytes()
+            require_room(rules.signature.game, *size, max_histories)
     return walk.tree()
 
 
@@ -74,7 +67,7 @@ class _Walk:
         return self._expand_chance(visit) if state.is_chance_node() else self._expand_turn(visit)
 
     def _expand_chance(self, visit: _Visit) -> list[_Visit]:
-        outcomes = list(_chance_outcomes(visit.state, 1.0))
+        outcomes = list(chance_outcomes(visit.state))
         first = self.allot([probability for _, probability in outcomes])
         self._records.extend((visit.node, CHANCE, first, len(outcomes), 0, 0))
         return [visit._replace(node=first + i, state=s) for i, (s, _) in enumerate(outcomes)]
@@ -133,13 +126,13 @@ class _Walk:
         )
 
 
-def _chance_outcomes(state: SpielState, reach: float) -> Iterator[tuple[SpielState, float]]:
+def chance_outcomes(state: SpielState, reach: float = 1.0) -> Iterator[tuple[SpielState, float]]:
     """The states in which a run of chance events can end, with their probabilities."""
     if not state.is_chance_node():
         yield state, reach
         return
     for outcome, probability in state.chance_outcomes():
-        yield from _chance_outcomes(state.child(outcome), reach * probability)
+        yield from chance_outcomes(state.child(outcome), reach * probability)
 
 
 def _unpack(observations: list[bytes]) -> np.ndarray:

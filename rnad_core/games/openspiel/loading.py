@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from rnad_core.errors import RnadError, suggest
+from rnad_core.games.spec import tidy
 from rnad_core.types import Input, Signature
 
 SpielGame: TypeAlias = Any
 SpielState: TypeAlias = Any
 
 _SEATS = ([1.0, 0.0], [0.0, 1.0])
-_LONGEST_NAME = 2_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Rules:
 def load(spec: str, wanted_input: str = "auto") -> Rules:
     import pyspiel
 
-    name = _tidy(spec)
+    name = tidy(spec)
     game = _load_game(name)
     kind = game.get_type()
     if game.num_players() != 2:
@@ -65,9 +65,15 @@ def load(spec: str, wanted_input: str = "auto") -> Rules:
 
 def identity(spec: str) -> tuple[str, dict[str, Any]]:
     """A game's short name and all its parameters, defaults included."""
-    game = _load_game(_tidy(spec))
+    game = _load_game(tidy(spec))
     kind = game.get_type()
     return kind.short_name, {**kind.parameter_specification, **game.get_parameters()}
+
+
+def names() -> list[str]:
+    import pyspiel
+
+    return list(pyspiel.registered_names())
 
 
 def two_player_zero_sum_names() -> list[str]:
@@ -100,26 +106,13 @@ def reporting_failures(name: str) -> Iterator[None]:
         os.close(saved)
 
 
-def _tidy(spec: str) -> str:
-    """Drops spaces around the punctuation, and lowers the case of names, keys and booleans."""
-    if len(spec) > _LONGEST_NAME:
-        raise RnadError(f"a game's name is at most {_LONGEST_NAME:,} characters; shorten it")
-    tight = re.sub(r" ?([(),=]) ?", r"\1", " ".join(spec.split()))
-    if tight.count("(") != tight.count(")") or ("(" in tight and not tight.endswith(")")):
-        raise RnadError(f"the brackets in '{tight}' do not match; write name(key=value,key=value)")
-    words = r"^\w+|(?<==)\w+(?=\()|(?<==)(?:true|false)(?=[,)])"
-    return re.sub(words, lambda word: word[0].lower(), tight, flags=re.I).removesuffix("()")
-
-
 def _load_game(name: str) -> SpielGame:
     import pyspiel
 
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     short_name = name.partition("(")[0]
     if short_name not in kinds:
-        hint = suggest(short_name, kinds)
-        remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
-        raise RnadError(f"unknown game '{short_name}'; {remedy}")
+        raise RnadError(f"{short_name} is not one of OpenSpiel's games; `rnad games` lists them")
     known = kinds[short_name].parameter_specification
     with reporting_failures(name):
         given = pyspiel.game_parameters_from_string(name)

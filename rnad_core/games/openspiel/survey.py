@@ -4,10 +4,27 @@ import random
 
 from rnad_core.games.openspiel.host import resolve_chance
 from rnad_core.games.openspiel.loading import Rules, reporting_failures
+from rnad_core.types import GameInfo
 
 _BEAM = 256
 _PLAYOUTS = 8
 _LONGEST_PLAYOUT = 5_000
+
+
+def describe(rules: Rules) -> GameInfo:
+    game = rules.game
+    length = _typical_length(rules)
+    tensor = tuple(getattr(game, f"{rules.signature.input}_tensor_shape")())
+    return GameInfo(
+        signature=rules.signature,
+        players=game.num_players(),
+        longest=game.max_game_length(),
+        typical_length=length,
+        largest_payoff=max(game.max_utility(), -game.min_utility()) or 1.0,
+        backend="host",
+        perfect_recall=rules.perfect_recall,
+        planes=tensor if len(tensor) == 3 else (),
+    )
 
 
 def fits(rules: Rules, max_histories: int) -> bool:
@@ -31,7 +48,7 @@ def fits(rules: Rules, max_histories: int) -> bool:
     return True
 
 
-def typical_length(rules: Rules) -> float:
+def _typical_length(rules: Rules) -> float:
     """The mean number of decisions in a few random games, which also try out the tensor."""
     rng = random.Random(0)
     decisions = 0

@@ -10,10 +10,11 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
+from rnad_core.learners import micro_batches
 from rnad_core.learners.rnad.loss import Fixed, rnad_loss
-from rnad_core.learners.rnad.schedule import decayed, phase
+from rnad_core.learners.rnad.schedule import Phase, decayed, phase
 from rnad_core.learners.rnad.settings import RnadSettings
-from rnad_core.networks.base import log_policy
+from rnad_core.networks.base import Output, log_policy
 from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, static
 
 
@@ -65,7 +66,7 @@ class Rnad:
             online, state.average, settings.average_rate
         )
         anchor, old_anchor = jax.lax.cond(
-            phase(state.update, settings.iteration_sizes, settings.iteration_repeats).swap,
+            self._phase(state).swap,
             lambda: (self._anchor(target), state.anchor),
             lambda: (state.anchor, state.old_anchor),
         )
@@ -73,24 +74,35 @@ class Rnad:
         return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
 
     def _gradient(self, state: RnadState, trajectory: Trajectory) -> tuple[Weights, Metrics]:
-        network, views = self.settings.network, trajectory.views
-        if self.settings.scale_rewards:
+        settings, network = self.settings, self.settings.network
+        if settings.scale_rewards:
             scaled = trajectory.reward / self.game.largest_payoff
             trajectory = dataclasses.replace(trajectory, reward=scaled)
 
-        def of_anchor(anchor: Anchor) -> Float[Array, "N A"]:
-            if trajectory.tabular and anchor.log_policy is not None:
-                return anchor.log_policy
-            return self._log_policy(anchor.weights, views)
+        def run(weights: Weights, views: View) -> tuple[Output, Fixed]:
+            anchors = self._anchor_policies(state, views, trajectory.tabular)
+            target_value = network.apply(state.target, views).value
+            return network.apply(weights, views), Fixed(target_value, *anchors)
 
-        target_value = network.apply(state.target, views).value
-        fixed = Fixed(target_value, of_anchor(state.anchor), of_anchor(state.old_anchor))
+        def loss(online: Output, fixed: Fixed) -> tuple[Array, Metrics]:
+            return rnad_loss(online, fixed, trajectory, state.update, settings)
 
-        def loss(weights: Weights) -> tuple[Array, Metrics]:
-            online = network.apply(weights, views)
-            return rnad_loss(online, fixed, trajectory, state.update, self.settings)
+        size = None if trajectory.tabular else settings.micro_batch
+        return micro_batches.gradient(run, loss, state.online, trajectory, size)
 
-        return jax.grad(loss, has_aux=True)(state.online)
+    def _anchor_policies(self, state: RnadState, views: View, tabular: bool) -> tuple[Array, Array]:
+        new, old = state.anchor, state.old_anchor
+        if tabular and new.log_policy is not None and old.log_policy is not None:
+            return new.log_policy, old.log_policy
+        of_new = self._log_policy(new.weights, views)
+        # For half of each iteration the old anchor has no weight.
+        is_faded = self._phase(state).alpha == 1
+        return of_new, jax.lax.cond(
+            is_faded, lambda: of_new, lambda: self._log_policy(old.weights, views)
+        )
+
+    def _phase(self, state: RnadState) -> Phase:
+        return phase(state.update, self.settings.iteration_sizes, self.settings.iteration_repeats)
 
     def _step(self, state: RnadState, gradient: Weights) -> tuple[Weights, optax.OptState]:
         settings, limit = self.settings, self.settings.gradient_clip

@@ -86,6 +86,7 @@ def targets(
         penalty=jnp.sum(pi * penalties, -1)[row],
         ratio=jnp.where(valid, pi[row, trajectory.action] / behaviour, 1.0),
         value=fixed.target_value[row],
+        last=trajectory.last,
     )
     at_cut = jnp.where(trajectory.cut, fixed.target_value[trajectory.cut_row], 0.0)[:, None]
     beyond = jnp.where(trajectory.cut_mover[:, None] == jnp.arange(2), at_cut, -at_cut)

@@ -5,15 +5,18 @@ Both estimators give the action values in the same form, with one number for eac
     Q(a) = v − η·L(a) + [a = a_t] / μ(a_t) · surprise
 """
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+_Carried = TypeVar("_Carried")
+
 
 class Steps(NamedTuple):
-    """One game, padded at the end."""
+    """One game, padded at the end, or else games that follow one another."""
 
     valid: Bool[Array, " T"]
     mover: Int[Array, " T"]
@@ -24,6 +27,8 @@ class Steps(NamedTuple):
     """`π(a_t) / μ(a_t)`."""
     value: Float[Array, " T"]
     """The target network's, for the mover."""
+    last: Bool[Array, " T"] | None = None
+    """The steps after which a new game begins."""
 
 
 class Estimates(NamedTuple):
@@ -54,6 +59,7 @@ def vtrace(
     zeros, ones = jnp.zeros(2), jnp.ones(2)
 
     def back(trace: _Trace, step: Steps) -> tuple[_Trace, Estimates]:
+        trace = _afresh(step, _Trace(zeros, zeros, zeros, zeros, ones), trace)
         own = players == step.mover
         v, r, w = step.value, step.reward, step.ratio
         k = jnp.where(own, -step.penalty, step.penalty)
@@ -92,7 +98,7 @@ def one_pass(steps: Steps, beyond: Float[Array, " P"], *, trace_lambda: float) -
     """
 
     def back(ahead: Array, step: Steps) -> tuple[Array, Estimates]:
-        side = jnp.where(step.mover == 0, 1.0, -1.0)
+        side, ahead = jnp.where(step.mover == 0, 1.0, -1.0), _afresh(step, 0.0, ahead)
         surprise = side * (step.reward[0] + ahead) - step.value
         settled = step.value - step.penalty
         traced = settled + trace_lambda * step.ratio * surprise
@@ -115,6 +121,13 @@ def opponent_ratio(steps: Steps) -> Float[Array, " T"]:
     def forward(products: Array, step: Steps) -> tuple[Array, Array]:
         moved = step.valid & (jnp.arange(2) == step.mover)
         of_opponent = jnp.where(step.mover == 0, products[1], products[0])
-        return jnp.where(moved, products * step.ratio, products), of_opponent
+        return _afresh(step, 1.0, jnp.where(moved, products * step.ratio, products)), of_opponent
 
     return jax.lax.scan(forward, jnp.ones(2), steps)[1]
+
+
+def _afresh(step: Steps, fresh: Any, carried: _Carried) -> _Carried:
+    """Nothing is carried from one game into another."""
+    if step.last is None:
+        return carried
+    return jax.tree.map(functools.partial(jnp.where, step.last), fresh, carried)

@@ -52,7 +52,7 @@ class RnadSettings(RunSettings):
     value_rate: Amount
     learning_rate_decay: Rate
     eta_decay: Rate
-    uniform_penalty_decay: Rate
+    uniform_penalty_decay: Rate = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,11 +88,7 @@ _UNCHANGED: dict[str, Any] = {
 def rnad_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
     variant = parse_field(RnadSettings, {"variant": "recipe", **given}, "variant", key)
     updates = given["updates"]
-    common = {
-        "variant": variant,
-        "average_rate": min(1.0, 7.5 / updates),
-        "uniform_penalty_decay": 0.3,
-    }
+    common = {"variant": variant, "average_rate": min(1.0, 7.5 / updates)}
     return common | (_published() if variant == "published" else _recipe(updates, game))
 
 

@@ -1,4 +1,4 @@
-"""What every game must do, on either backend."""
+"""What every game must do, on any backend."""
 
 import jax
 import numpy as np
@@ -18,6 +18,8 @@ GAMES = [
     ("phantom_ttt", "host"),
     ("backgammon", "host"),
     ("oshi_zumo", "host"),
+    ("junqi(board=tiny,max_moves=4)", "tree"),
+    ("junqi(board=mid)", "device"),
 ]
 
 

@@ -1,0 +1,1 @@
+"""Junqi, or army chess: two armies with hidden ranks, each after the other's flag."""

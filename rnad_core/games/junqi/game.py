@@ -1,0 +1,87 @@
+"""Junqi as a `Game`."""
+
+import dataclasses
+import math
+from typing import Annotated, Literal
+
+import jax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rnad_core.games.junqi import observation, rules
+from rnad_core.games.junqi.boards import BOARDS
+from rnad_core.games.junqi.position import JunqiPosition
+from rnad_core.games.junqi.rules import Rules, State
+from rnad_core.games.spec import spell
+from rnad_core.settings import Range
+from rnad_core.types import GameInfo, Signature, View
+
+_Limit = Annotated[int, Range(1, 10_000)]
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Junqi:
+    """The fields are the parameters in the game's name. The limits default to the board's own."""
+
+    board: Literal["standard", "mid", "tiny"] = "standard"
+    max_moves: _Limit | None = None
+    quiet_limit: _Limit | None = None
+    mine_dies: bool = False
+
+    @property
+    def rules(self) -> Rules:
+        board = BOARDS[self.board]
+        limits = self.max_moves or board.max_moves, self.quiet_limit or board.quiet_limit
+        return Rules(board, *limits, self.mine_dies)
+
+    @property
+    def info(self) -> GameInfo:
+        played, board = self.rules, BOARDS[self.board]
+        usual = vars(Junqi(self.board).rules)
+        changed = {key: value for key, value in vars(played).items() if value != usual[key]}
+        shape = (board.rows, board.columns, sum(observation.widths(played)))
+        name = spell("junqi", {"board": self.board, **changed})
+        return GameInfo(
+            signature=Signature(name, "observation", shape, board.squares),
+            players=2,
+            longest=played.placements + 2 * played.max_moves,
+            typical_length=played.placements + 2 * min(board.typical_moves, played.max_moves),
+            largest_payoff=1.0,
+            backend="device",
+            perfect_recall=played.max_moves <= played.history_length,
+        )
+
+    @property
+    def histories(self) -> float:
+        """Fitted to the tiny board's counts. The others have too many layouts to start on."""
+        return 560 * 2.16 ** min(self.rules.max_moves, 99) if self.board == "tiny" else math.inf
+
+    @property
+    def views(self) -> None:
+        return None
+
+    def position(self, text: str | None) -> JunqiPosition:
+        return JunqiPosition.read(self.rules, text)
+
+    def start(self, key: PRNGKeyArray) -> State:
+        return rules.start(self.rules)
+
+    def step(
+        self, state: State, action: Int[Array, ""], key: PRNGKeyArray
+    ) -> tuple[State, Float[Array, " P"]]:
+        square = rules.square_in_frame(self.rules.board, action, state.mover)
+        after = rules.step(self.rules, state, square)
+        return after, rules.returns(after) - rules.returns(state)
+
+    def view(self, state: State) -> View:
+        legal = rules.in_frame(self.rules.board, state.legal, state.mover)
+        return View(self.observe(state, state.mover), legal)
+
+    def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, "rows columns planes"]:
+        return observation.observe(self.rules, state, player)
+
+    def mover(self, state: State) -> Int[Array, ""]:
+        return state.mover
+
+    def ended(self, state: State) -> Bool[Array, ""]:
+        return state.ended

@@ -1,0 +1,105 @@
+"""An OpenSpiel state as a `Position`. Its text is the history, as action numbers."""
+
+import collections
+import dataclasses
+import re
+from functools import cached_property
+
+from rnad_core.errors import RnadError
+from rnad_core.games.openspiel.compiler import chance_outcomes
+from rnad_core.games.openspiel.host import show
+from rnad_core.games.openspiel.loading import Rules, SpielState
+from rnad_core.games.position import Move
+from rnad_core.games.spec import short_name
+from rnad_core.types import View
+
+_OPEN_BIDDING = re.compile(r".*poker|liars_dice")
+"""Games that hide cards or dice, but no action. OpenSpiel does not say which actions are public."""
+
+
+@dataclasses.dataclass(frozen=True)
+class OpenSpielPosition:
+    rules: Rules
+    state: SpielState
+    history: tuple[int, ...] = ()
+    said: tuple[tuple[int, str], ...] = ()
+    """The latest actions of the players, by seat and name."""
+    is_setting_up = False
+
+    @classmethod
+    def read(cls, rules: Rules, text: str | None) -> "OpenSpielPosition":
+        position = cls(rules, rules.game.new_initial_state())
+        for word in (text or "").replace(",", " ").split():
+            legal = {str(move.actions[0]): move.actions[0] for move in position.moves}
+            if word not in legal:
+                raise RnadError(
+                    f"'{word[:60]}' is not a legal action after '{position.text}'; a position of "
+                    "this game is its action numbers, and --play takes moves by name"
+                )
+            position = position.after(legal[word])
+        return position
+
+    @property
+    def text(self) -> str:
+        return " ".join(map(str, self.history))
+
+    @property
+    def mover(self) -> int | None:
+        return player if (player := self.state.current_player()) >= 0 else None
+
+    @property
+    def returns(self) -> list[float] | None:
+        return self.state.returns() if self.state.is_terminal() else None
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        chances = dict(self.state.chance_outcomes()) if self.state.is_chance_node() else {}
+        names = {action: self._name(action) for action in chances or self.state.legal_actions()}
+        uses = collections.Counter(names.values())
+        return [
+            Move(name if name and uses[name] == 1 else f"{name}#{a}", (a,), chances.get(a))
+            for a, name in names.items()
+        ]
+
+    def after(self, action: int) -> "OpenSpielPosition":
+        said = self.said if self.mover is None else (*self.said, (self.mover, self._name(action)))
+        return type(self)(self.rules, self.state.child(action), (*self.history, action), said[-2:])
+
+    def view(self) -> View:
+        return show(self.rules, [self.state], [self.state.current_player()])
+
+    def branches(self) -> list[int]:
+        state, path = self.rules.game.new_initial_state(), []
+        while (done := len(state.history())) < len(self.history):
+            if state.is_chance_node():
+                children = [child for child, _ in chance_outcomes(state)]
+            else:
+                children = [state.child(action) for action in sorted(state.legal_actions())]
+            pasts = [tuple(child.history()[done:]) for child in children]
+            path.append([past == self.history[done:][: len(past)] for past in pasts].index(True))
+            state = children[path[-1]]
+        return path
+
+    def show(self, player: int) -> str:
+        kind, is_open = self.rules.game.get_type(), self.rules.hides_nothing
+        if is_open:
+            seen = str(self.state)
+        elif kind.provides_observation_string and "poker" not in kind.short_name:
+            seen = self.state.observation_string(player)
+        elif kind.provides_information_state_string:
+            seen = self.state.information_state_string(player)
+        else:
+            seen = "This game has no text for one player's view."
+        is_open |= bool(_OPEN_BIDDING.fullmatch(short_name(self.rules.signature.game)))
+        told = [
+            f"{'You' if seat == player else 'The opponent'} played {name}."
+            for seat, name in self.said
+            if is_open or seat == player
+        ]
+        return "\n".join([seen.rstrip(), *told])
+
+    def why_illegal(self, typed: str) -> None:
+        return None
+
+    def _name(self, action: int) -> str:
+        return " ".join(self.state.action_to_string(self.state.current_player(), action).split())

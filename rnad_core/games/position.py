@@ -1,0 +1,123 @@
+"""One game in one state, in words: what a person sees, and the moves that they can type."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol, Self
+
+from rnad_core.errors import RnadError, suggest
+from rnad_core.types import View
+
+MOST_POSITIONS = 2_000_000
+"""The most that `perft` will list the moves of."""
+
+
+class Move(NamedTuple):
+    """A whole move, which may take several decisions by the same player."""
+
+    name: str
+    actions: tuple[int, ...]
+    chance: float | None = None
+    """Its probability, if it is chance that moves."""
+
+
+class Position(Protocol):
+    """Immutable, and on the host."""
+
+    @property
+    def text(self) -> str:
+        """All of it, hidden parts included, in the form that the game reads."""
+
+    @property
+    def mover(self) -> int | None:
+        """None when chance moves, or the game is over."""
+
+    @property
+    def returns(self) -> list[float] | None:
+        """None until the game is over."""
+
+    @property
+    def moves(self) -> Sequence[Move]: ...
+
+    @property
+    def is_setting_up(self) -> bool:
+        """Whether the players are still making choices that the other cannot see or affect."""
+
+    def after(self, action: int) -> Self: ...
+
+    def view(self) -> View:
+        """The mover's, as a batch of one."""
+
+    def branches(self) -> Sequence[int] | None:
+        """Which child leads here from each node of the game's tree. None if that is not known."""
+
+    def show(self, player: int) -> str:
+        """What that player may see, and nothing more."""
+
+    def why_illegal(self, typed: str) -> str | None:
+        """The rule that a mistaken move breaks, if the game can tell."""
+
+
+def play(position: Position, move: Move) -> Position:
+    return functools.reduce(lambda at, action: at.after(action), move.actions, position)
+
+
+def find_move(position: Position, typed: str) -> Move:
+    """The move with that name. Spaces never matter, and letter case only where it must."""
+    if position.returns is not None:
+        raise RnadError(f"'{typed[:60]}' comes after the end of the game; remove it")
+    if move := _named(position, typed):
+        return move
+    remedy = suggest(typed, [move.name for move in position.moves])
+    cause = position.why_illegal(typed)
+    raise RnadError(
+        f"'{typed[:60]}' is not a legal move{f', as {cause}' if cause else ''}; {remedy}"
+    )
+
+
+def play_line(position: Position, line: str) -> Position:
+    """Plays moves that are separated by spaces, though a move may hold spaces of its own."""
+    words, done = line.split(), 0
+    while done < len(words):
+        ends = range(min(len(words), done + 8), done, -1)
+        end = next((e for e in ends if _named(position, " ".join(words[done:e]))), done + 1)
+        position, done = play(position, find_move(position, " ".join(words[done:end]))), end
+    return position
+
+
+def perft(position: Position, depth: int) -> list[int]:
+    """The number of sequences of whole moves, for each length from 1 to `depth`."""
+    counts = [0] * depth
+    if depth > 2:
+        shallow = perft(position, 2)
+        growth = shallow[1] / max(1, shallow[0])
+        if shallow[1] * growth ** min(depth - 3, 50) > MOST_POSITIONS:
+            raise _too_deep(depth)
+    pending: list[Iterator[Position]] = [iter([position])] if depth else []
+    listed = 0
+    while pending:
+        if (here := next(pending[-1], None)) is None:
+            pending.pop()
+            continue
+        counts[len(pending) - 1] += len(here.moves)
+        if len(pending) < depth:
+            pending.append(map(functools.partial(play, here), here.moves))
+        if (listed := listed + 1) > MOST_POSITIONS:
+            raise _too_deep(depth)
+    return counts
+
+
+def _too_deep(depth: int) -> RnadError:
+    return RnadError(f"perft {depth} would pass {MOST_POSITIONS:,} positions; lower the depth")
+
+
+def _named(position: Position, typed: str) -> Move | None:
+    spellings: tuple[Callable[[str], str], ...] = (_tight, lambda name: _tight(name).lower())
+    for spelling in spellings:
+        found = [move for move in position.moves if spelling(move.name) == spelling(typed)]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def _tight(name: str) -> str:
+    return "".join(name.split())

@@ -1,0 +1,41 @@
+"""A game's name and parameters as text: `junqi(board=tiny,max_moves=8)`."""
+
+import re
+from collections.abc import Mapping
+
+from rnad_core.errors import RnadError
+
+_LONGEST = 2_000
+
+
+def tidy(spec: str) -> str:
+    """Drops spaces around the punctuation, and lowers the case of names and booleans."""
+    if len(spec) > _LONGEST:
+        raise RnadError(f"a game's name is at most {_LONGEST:,} characters; shorten it")
+    tight = re.sub(r" ?([(),=]) ?", r"\1", " ".join(spec.split()))
+    if tight.count("(") != tight.count(")") or ("(" in tight and not tight.endswith(")")):
+        raise RnadError(f"the brackets in '{tight}' do not match; write name(key=value,key=value)")
+    words = r"^\w+|(?<==)\w+(?=\()|(?<==)(?:true|false)(?=[,)])"
+    return re.sub(words, lambda word: word[0].lower(), tight, flags=re.I).removesuffix("()")
+
+
+def short_name(spec: str) -> str:
+    return tidy(spec).partition("(")[0]
+
+
+def parameters(spec: str) -> dict[str, str]:
+    """The parameters of one of our own games, which do not nest."""
+    found: dict[str, str] = {}
+    for entry in filter(None, tidy(spec).partition("(")[2].removesuffix(")").split(",")):
+        key, equals, value = entry.partition("=")
+        if not (key and equals):
+            raise RnadError(f"'{entry}' in {tidy(spec)} is no parameter; write key=value")
+        if key.lower() in found:
+            raise RnadError(f"{tidy(spec)} gives '{key}' twice; remove one")
+        found[key.lower()] = value.strip("'\"")
+    return found
+
+
+def spell(name: str, given: Mapping[str, object]) -> str:
+    entries = ",".join(f"{key}={str(value).lower()}" for key, value in given.items())
+    return f"{name}({entries})" if entries else name

@@ -1,0 +1,74 @@
+"""A convolution that is quick on small boards.
+
+With few channels, XLA's own convolution is about ten times slower on a CPU than a matrix product of
+the same size. So on a narrow board, a whole row of the output is computed as one product of the
+neighbouring rows with a banded matrix, zeros included. Both forms have the same weights.
+"""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+Board = Float[Array, "N rows columns channels"]
+_Kernel = Float[Array, "side side inputs outputs"]
+
+_WIDEST_BANDED = 9
+
+
+class Convolution(nn.Module):
+    """Zero-padded, so that the output is the input's size over the stride, rounded up."""
+
+    channels: int
+    side: int = 3
+    stride: int = 1
+    grow_to: tuple[int, ...] | None = None
+    """Rows and columns. This makes it the transpose of a stride-2 convolution on such a board."""
+
+    @nn.compact
+    def __call__(self, board: Board) -> Board:
+        shape = (self.side, self.side, board.shape[-1], self.channels)
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), shape)
+        bias = self.param("bias", nn.initializers.zeros, (self.channels,))
+        if self.side == 1:
+            return board[:, :: self.stride, :: self.stride] @ kernel[0, 0] + bias
+        quick = jax.default_backend() == "cpu" and board.shape[2] <= _WIDEST_BANDED
+        return (banded if quick else direct)(board, kernel, self.stride, self.grow_to) + bias
+
+
+def direct(board: Board, kernel: _Kernel, stride: int, grow_to: tuple[int, ...] | None) -> Board:
+    sizes = zip(board.shape[1:3], grow_to or (None, None), strict=True)
+    padding = [_padding(size, wanted, len(kernel))[:2] for size, wanted in sizes]
+    return jax.lax.conv_general_dilated(
+        board,
+        kernel,
+        (stride, stride),
+        padding,
+        lhs_dilation=(2, 2) if grow_to else None,
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+    )
+
+
+def banded(board: Board, kernel: _Kernel, stride: int, grow_to: tuple[int, ...] | None) -> Board:
+    (count, rows, columns, _), side = board.shape, len(kernel)
+    height, width = grow_to or (None, None)
+    lines = jax.lax.pad(
+        board.reshape(count, rows, -1), 0.0, [(0, 0, 0), _padding(rows, height, side), (0, 0, 0)]
+    )
+    neighbours = [lines[:, tap : tap + (height or rows) : stride] for tap in range(side)]
+
+    place = np.arange(columns) * (2 if grow_to else 1) + side // 2
+    window = np.arange(0, width or columns, stride)
+    reads = place[:, None] == window + np.arange(side)[:, None, None]
+    band = jnp.einsum("yxio,xab->yaibo", kernel, reads.astype(np.float32))
+    matrix = band.reshape(-1, len(window) * kernel.shape[-1])
+    product = jnp.concatenate(neighbours, -1).reshape(-1, len(matrix)) @ matrix
+    return product.reshape(count, -1, len(window), kernel.shape[-1])
+
+
+def _padding(size: int, wanted: int | None, side: int) -> tuple[int, int, int]:
+    """The zeros before, after and between the squares along one axis."""
+    if wanted is None:
+        return side // 2, side // 2, 0
+    return side // 2, side // 2 + wanted - (2 * size - 1), 1

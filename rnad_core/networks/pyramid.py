@@ -1,0 +1,143 @@
+"""DeepNash's pyramid (Perolat et al., 2022, arXiv 2206.15378): a U-Net for boards of any size."""
+
+import dataclasses
+import math
+from typing import Annotated, ClassVar, Literal, Self
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rnad_core.errors import RnadError
+from rnad_core.networks.base import Output
+from rnad_core.networks.convolution import Board, Convolution
+from rnad_core.settings import Count, Range
+from rnad_core.types import GameInfo, Signature, View, Weights
+
+_Channels = Annotated[int, Range(2, 4_096)]
+_Blocks = Annotated[int, Range(0, 64)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Pyramid:
+    kind: Literal["pyramid"] = "pyramid"
+    channels: _Channels = 16
+    inner_channels: _Channels = 24
+    """At half the board's size."""
+    outer_blocks: _Blocks = 0
+    inner_blocks: _Blocks = 1
+    head_blocks: _Blocks = 0
+    """The outer blocks of each head, which is a pyramid with no inner ones."""
+    stem: Annotated[int, Range(1, 7)] = 1
+    """The side of the first convolution, which reads the many planes of the observation."""
+    planes: tuple[Count, ...] = ()
+    """Planes, rows and columns of the board at the start of a flat observation."""
+    needs_slots: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.stem % 2 == 0:
+            raise RnadError("stem is the side of a kernel with a centre; make it odd")
+
+    def fitted_to(self, game: GameInfo) -> Self:
+        shape, planes = game.signature.observation_shape, self.planes or game.planes
+        if len(shape) == 3:
+            return dataclasses.replace(self, planes=())
+        if len(planes) != 3 or math.prod(planes) > shape[0]:
+            raise RnadError(
+                f"a pyramid needs a board, and {game.name} shows {shape[0]:,} numbers in a row; "
+                "use mlp, or give planes: [planes, rows, columns]"
+            )
+        return dataclasses.replace(self, planes=planes)
+
+    def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
+        blank = jnp.zeros((1, *signature.observation_shape))
+        return _Module(self, signature.actions).init(key, self._as_board(blank))["params"]
+
+    def apply(self, weights: Weights, view: View) -> Output:
+        module = _Module(self, view.legal.shape[-1])
+        return Output(*module.apply({"params": weights}, self._as_board(view.observation)))
+
+    def _as_board(self, observation: Float[Array, "N ..."]) -> Board:
+        """Each number that follows the board in a flat observation fills a plane."""
+        if not self.planes:
+            return observation
+        board, rest = jnp.split(observation, [math.prod(self.planes)], -1)
+        board = board.reshape(-1, *self.planes).transpose(0, 2, 3, 1)
+        filled = jnp.broadcast_to(rest[:, None, None], (*board.shape[:-1], rest.shape[-1]))
+        return jnp.concatenate([board, filled], -1)
+
+
+class _Module(nn.Module):
+    settings: Pyramid
+    actions: int
+
+    @nn.compact
+    def __call__(self, board: Board) -> Output:
+        settings, squares = self.settings, board.shape[1] * board.shape[2]
+        board = nn.relu(Convolution(settings.channels, settings.stem, name="stem")(board))
+        depths = settings.outer_blocks, settings.inner_blocks
+        board = _UNet(settings.inner_channels, *depths, name="torso")(board)
+        logits = _Head(settings, self.actions, self.actions == squares, name="policy")(board)
+        return Output(logits, _Head(settings, 1, False, name="value")(board)[:, 0])
+
+
+class _Head(nn.Module):
+    settings: Pyramid
+    outputs: int
+    by_square: bool
+
+    @nn.compact
+    def __call__(self, board: Board) -> Float[Array, "N outputs"]:
+        settings = self.settings
+        board = _UNet(settings.inner_channels, settings.head_blocks, 0, name="pyramid")(board)
+        features = board if self.by_square else board.reshape(len(board), -1)
+        # Adam moves every weight alike, so a head that reads many features would overshoot.
+        scale = math.sqrt(settings.channels / features.shape[-1])
+        width = 1 if self.by_square else self.outputs
+        head = nn.Dense(width, kernel_init=nn.initializers.zeros, name="head")
+        return head(scale * features).reshape(len(board), self.outputs)
+
+
+class _UNet(nn.Module):
+    """Down to half the size and back. Each block on the way up is fed by its mirror image."""
+
+    inner_channels: int
+    outer_blocks: int
+    inner_blocks: int
+
+    @nn.compact
+    def __call__(self, board: Board) -> Board:
+        outer, inner = board.shape[-1], self.inner_channels
+        plan = [(outer, 1)] * self.outer_blocks + [(inner, 2)] + [(inner, 1)] * self.inner_blocks
+        mirrors = []
+        for depth, (channels, stride) in enumerate(plan):
+            before = board
+            board, halfway = _Down(channels, stride, name=f"down_{depth}")(board)
+            mirrors.append((before, halfway))
+        for depth, (_, stride) in reversed(list(enumerate(plan))):
+            board = _Up(stride, name=f"up_{depth}")(board, *mirrors[depth])
+        return board
+
+
+class _Down(nn.Module):
+    channels: int
+    stride: int
+
+    @nn.compact
+    def __call__(self, board: Board) -> tuple[Board, Board]:
+        halfway = nn.relu(Convolution(self.channels // 2, 3, self.stride, name="narrow")(board))
+        if self.stride > 1:
+            board = Convolution(self.channels, 1, self.stride, name="shortcut")(board)
+        return nn.relu(board + Convolution(self.channels, 3, name="widen")(halfway)), halfway
+
+
+class _Up(nn.Module):
+    stride: int
+
+    @nn.compact
+    def __call__(self, board: Board, before: Board, halfway: Board) -> Board:
+        """Undoes a `_Down`. At stride 1 a transposed convolution is an ordinary one."""
+        halfway = nn.relu(halfway + Convolution(halfway.shape[-1], 3, name="narrow")(board))
+        size, shortcut = (None, board) if self.stride == 1 else (before.shape[1:3], before)
+        widen = Convolution(before.shape[-1], grow_to=size, name="widen")
+        return nn.relu(shortcut + widen(halfway))
