@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run test lint ui install lock benchmark oracle
+.PHONY: run test smoke lint ui install lock benchmark oracle
 
 # The check comes first because it explains a broken params file better than DVC's parser does.
 run: install
@@ -17,6 +17,12 @@ run: install
 
 test: lint
 	.venv/bin/pytest -q -n 2 --dist loadfile
+
+# A new study of the smallest preset, through `dvc repro` to its gates.
+smoke: install
+	rm -rf build/smoke
+	.venv/bin/rnad init build/smoke --preset smoke
+	cd build/smoke && ../../.venv/bin/dvc repro
 
 lint: install
 	.venv/bin/ruff check .

@@ -45,12 +45,15 @@ stages:
         - games.${key}
       deps:
         - artifacts/check/reporting.json
+        - artifacts/check/guests/${key}.json
         - artifacts/collect/${key}
         - artifacts/train
       outs:
         - reports/${key}/summary.json: {cache: false}
         - reports/${key}/matches.csv: {cache: false}
         - reports/${key}/ratings.csv: {cache: false}
+        - reports/${key}/runs.csv: {cache: false}
+        - reports/${key}/comparisons.csv: {cache: false}
       metrics:
         - reports/${key}/metrics.json: {cache: false}
       plots:
@@ -74,6 +77,7 @@ stages:
       plots:
         - reports/${key}/curves.png: {cache: false}
         - reports/${key}/head_to_head.png: {cache: false}
+        - reports/${key}/ratings.png: {cache: false}
 
   report:
     cmd: python -m pipeline report --no-figures

@@ -15,7 +15,12 @@ def write_stamps(study: Study) -> None:
     with replacing_folder(study.layout.stamps) as folder:
         write_json(folder / "training.json", fingerprint.training_code())
         write_json(folder / "reporting.json", fingerprint.reporting_code())
-        for game in study.games:
+        for game, entry in study.games.items():
+            guests = {
+                name: fingerprint.checkpoint_digest(study.layout.root / path)
+                for name, path in entry.evaluate.guests.items()
+            }
+            write_json(folder / "guests" / f"{game}.json", guests)
             write_json(
                 folder / "teachers" / f"{game}.json", {"sha256": teacher_checksum(study, game)}
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pipeline.config import Study, teacher_of
-from pipeline.fingerprint import digest
+from pipeline.fingerprint import checkpoint_digest, digest
 from pipeline.tables import write_rows
 from rnad_core import storage
 from rnad_core.agents.baselines import BASELINES
@@ -82,11 +82,7 @@ class Collected:
 def teacher_checksum(study: Study, name: str) -> str | None:
     """None for a baseline, which only the code can change."""
     teacher = teacher_of(study.games[name], study.layout.root)
-    return (
-        None
-        if teacher in BASELINES
-        else digest(storage.read_json(Path(teacher) / storage.MANIFEST))
-    )
+    return None if teacher in BASELINES else checkpoint_digest(Path(teacher))
 
 
 def _origin(study: Study, name: str) -> dict[str, Any]:

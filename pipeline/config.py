@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pipeline.layout import Layout
+from pipeline.layout import ROUNDED, Layout, agent_name
 from pipeline.params_file import read_yaml
 from pipeline.schema import GameEntry, Gate, Params, RunPlacement
 from rnad_core.agents.baselines import BASELINES, baselines_for
@@ -22,6 +22,7 @@ _Entry = TypeVar("_Entry")
 
 _SAFE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]", re.I)
+_MOST_ENTRANTS = 200
 _USUAL_EPISODES, _USUAL_BYTES, _MOST_BYTES = 2_000, 2**27, 2**31
 
 
@@ -31,6 +32,8 @@ class Run:
     game: str
     seeds: tuple[int, ...]
     settings: RunSettings
+    given: dict[str, Any]
+    """The keys as they were written."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,9 +64,13 @@ def load_study(path: Path) -> Study:
         _require_lower_case(content, ("seeds", "games", "runs"))
         _check_names(params.games, "games")
         _check_names(params.runs, "runs")
-        _check_seeds(params.seeds, "seeds")
+        check_seeds(params.seeds, "seeds")
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
-        runs = {name: _run(keys, name, games, params.seeds) for name, keys in params.runs.items()}
+        runs = {
+            name: make_run(keys, name, games, params.seeds) for name, keys in params.runs.items()
+        }
+        for name, entry in games.items():
+            _check_entrants(entry, name, runs, path.parent)
         gates = [_gate(gate, f"gates[{i}]", games, runs) for i, gate in enumerate(params.gates)]
     return Study(Layout(path.parent), params.seeds, games, runs, tuple(gates))
 
@@ -116,7 +123,7 @@ def _episodes(wanted: int | None, info: GameInfo) -> int:
     return wanted
 
 
-def _run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[int, ...]) -> Run:
+def make_run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[int, ...]) -> Run:
     key = f"runs.{name}"
     keys = lower_keys(given, key)
     own = keys_of(RunPlacement)
@@ -129,7 +136,7 @@ def _run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[int, .
     with Blame(f"{key}.game"):
         choose(games, [given["game"]], "game")
     seeds = seeds if placement.seeds is None else placement.seeds
-    _check_seeds(seeds, f"{key}.seeds")
+    check_seeds(seeds, f"{key}.seeds")
 
     entry = games[placement.game]
     settings = resolve_run(keys, describe(entry.settings), key)
@@ -138,7 +145,7 @@ def _run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[int, .
             f"{key}.offline_updates: there are no games to learn from; raise "
             f"games.{placement.game}.collect.episodes"
         )
-    return Run(name, placement.game, seeds, settings)
+    return Run(name, placement.game, seeds, settings, given)
 
 
 def _gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str, Run]) -> Gate:
@@ -149,13 +156,61 @@ def _gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str, Run
         with Blame(f"{key}.metric"):
             require_solvable(games[game].settings, "exact NashConv")
         return gate
-    opponent = (gate.opponent or "uniform").lower()
-    if opponent not in (games[game].evaluate.baselines or ()):
+    present = [*entrant_names(games[game], game, runs), *(n for n in runs if runs[n].game == game)]
+    rivals = [name for name in present if name.partition("/")[0] != gate.run]
+    opponent = gate.opponent or "uniform"
+    opponent = (
+        opponent.lower() if opponent.lower() in BASELINES and opponent not in rivals else opponent
+    )
+    if opponent not in rivals:
         raise RnadError(
-            f"{key}.opponent: '{opponent}' is not in the round robin; name one of "
-            f"games.{game}.evaluate.baselines"
+            f"{key}.opponent: '{opponent}' is not in the round robin as a rival of {gate.run}; "
+            f"{suggest(opponent, rivals) if rivals else 'add a baseline'}"
         )
     return dataclasses.replace(gate, opponent=opponent)
+
+
+def entrant_names(entry: GameEntry, game: str, runs: dict[str, Run]) -> list[str]:
+    settings = entry.evaluate
+    trained = [
+        agent_name(run.name, seed, update)
+        for run in runs.values()
+        if run.game == game
+        for seed in run.seeds
+        for update in (None, *settings.checkpoints.get(run.name, ()))
+    ]
+    stored = [*trained, *settings.guests]
+    return [
+        *stored,
+        *(name + ROUNDED for name in stored if settings.rounded),
+        *(settings.baselines or ()),
+    ]
+
+
+def _check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path) -> None:
+    key, own = f"games.{game}.evaluate", {n: run for n, run in runs.items() if run.game == game}
+    for name, updates in entry.evaluate.checkpoints.items():
+        with Blame(f"{key}.checkpoints"):
+            choose(own, [name], f"run of {game} named")
+        last, every = own[name].settings.updates, own[name].settings.checkpoint_every
+        for update in updates:
+            if update > last or (update % every and update != last):
+                raise RnadError(
+                    f"{key}.checkpoints.{name}: there is none at update {update}; choose a "
+                    f"multiple of checkpoint_every ({every}) up to {last}"
+                )
+    for name, path in entry.evaluate.guests.items():
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 64):
+            raise RnadError(f"{key}.guests: {name!r} is no name; use up to 64 characters of text")
+        if name in runs or name.lower() in BASELINES:
+            raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
+        with Blame(f"{key}.guests.{name}"):
+            check_agent(str(root.absolute() / path), entry.settings)
+    names = entrant_names(entry, game, runs)
+    if not 0 < len(names) <= _MOST_ENTRANTS:
+        raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise RnadError(f"{key}: '{twice[0]}' would enter twice; remove or rename one")
 
 
 def _check_names(entries: Mapping[Any, Any], key: str) -> None:
@@ -175,7 +230,7 @@ def _check_names(entries: Mapping[Any, Any], key: str) -> None:
             raise RnadError(f"{key}: '{twin}' and '{name}' differ only in letter case; rename one")
 
 
-def _check_seeds(seeds: tuple[int, ...], key: str) -> None:
+def check_seeds(seeds: tuple[int, ...], key: str) -> None:
     if not seeds or len(set(seeds)) < len(seeds):
         raise RnadError(f"{key}: list at least one seed, and none of them twice")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import rnad_core
+from rnad_core.storage import MANIFEST, read_json
 
 _PIPELINE = Path(__file__).parent
 _CORE = Path(rnad_core.__file__).parent
@@ -32,6 +33,11 @@ def folder_digest(folder: Path) -> str:
     return digest(
         {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files_in(folder)}
     )
+
+
+def checkpoint_digest(folder: Path) -> str:
+    """The manifest holds the weights' checksum."""
+    return digest(read_json(folder / MANIFEST))
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -1,47 +1,96 @@
 """The gate stage: holds every seed of a run to the thresholds in `params.yaml`."""
 
+import json
+import subprocess
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pipeline.config import Study
 from pipeline.layout import agent_name
 from pipeline.schema import Gate
 from pipeline.summary import read_summary
+from rnad_core.errors import RnadError
+
+COLUMNS = ("agent", "metric", "value", "threshold", "result")
 
 
 class Verdict(NamedTuple):
     agent: str
     metric: str
     value: float
+    low: float
+    high: float
     threshold: str
     passed: bool
 
     def cells(self) -> list[str]:
+        interval = f" ({self.low:.4g} to {self.high:.4g})" if self.low < self.high else ""
         outcome = "pass" if self.passed else "FAIL"
-        return [self.agent, self.metric, f"{self.value:.4g}", self.threshold, outcome]
+        return [self.agent, self.metric, f"{self.value:.4g}{interval}", self.threshold, outcome]
 
 
-COLUMNS = ("agent", "metric", "value", "threshold", "result")
+def judge(study: Study, gates: Iterable[Gate]) -> list[Verdict]:
+    return [verdict for gate in gates for verdict in _verdicts(study, gate)]
 
 
-def judge(study: Study) -> list[Verdict]:
-    verdicts = []
-    for gate in study.gates:
-        run = study.runs[gate.run]
-        agents = read_summary(study, run.game)["agents"]
-        names = [agent_name(run.name, seed) for seed in run.seeds]
-        verdicts += [_verdict(gate, name, agents[name]) for name in names]
-    return verdicts
+def _verdicts(study: Study, gate: Gate) -> Iterator[Verdict]:
+    """A bound must hold at the far end of the interval, so that luck does not pass a gate."""
+    game = study.runs[gate.run].game
+    summary = read_summary(study, game)
+    earlier = _committed(study, game, gate.no_worse_than) if gate.no_worse_than else {}
+    for agent in _agents_of(study, gate.run):
+        for opponent in _agents_of(study, gate.opponent) if gate.opponent else [None]:
+            metric = f"{gate.metric} vs {opponent}" if opponent else gate.metric
+            value, low, high = _figure(summary, agent, gate.metric, opponent)
+            checks = {}
+            if gate.min is not None:
+                checks[f"at least {gate.min:g}"] = low >= gate.min
+            if gate.max is not None:
+                checks[f"at most {gate.max:g}"] = high <= gate.max
+            if gate.no_worse_than:
+                checks |= _against(gate, value, earlier, agent, opponent, summary["game"])
+            yield Verdict(agent, metric, value, low, high, ", ".join(checks), all(checks.values()))
 
 
-def _verdict(gate: Gate, name: str, agent: dict[str, Any]) -> Verdict:
-    if gate.metric == "nash_conv":
-        metric, value = "nash_conv", agent["nash_conv"]
-    else:
-        field = "win" if gate.metric == "win_rate" else gate.metric
-        metric, value = f"{gate.metric} vs {gate.opponent}", agent["vs"][gate.opponent][field]
-    bounds = {"at least": gate.min, "at most": gate.max}
-    threshold = ", ".join(
-        f"{words} {bound:g}" for words, bound in bounds.items() if bound is not None
-    )
-    passed = (gate.min is None or value >= gate.min) and (gate.max is None or value <= gate.max)
-    return Verdict(name, metric, value, threshold, passed)
+def _against(
+    gate: Gate, value: float, earlier: Any, agent: str, opponent: str | None, game: str
+) -> dict[str, bool]:
+    try:
+        before = float(_figure(earlier, agent, gate.metric, opponent)[0])
+        is_comparable = earlier["game"] == game
+    except (KeyError, TypeError, ValueError):
+        is_comparable = False
+    if not is_comparable:
+        raise RnadError(
+            f"no_worse_than: the report at '{gate.no_worse_than}' has no {gate.metric} for {agent} "
+            f"on {game}; commit reports/ with that result first"
+        )
+    worse_by = value - before if gate.metric == "nash_conv" else before - value
+    margin = f" by {gate.tolerance:g}" if gate.tolerance else ""
+    return {
+        f"no worse than {before:.4g}{margin} ({gate.no_worse_than})": worse_by <= gate.tolerance
+    }
+
+
+def _agents_of(study: Study, name: str) -> list[str]:
+    """A run stands for each of its seeds."""
+    run = study.runs.get(name)
+    return [agent_name(name, seed) for seed in run.seeds] if run else [name]
+
+
+def _figure(summary: Any, agent: str, metric: str, opponent: str | None) -> tuple[float, ...]:
+    """The value, and the ends of its interval."""
+    entry, field = summary["agents"][agent], "win" if metric == "win_rate" else metric
+    figures = entry["vs"][opponent] if opponent else entry
+    return tuple(figures.get(field + end, figures[field]) for end in ("", "_low", "_high"))
+
+
+def _committed(study: Study, game: str, revision: str) -> Any:
+    """The game's summary at a git revision, or None."""
+    commit = "HEAD" if revision.lower() == "committed" else revision
+    command = ["git", "show", "--end-of-options", f"{commit}:./summary.json"]
+    shown = subprocess.run(command, cwd=study.layout.report(game), capture_output=True)
+    try:
+        return json.loads(shown.stdout)
+    except ValueError:
+        return None

@@ -3,35 +3,51 @@
 import dataclasses
 from pathlib import Path
 
+ROUNDED = "+rounded"
+"""Ends the name of an agent whose policy is rounded."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
     root: Path
+    """The folder of the params file, where its paths start."""
+    scratch: Path | None = None
+    """Another folder that takes all the results."""
+    sweep: Path | None = None
+    """Another folder that takes the runs."""
 
     @property
     def stamps(self) -> Path:
-        return self.root / "artifacts" / "check"
+        return self._results / "artifacts" / "check"
 
     @property
     def reports(self) -> Path:
-        return self.root / "reports"
+        return self._results / "reports"
+
+    @property
+    def sweeps(self) -> Path:
+        return self._results / "sweeps"
 
     @property
     def work(self) -> Path:
         """State that must outlive a stage, which DVC's outputs do not: it deletes them first."""
-        return self.root / ".rnad"
+        return (self.sweep or self._results) / ".rnad"
 
     def collected(self, game: str) -> Path:
-        return self.root / "artifacts" / "collect" / game
+        return self._results / "artifacts" / "collect" / game
 
     def trained(self, game: str, run: str) -> Path:
-        return self.root / "artifacts" / "train" / game / run
+        return (self.sweep or self._results / "artifacts" / "train" / game) / run
 
     def report(self, game: str) -> Path:
         return self.reports / game
 
     def drawn(self, game: str) -> Path:
-        return self.root / "artifacts" / "draw" / f"{game}.json"
+        return self._results / "artifacts" / "draw" / f"{game}.json"
+
+    @property
+    def _results(self) -> Path:
+        return self.scratch or self.root
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,5 +79,6 @@ def numbered_folders(parent: Path) -> list[Path]:
     return sorted(found, key=lambda folder: int(folder.name))
 
 
-def agent_name(run: str, seed: int) -> str:
-    return f"{run}/seed-{seed}"
+def agent_name(run: str, seed: int, update: int | None = None) -> str:
+    """Without an update, the final checkpoint's."""
+    return f"{run}/seed-{seed}" + ("" if update is None else f"@{update}")

@@ -7,7 +7,7 @@ from rnad_core.agents.baselines import CFR_ITERATIONS
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.matches import Games
 from rnad_core.games.base import GameSettings
-from rnad_core.settings import Count, Range, Seed, Whole
+from rnad_core.settings import Amount, Count, Range, Seed, Whole
 
 _Threshold = Annotated[float, Range(-Range.high)]
 
@@ -26,13 +26,18 @@ class EvaluateSettings:
     games_per_pair: Games = 2_000
     cfr_iterations: Count = CFR_ITERATIONS
     rounded: bool = False
+    """Each checkpoint enters a second time, with its policy rounded."""
+    checkpoints: dict[str, tuple[Whole, ...]] = dataclasses.field(default_factory=dict)
+    """By run, the earlier updates that enter beside the final one."""
+    guests: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Checkpoints from elsewhere: a name for each, and its folder."""
     seed: Seed = 0
 
 
 @dataclasses.dataclass(frozen=True)
 class GameEntry(GameSettings):
     collect: CollectSettings = CollectSettings()
-    evaluate: EvaluateSettings = EvaluateSettings()
+    evaluate: EvaluateSettings = dataclasses.field(default_factory=EvaluateSettings)
 
     @property
     def settings(self) -> GameSettings:
@@ -46,11 +51,16 @@ class Gate:
     opponent: str | None = None
     min: _Threshold | None = None
     max: _Threshold | None = None
+    no_worse_than: str | None = None
+    """`committed`, or another git revision, whose report holds the figure to keep up with."""
+    tolerance: Amount = 0.0
 
     def __post_init__(self) -> None:
         bounds = [bound for bound in (self.min, self.max) if bound is not None]
-        if not bounds:
-            raise RnadError("a gate needs a threshold; add min or max")
+        if not (bounds or self.no_worse_than):
+            raise RnadError("a gate needs a threshold; add min, max or no_worse_than")
+        if self.tolerance and not self.no_worse_than:
+            raise RnadError("tolerance belongs to no_worse_than; add that, or remove it")
         if bounds != sorted(bounds):
             raise RnadError("min is above max, so nothing could pass; exchange them")
         if self.metric == "win_rate" and not all(0 <= bound <= 1 for bound in bounds):

@@ -28,5 +28,5 @@ def read_summary(study: Study, game: str) -> dict[str, Any]:
 
 
 def _settings_digest(study: Study, game: str) -> str:
-    runs = {run.name: plain(run) for run in study.runs_of(game)}
+    runs = {run.name: [run.seeds, plain(run.settings)] for run in study.runs_of(game)}
     return digest([plain(study.games[game]), runs])

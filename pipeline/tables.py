@@ -2,6 +2,7 @@
 
 import csv
 import io
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,15 @@ def write_rows(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]])
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows([tidy(c) if isinstance(c, float) else c for c in row] for row in rows)
+    writer.writerows(map(_cell, row) for row in rows)
     write_file(path, text.getvalue().encode())
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that begins like a formula, unless an apostrophe leads it."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return tidy(value) if isinstance(value, float) else value
 
 
 def read_numbers(path: Path) -> list[dict[str, float]]:
@@ -39,3 +47,9 @@ def read_numbers(path: Path) -> list[dict[str, float]]:
             ]
         except (ValueError, AttributeError, csv.Error):
             raise RnadError(f"{path} is cut short or damaged; run `dvc repro` again") from None
+
+
+def mean_row(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Of the columns that every row has."""
+    shared = [name for name in rows[0] if all(name in row for row in rows)]
+    return {name: tidy(statistics.fmean(row[name] for row in rows)) for name in shared}

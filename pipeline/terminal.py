@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
@@ -14,10 +15,17 @@ Advance: TypeAlias = Callable[[int, str], None]
 """Takes the amount done so far, and a few words on how it is going."""
 
 _SECONDS_BETWEEN_LINES = 10
+_muted = threading.Event()
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if not _muted.is_set() or message.startswith("warning"):
+        print(message, file=sys.stderr, flush=True)
+
+
+def only_warnings() -> None:
+    """For a process that shares its terminal with others."""
+    _muted.set()
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -29,7 +37,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 @contextlib.contextmanager
 def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Advance]:
     """A bar with the time left on a terminal, and now and then a plain line anywhere else."""
-    if not sys.stderr.isatty():
+    if _muted.is_set() or not sys.stderr.isatty():
         yield _plain_lines(label, total, done)
         return
     columns = (

@@ -3,7 +3,6 @@
 MLflow hears nothing of a stage that DVC skips or restores, so this stage runs every time.
 """
 
-import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from pipeline.config import Run, Study
 from pipeline.fingerprint import files_in, folder_digest
 from pipeline.layout import SeedFiles, agent_name
 from pipeline.summary import read_summary
-from pipeline.tables import read_numbers, tidy
+from pipeline.tables import mean_row
 from pipeline.terminal import say
 from pipeline.tracking.store import Store, TrackingError, reaching_the_store
 from pipeline.trained import RunRecord, read_record
@@ -40,30 +39,27 @@ def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None
     parent, updates = store.parent(record), run.settings.updates
     report = study.layout.report(run.game)
     agents = read_summary(study, run.game)["agents"] if report.exists() else {}
-    curves, results = [], []
-    for seed in run.seeds:
-        files = SeedFiles.under(study.layout.trained(run.game, run.name), seed)
-        curves.append(read_numbers(files.metrics))
-        results.append(_results(agents.get(agent_name(run.name, seed), {})))
+    trained, baselines = (
+        study.layout.trained(run.game, run.name),
+        study.games[run.game].evaluate.baselines or (),
+    )
+    seeds, results = {seed: SeedFiles.under(trained, seed) for seed in run.seeds}, []
+    for seed, files in seeds.items():
+        results.append(_results(agents.get(agent_name(run.name, seed), {}), baselines))
         child = store.child(record, parent, seed)
         child.log_finished_seed(files)
         child.log_results(results[-1], updates)
 
-    parent.log_rows([_mean(rows) for rows in zip(*curves, strict=True)])
-    parent.log_results(_mean(results), updates)
+    parent.log_mean_curves(list(seeds.values()))
+    parent.log_results(mean_row(results), updates)
     parent.log_files(files_in(report), "evaluation", folder_digest(report))
     parent.set_status("FINISHED")
 
 
-def _results(agent: Mapping[str, Any]) -> dict[str, float]:
-    results = {f"eval/{name}": agent[name] for name in ("nash_conv", "elo") if name in agent}
+def _results(agent: Mapping[str, Any], baselines: Sequence[str]) -> dict[str, float]:
+    """Names that every run of the game has, so that MLflow can set them side by side."""
+    results = {f"eval/{name}": value for name, value in agent.items() if isinstance(value, float)}
     for opponent, result in agent.get("vs", {}).items():
-        group = f"eval_vs_{opponent.replace('/', '_')}"
-        results |= {f"{group}/{name}": value for name, value in result.items()}
+        if opponent in baselines:
+            results |= {f"eval_vs_{opponent}/{name}": value for name, value in result.items()}
     return results
-
-
-def _mean(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """Of the metrics that every row has."""
-    shared = [name for name in rows[0] if all(name in row for row in rows)]
-    return {name: tidy(statistics.fmean(row[name] for row in rows)) for name in shared}

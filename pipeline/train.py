@@ -5,14 +5,13 @@ and the code. The run's artifacts are copied from there once every seed is finis
 """
 
 import contextlib
-import functools
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import filelock
-import jax
 
 from pipeline.collected import Collected
 from pipeline.config import Run, Study
@@ -23,19 +22,24 @@ from pipeline.tables import read_numbers
 from pipeline.terminal import say
 from pipeline.tracking.live import LiveRun
 from pipeline.trained import RunRecord, write_record
-from rnad_core.errors import DivergedError, RnadError
+from rnad_core.errors import DivergedError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.storage import replacing_folder
-from rnad_core.training.loop import Trainer
+from rnad_core.training.loop import Row, Trainer
+
+Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
+"""Is shown a seed's rows as they come, and may stop the run by raising."""
 
 
-def train(study: Study, name: str, *, tracking: bool = True, fresh: bool = False) -> None:
+def train(
+    study: Study, name: str, *, tracking: bool = True, fresh: bool = False, watch: Watch = None
+) -> None:
     run, collected = study.runs[name], Collected.open(study, study.runs[name].game)
-    record = RunRecord.of(study, run, collected.checksum, jax.devices()[0].device_kind)
+    record = RunRecord.of(study, run, collected.checksum)
     work = study.layout.work / "runs" / name / record.training_key
     output = study.layout.trained(run.game, name)
     trainer = _trainer(run, collected)
-    with _alone(work.parent, name):
+    with alone(work.parent, name):
         if fresh:
             shutil.rmtree(work, ignore_errors=True)
         algorithm = f"{run.settings.learner} ({record.variant})"
@@ -43,12 +47,13 @@ def train(study: Study, name: str, *, tracking: bool = True, fresh: bool = False
         with LiveRun(study.layout, record, enabled=tracking) as live:
             for seed in run.seeds:
                 try:
-                    _train_seed(trainer, run, seed, work, live)
+                    _train_seed(trainer, run, seed, work, live, watch)
                 except DivergedError as error:
                     kept = _keep_last_good(work, output, seed)
-                    raise RnadError(
-                        f"{agent_name(name, seed)}: {error} (the last good checkpoint is {kept})"
-                    ) from None
+                    where = f"(the last good checkpoint is {kept})"
+                    error.args = (f"{agent_name(name, seed)}: {error} {where}",)
+                    raise
+            live.log_means([SeedFiles.under(work, seed) for seed in run.seeds])
         with replacing_folder(output) as folder:
             for seed in run.seeds:
                 _copy_seed(work, folder, seed)
@@ -66,17 +71,24 @@ def _trainer(run: Run, collected: Collected) -> Trainer:
     )
 
 
-def _train_seed(trainer: Trainer, run: Run, seed: int, work: Path, live: LiveRun) -> None:
+def _train_seed(
+    trainer: Trainer, run: Run, seed: int, work: Path, live: LiveRun, watch: Watch
+) -> None:
     files, label = SeedFiles.under(work, seed), agent_name(run.name, seed)
+
+    def on_row(rows: Sequence[Row], speed: float | None) -> None:
+        live.log(seed, files, rows, speed)
+        if watch:
+            watch(seed, rows)
+
     with live.seed(seed, files):
         if files.final.exists():
             took = "trained before"
+            on_row(read_numbers(files.metrics), None)
         else:
-            started, on_row = time.monotonic(), functools.partial(live.log, seed, files)
+            started, states = time.monotonic(), work / "resume" / str(seed)
             with deferred_stop() as stop:
-                SeedRun(trainer, seed, files, work / "resume" / str(seed), label, on_row).finish(
-                    stop
-                )
+                SeedRun(trainer, seed, files, states, label, on_row).finish(stop)
             took = f"{time.monotonic() - started:.0f} s"
     result = headline(read_numbers(files.metrics)[-1])
     say(f"{label}: {result} after {run.settings.updates:,} updates ({took})")
@@ -97,14 +109,14 @@ def _copy_seed(source: Path, destination: Path, seed: int) -> None:
 
 
 @contextlib.contextmanager
-def _alone(folder: Path, name: str) -> Iterator[None]:
+def alone(folder: Path, name: str) -> Iterator[None]:
     """Killing DVC leaves its stage running, so a second `dvc repro` may find the run in use."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder.with_suffix(".lock"))
+    lock = filelock.FileLock(folder.with_name(f"{folder.name}.lock"))
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        say(f"{name}: another process is training this run; waiting for it")
+        say(f"{name}: another process is at work on it; waiting for that")
         lock.acquire()
     try:
         yield

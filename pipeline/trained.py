@@ -4,6 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from pipeline.config import Run, Study
 from pipeline.fingerprint import digest, training_code
 from rnad_core import storage
@@ -28,8 +30,8 @@ class RunRecord:
     device: str
 
     @classmethod
-    def of(cls, study: Study, run: Run, collected: str, device: str) -> "RunRecord":
-        return cls(**_wanted(study, run), collected=collected, device=device, **training_code())
+    def of(cls, study: Study, run: Run, collected: str) -> "RunRecord":
+        return cls(**_wanted(study, run), collected=collected, device=_device(), **training_code())
 
     @property
     def training_key(self) -> str:
@@ -40,6 +42,17 @@ class RunRecord:
     def identity(self) -> str:
         """One MLflow run stands for each identity."""
         return digest([self.training_key, self.name, self.game_key, self.seeds, self.device])
+
+    def changes_since(self) -> list[str]:
+        """How this machine differs from the one that trained the run."""
+        then = {"the code": self.code, "the device": self.device, **self.versions}
+        here = training_code()
+        now = {"the code": here["code"], "the device": _device(), **here["versions"]}
+        return [f"{k} was {then.get(k)} and is {v}" for k, v in now.items() if then.get(k) != v]
+
+
+def _device() -> str:
+    return str(jax.devices()[0].device_kind)
 
 
 def write_record(folder: Path, record: RunRecord) -> None:

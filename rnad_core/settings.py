@@ -115,6 +115,15 @@ def plain(settings: Any) -> Any:
     return str(settings) if isinstance(settings, float) and math.isinf(settings) else settings
 
 
+def flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The same values, under dotted keys."""
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        is_group = isinstance(value, Mapping)
+        flat |= flattened(value, f"{prefix}{name}.") if is_group else {prefix + name: value}
+    return flat
+
+
 def parse_value(kind: Any, given: object, key: str) -> Any:
     """`parse`, for a `kind` that is an annotation and no class, such as `Seed`."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import typer
 
-from pipeline.cli import agents, board, stages
+from pipeline.cli import agents, board, research, stages
 from pipeline.interrupts import StoppedError
 from rnad_core.errors import RnadError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (*stages.COMMANDS, *agents.COMMANDS, *board.COMMANDS):
+for command in (*stages.COMMANDS, *research.COMMANDS, *agents.COMMANDS, *board.COMMANDS):
     app.command()(command)
 
 

@@ -62,12 +62,12 @@ def match(
     with progress_bar("match", games) as advance:
         result = seeded_match(played, first, second, games, seed, lambda done: advance(done, ""))
     if as_json:
-        print_json(result._asdict())
+        print_json({"games": result.games, **result.flat()})
     else:
-        print(
-            f"{a} against {b}, {games:,} games: {result.win:.1%} won, {result.draw:.1%} drawn, "
-            f"{result.loss:.1%} lost; mean return {result.mean_return:+.4f}"
-        )
+        print(f"{a} against {b}, {games:,} games, with 95% intervals:")
+        for name, (low, high) in result.intervals.items():
+            form = "+.4f" if name == "mean_return" else ".1%"
+            print(f"  {name:12}{getattr(result, name):{form}}  ({low:{form}} to {high:{form}})")
 
 
 def exploit(

@@ -10,6 +10,8 @@ PARAMS = Path("params.yaml")
 
 ParamsFile = Annotated[Path, typer.Option("--params", help="The study's params file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Runs = Annotated[list[str] | None, typer.Argument(help="Keys under `runs`. All, if left out.")]
+Tracking = Annotated[bool, typer.Option(help="Log to MLflow while training.")]
 GameName = Annotated[str, typer.Argument(help="A game, such as 'junqi(board=tiny)'.")]
 AgentName = Annotated[str, typer.Argument(help="A checkpoint's folder, or a baseline's name.")]
 Rounded = Annotated[bool, typer.Option("--rounded", help="Round a checkpoint's policy.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import PARAMS, AsJson, ParamsFile, print_json
+from pipeline.cli.options import PARAMS, AsJson, ParamsFile, Runs, Tracking, print_json
 from rnad_core.errors import RnadError
 
 _Games = Annotated[list[str] | None, typer.Argument(help="Keys under `games`. All, if left out.")]
@@ -52,11 +52,9 @@ def collect(games: _Games = None, params: ParamsFile = PARAMS) -> None:
 
 
 def train(
-    runs: Annotated[
-        list[str] | None, typer.Argument(help="Keys under `runs`. All, if left out.")
-    ] = None,
+    runs: Runs = None,
     params: ParamsFile = PARAMS,
-    tracking: Annotated[bool, typer.Option(help="Log to MLflow while training.")] = True,
+    tracking: Tracking = True,
     fresh: Annotated[bool, typer.Option("--fresh", help="Discard the run's saved work.")] = False,
 ) -> None:
     """Train each seed of a run, going on from saved work."""
@@ -70,8 +68,8 @@ def train(
 
 def evaluate(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Play the round robin, and measure NashConv."""
-    from pipeline import evaluate as stage
     from pipeline.config import choose, load_study
+    from pipeline.evaluate import stage
 
     study = load_study(params)
     for game in choose(study.games, games, "game"):
@@ -117,7 +115,8 @@ def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     from pipeline.gate import COLUMNS, judge
     from pipeline.terminal import print_table
 
-    verdicts = judge(load_study(params))
+    study = load_study(params)
+    verdicts = judge(study, study.gates)
     failed = [verdict for verdict in verdicts if not verdict.passed]
     if as_json:
         print_json({"passed": not failed, "gates": [verdict._asdict() for verdict in verdicts]})

@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,7 +16,11 @@ from pipeline.fingerprint import folder_digest
 from pipeline.summary import read_summary
 from rnad_core.storage import write_file, write_json
 
-FIGURES = {"curves.png": "Learning curves", "head_to_head.png": "Head to head"}
+FIGURES = {
+    "curves.png": "Learning curves",
+    "head_to_head.png": "Head to head",
+    "ratings.png": "Ratings",
+}
 
 _PANELS = {
     "nash_conv": "NashConv (exact, lower is better)",
@@ -29,6 +34,7 @@ _DASHES = ("-", "--", ":", "-.")
 _MOST_LABELLED = 16
 
 
+@matplotlib.rc_context({"text.parse_math": False})
 def draw(study: Study, game: str) -> None:
     folder, summary = study.layout.report(game), read_summary(study, game)
     labels = {
@@ -37,6 +43,7 @@ def draw(study: Study, game: str) -> None:
     curves = pd.read_csv(folder / "curves.csv", converters={"run": str})
     _save(_curves(curves, labels, summary["game"]), folder / "curves.png")
     _save(_head_to_head(summary), folder / "head_to_head.png")
+    _save(_ratings(summary), folder / "ratings.png")
     write_json(study.layout.drawn(game), {"digest": folder_digest(folder)})
 
 
@@ -46,9 +53,9 @@ def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
         metrics.remove("win_rate_vs_uniform")
     figure = Figure(figsize=(12, 4), layout="constrained")
     if not metrics:
-        figure.suptitle(f"{title}: no runs", parse_math=False)
+        figure.suptitle(f"{title}: no runs")
         return figure
-    figure.suptitle(f"{title}: mean over seeds, with their range", parse_math=False)
+    figure.suptitle(f"{title}: mean over seeds, with their range")
     for axes, metric in zip(
         figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
     ):
@@ -68,6 +75,9 @@ def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]
         axes.fill_between(decisions, values.min(), values.max(), color=colour, alpha=0.2, lw=0)
     if metric == "nash_conv" and (curves[metric] > 0).any():
         axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        is_narrow = curves[metric].max() < 10 * curves[metric].min()
+        axes.yaxis.set_minor_formatter("{x:g}" if is_narrow else "")
     axes.set_title(_PANELS[metric], fontsize=11)
     axes.set_xlabel("decisions")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -77,8 +87,8 @@ def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]
 
 def _head_to_head(summary: dict[str, Any]) -> Figure:
     agents, names = summary["agents"], list(summary["agents"])
-    side = min(14.0, 3.5 + 0.5 * len(names))
-    figure = Figure(figsize=(side + 1.5, side), layout="constrained")
+    side = min(14.0, 2.8 + 0.4 * len(names))
+    figure = Figure(figsize=(side + 1.0, side), layout="constrained")
     axes = figure.subplots()
     axes.set_title(f"Mean return of row against column ({summary['method']})", fontsize=11)
     if len(names) < 2:
@@ -96,7 +106,27 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
             value = returns[row, column]
             ink = "white" if abs(value) > 0.6 * reach else "black"
             text = f"{round(value, 3) + 0.0:.3f}" if reach < 10 else f"{value:.3g}"
-            axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
+            axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=7)
+    return figure
+
+
+def _ratings(summary: dict[str, Any]) -> Figure:
+    """A run's row has its seeds' mean, and its bar shows how much the seeds differ."""
+    rows: dict[str, tuple[Any, ...]] = {
+        name: (agent["elo"], agent["elo_low"], agent["elo_high"], _COLOURS[0])
+        for name, agent in summary["agents"].items()
+    }
+    for name, run in summary["runs"].items():
+        if run["seeds"] > 1:
+            rows[f"{name}, all seeds"] = (*run["metrics"]["elo"].values(), _COLOURS[1])
+    figure = Figure(figsize=(5.4, min(40.0, 1.4 + 0.3 * len(rows))), layout="constrained")
+    axes, names = figure.subplots(), sorted(rows, key=lambda name: rows[name][0])
+    for place, (value, low, high, colour) in enumerate(rows[name] for name in names):
+        axes.errorbar(value, place, xerr=[[value - low], [high - value]], fmt="o", ms=4, c=colour)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_title(f"Elo ({summary['method']}), 95% intervals", fontsize=11)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 

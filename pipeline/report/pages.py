@@ -1,12 +1,14 @@
 """The whole study on one page: for a browser, and for a pull request."""
 
 import base64
+import re
 from typing import Any
 
 import jinja2
 
 from pipeline import gate
 from pipeline.config import Study
+from pipeline.report import sections
 from pipeline.report.figures import FIGURES
 from pipeline.summary import read_summary
 from pipeline.terminal import say
@@ -14,63 +16,53 @@ from rnad_core.errors import RnadError
 from rnad_core.storage import write_file
 
 _PAGES = ("index.html", "README.md")
+_PREAMBLE = (
+    "NashConv is the sum of what both players would gain by a best response: zero at an "
+    "equilibrium, and twice OpenSpiel's exploitability. It and all returns are in the game's own "
+    "units. Elo counts wins, whatever their size. Ranges in brackets are 95% intervals. Policies "
+    "are unrounded, unless the agent's name says otherwise."
+)
 
 
 def write_pages(study: Study) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.report"),
-        autoescape=True,
+        autoescape=lambda name: name == "index.html.jinja",
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    gates = {"header": gate.COLUMNS, "rows": [verdict.cells() for verdict in gate.judge(study)]}
+    templates.filters["literal"] = _literal
     games = [_section(study, game) for game in study.games]
+    content = {"preamble": _PREAMBLE, "games": games, "gates": _gates(study)}
     for page in _PAGES:
-        text = templates.get_template(f"{page}.jinja").render(games=games, gates=gates)
+        text = templates.get_template(f"{page}.jinja").render(content)
         write_file(study.layout.reports / page, text.encode())
     say(f"the report is {study.layout.reports / _PAGES[0]}")
 
 
 def _section(study: Study, game: str) -> dict[str, Any]:
     summary = read_summary(study, game)
-    if summary["method"] == "exact":
-        method = "Matches are computed exactly, over the whole tree."
-    else:
-        method = f"Each pair played {summary['games']:,} games, each deal from both seats."
     return {
         "key": game,
-        "name": summary["game"],
-        "method": method,
-        "table": _standings(summary["agents"]),
+        "text": " ".join([f"{summary['game']}.", *sections.sentences(summary)]),
+        "tables": sections.tables(summary, study.runs_of(game)),
         "figures": [_figure(study, game, file, title) for file, title in FIGURES.items()],
     }
 
 
-def _standings(agents: dict[str, Any]) -> dict[str, Any]:
-    """Least exploitable first, or else highest rated first. Columns with no value are left out."""
-    ranked = sorted(
-        agents, key=lambda name: (agents[name].get("nash_conv", 0), -agents[name]["elo"])
-    )
-    rows = [_standing(name, agents[name]) for name in ranked]
-    header = [column for column in (rows[0] if rows else ()) if any(row[column] for row in rows)]
-    return {"header": header, "rows": [[row[column] for column in header] for row in rows]}
-
-
-def _standing(name: str, agent: dict[str, Any]) -> dict[str, str]:
-    trained, uniform = "run" in agent, agent["vs"].get("uniform")
-    policy = "rounded" if agent.get("rounded") else "unrounded"
-    return {
-        "agent": name,
-        "algorithm": f"{agent['learner']}, {agent['variant']}" if trained else "baseline",
-        "weights": f"{agent['weights']}, {policy}" if trained else "",
-        "updates": f"{agent['update']:,}" if trained else "",
-        "NashConv": f"{agent['nash_conv']:.4f}" if "nash_conv" in agent else "",
-        "Elo": str(round(agent["elo"])),
-        "return vs uniform": f"{uniform['mean_return']:+.3f}" if uniform else "",
-        "wins vs uniform": f"{uniform['win']:.1%}" if uniform else "",
-    }
+def _gates(study: Study) -> sections.Table:
+    """A comparison with git is left to the gate stage, since the report is itself committed."""
+    fixed = [entry for entry in study.gates if not entry.no_worse_than]
+    rows = [verdict.cells() for verdict in gate.judge(study, fixed)]
+    rows += [
+        [entry.run, entry.metric, "", f"no worse than {entry.no_worse_than}", "see rnad gate"]
+        for entry in study.gates
+        if entry.no_worse_than
+    ]
+    note = "A sampled figure passes only if its whole interval does."
+    return sections.Table("Gates", note, list(gate.COLUMNS), rows)
 
 
 def _figure(study: Study, game: str, file: str, title: str) -> dict[str, str]:
@@ -78,3 +70,9 @@ def _figure(study: Study, game: str, file: str, title: str) -> dict[str, str]:
     if not path.is_file():
         raise RnadError(f"{path} is missing; run `rnad report` to draw it")
     return {"file": file, "title": title, "base64": base64.b64encode(path.read_bytes()).decode()}
+
+
+def _literal(text: str) -> str:
+    """Markdown that shows as the text itself. An underscore inside a word is already plain."""
+    markup = r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)"
+    return re.sub(markup, lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))

@@ -46,6 +46,9 @@ class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
         self._attempt(lambda: self._children[seed].log_rows([*rows[:-1], last]))
         self._attempt(lambda: self._children[seed].log_checkpoints(files))
 
+    def log_means(self, seeds: Sequence[SeedFiles]) -> None:
+        self._attempt(lambda: self._parent.log_mean_curves(seeds))
+
     def _open(self, layout: Layout) -> None:
         self._store = Store(layout)
         self._parent = self._store.parent(self._record)

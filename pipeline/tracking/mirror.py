@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.layout import SeedFiles, numbered_folders
-from pipeline.tables import read_numbers
+from pipeline.tables import mean_row, read_numbers
+from pipeline.tracking.model import package
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -65,7 +66,17 @@ class Mirror:
         self.log_rows(read_numbers(files.metrics))
         self.log_checkpoints(files)
         self.log_files(sorted(files.final.iterdir()), "final", "whole")
+        if "rnad.model" not in self._tags:
+            package(
+                files.final,
+                lambda folder: self._client.log_artifacts(self.run_id, str(folder), "model"),
+            )
+            self._tag("rnad.model", f"runs:/{self.run_id}/model")
         self.set_status("FINISHED")
+
+    def log_mean_curves(self, seeds: Sequence[SeedFiles]) -> None:
+        curves = [read_numbers(files.metrics) for files in seeds]
+        self.log_rows([mean_row(rows) for rows in zip(*curves, strict=True)])
 
     def set_status(self, status: str) -> None:
         if status == self._status:

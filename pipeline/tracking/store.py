@@ -3,7 +3,7 @@
 import contextlib
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,13 @@ from pipeline.layout import Layout, agent_name
 from pipeline.tracking.mirror import Mirror
 from pipeline.trained import RunRecord
 from rnad_core.errors import RnadError
+from rnad_core.settings import flattened
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _EXPERIMENT = "rnad-pipeline"
-_IDENTITY = "rnad.identity"
+_IDENTITY, _DVC_TAG = "rnad.identity", "dvc_experiment"
 
 
 class TrackingError(RnadError):
@@ -45,7 +46,7 @@ class Store:
     def __init__(self, layout: Layout) -> None:
         # A DVC experiment runs in a copy of the study, and logs to the store of the original.
         self._root = Path(os.environ.get("DVC_ROOT") or layout.root).resolve()
-        self._study = layout.root
+        self._layout = layout
         self._lock = filelock.FileLock(Layout(self._root).work / "mlflow.lock")
         # Creating the database is a long migration, which two processes cannot share.
         with self._lock:
@@ -72,14 +73,17 @@ class Store:
             found = self._client.search_runs(
                 [self._experiment], f"tags.`{_IDENTITY}` = '{identity}'"
             )
-            if found:
-                run = found[0]
-            else:
-                tags = {_IDENTITY: identity, **tags, **_provenance(record, self._study)}
-                run = self._client.create_run(self._experiment, tags=tags, run_name=name)
+            # Each DVC experiment shows all its runs. Outside one, any copy of the run will do.
+            trial = os.environ.get("DVC_EXP_NAME")
+            run = next((r for r in found if trial in (None, r.data.tags.get(_DVC_TAG))), None)
+            if run is None:
+                tags = {_IDENTITY: identity, **tags, **_provenance(record, self._layout)}
+                title = f"{name} ({trial})" if trial else name
+                run = self._client.create_run(self._experiment, tags=tags, run_name=title)
         mirror = Mirror(self._client, run)
         described = {"run": record.name, "game": record.game_key, **record.settings, **params}
-        mirror.log_params(_flat(described) | _flat(record.game, "game."))
+        flat = flattened(described) | flattened(record.game, "game.")
+        mirror.log_params({key: str(value) for key, value in flat.items()})
         return mirror
 
 
@@ -111,15 +115,16 @@ def _experiment(client: "MlflowClient", artifacts: str | None) -> str:
     return found.experiment_id
 
 
-def _provenance(record: RunRecord, folder: Path) -> dict[str, str]:
+def _provenance(record: RunRecord, layout: Layout) -> dict[str, str]:
     libraries = record.versions | versions("rnad-pipeline", "mlflow")
     tags = {
-        "mlflow.source.git.commit": _git_commit(folder),
+        "mlflow.source.git.commit": _git_commit(layout.root),
         "mlflow.source.name": "rnad train",
         "device": record.device,
         "variant": record.variant,
         "code": record.code,
-        "dvc_experiment": os.environ.get("DVC_EXP_NAME"),
+        "sweep": layout.sweep.name if layout.sweep else None,
+        _DVC_TAG: os.environ.get("DVC_EXP_NAME"),
         **{f"version.{library}": version for library, version in libraries.items()},
     }
     return {name: value for name, value in tags.items() if value}
@@ -130,11 +135,3 @@ def _git_commit(folder: Path) -> str | None:
     with contextlib.suppress(OSError):
         return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
     return None
-
-
-def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for name, value in nested.items():
-        is_group = isinstance(value, Mapping)
-        flat |= _flat(value, f"{prefix}{name}.") if is_group else {prefix + name: str(value)}
-    return flat

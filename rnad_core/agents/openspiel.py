@@ -1,19 +1,15 @@
 """Trained agents in OpenSpiel's own terms, for its algorithms and its other bots."""
 
 import random
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rnad_core.agents.base import policy_of
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.tabular import slot_finder
 from rnad_core.games.openspiel import loading
-from rnad_core.games.openspiel.compiler import compile_tree
 from rnad_core.games.openspiel.host import show
-from rnad_core.types import View
-
-_ANY_SIZE = 50_000_000
 
 
 def openspiel_policy(agent: NetworkAgent) -> Any:
@@ -24,7 +20,7 @@ def openspiel_policy(agent: NetworkAgent) -> Any:
     from open_spiel.python.policy import Policy
 
     rules = loading.load(agent.signature.game, agent.signature.input)
-    complete = _slot_finder(rules) if agent.network.needs_slots else lambda view: view
+    complete = slot_finder(agent.signature) if agent.network.needs_slots else lambda view: view
 
     class AgentPolicy(Policy):
         def action_probabilities(
@@ -66,18 +62,3 @@ def openspiel_bot(agent: NetworkAgent, seed: int = 0) -> Any:
             return self.step_with_policy(state)[1]
 
     return AgentBot()
-
-
-def _slot_finder(rules: loading.Rules) -> Callable[[View], View]:
-    """Gives a single view its slot in the compiled game."""
-    tree = compile_tree(rules, _ANY_SIZE)
-    slots = {
-        observation.tobytes() + legal.tobytes(): slot
-        for slot, (observation, legal) in enumerate(zip(tree.observation, tree.legal, strict=True))
-    }
-
-    def complete(view: View) -> View:
-        slot: Any = np.array([slots[view.observation.tobytes() + view.legal.tobytes()]], np.int32)
-        return view._replace(slot=slot)
-
-    return complete

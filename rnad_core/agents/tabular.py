@@ -1,16 +1,20 @@
 """Policies as tables, with a row for each information state of a compiled game."""
 
 import dataclasses
+from collections.abc import Callable
+from typing import Any, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, policy_of
 from rnad_core.errors import RnadError
-from rnad_core.games.base import AnyGame, GameSettings
+from rnad_core.games.base import MOST_HISTORIES, AnyGame, GameSettings
+from rnad_core.games.catalog import build_game
 from rnad_core.games.tree_game import TreeGame
-from rnad_core.types import View
+from rnad_core.types import Signature, View
 
 
 @jax.tree_util.register_dataclass
@@ -43,3 +47,22 @@ def solvable(game: AnyGame, purpose: str) -> TreeGame:
         f"{purpose} needs a compiled game with perfect recall, and {game.info.name} is not one; "
         f"games compile up to max_histories, {GameSettings.max_histories:,} by default"
     )
+
+
+def slot_finder(signature: Signature) -> Callable[[View], View]:
+    """Gives views that were made outside the compiled game their slots in it."""
+    settings = GameSettings(signature.game, "tree", signature.input, MOST_HISTORIES)
+    tree = cast(TreeGame, build_game(settings)).exact.tree
+
+    def contents(observations: Any, legal: Any) -> list[bytes]:
+        return [a.tobytes() + b.tobytes() for a, b in zip(observations, legal, strict=True)]
+
+    slots = {view: slot for slot, view in enumerate(contents(tree.observation, tree.legal))}
+
+    def complete(view: View) -> View:
+        found: Any = [slots.get(row) for row in contents(view.observation, view.legal)]
+        if None in found:
+            raise RnadError(f"a table knows only the views that {signature.game} can reach")
+        return view._replace(slot=jnp.array(found))
+
+    return complete

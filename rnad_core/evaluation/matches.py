@@ -11,6 +11,7 @@ from jaxtyping import Float, PRNGKeyArray
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.tabular import tabulate
+from rnad_core.evaluation.intervals import Interval, clustered_mean, clustered_share
 from rnad_core.games.base import AnyGame
 from rnad_core.games.sequence_form import SequenceForm
 from rnad_core.games.tree_game import TreeGame
@@ -20,11 +21,12 @@ from rnad_core.settings import Range, Seed, parse_value
 from rnad_core.types import Deals
 
 Games = Annotated[int, Range(1, 10_000_000)]
+FIGURES = ("win", "draw", "loss", "mean_return")
 
-_BATCH = 1_024
+_BATCH = 256
 """Games in play at once, which bounds a long match's memory."""
 
-_Listener: TypeAlias = Callable[[int], None] | None
+Listener: TypeAlias = Callable[[int], None] | None
 """Is told the number of games played so far."""
 
 
@@ -37,9 +39,45 @@ class Result(NamedTuple):
     draw: float
     loss: float
     mean_return: float
+    intervals: dict[str, Interval]
+    """95%, for each of the four figures. An exact figure's interval is that one point."""
 
-    def reversed(self) -> "Result":
-        return Result(self.games, self.loss, self.draw, self.win, 0.0 - self.mean_return)
+    def flat(self) -> dict[str, float]:
+        """`win`, `win_low`, `win_high`, and so on."""
+        return {
+            name + suffix: value
+            for name in FIGURES
+            for suffix, value in zip(
+                ("", "_low", "_high"), (getattr(self, name), *self.intervals[name]), strict=True
+            )
+        }
+
+
+class Meeting(NamedTuple):
+    """What the first of two agents earned from the second."""
+
+    returns: Float[np.ndarray, " N"]
+    """Of each game played, two for each deal; or else of each way in which a game can end."""
+    chances: Float[np.ndarray, " N"] | None
+    """Of those endings, if the meeting is exact."""
+    largest_payoff: float
+
+    def reversed(self) -> "Meeting":
+        return self._replace(returns=0.0 - self.returns)
+
+    def result(self) -> Result:
+        returns = self.returns
+        outcomes = dict(
+            zip(FIGURES, (returns > 0, returns == 0, returns < 0, returns), strict=True)
+        )
+        means = [float(np.average(x, weights=self.chances)) for x in outcomes.values()]
+        if self.chances is not None:
+            points = {name: Interval(x, x) for name, x in zip(FIGURES, means, strict=True)}
+            return Result(None, means[0], means[1], means[2], means[3], points)
+        deal, anything = np.arange(len(returns)) // 2, (-self.largest_payoff, self.largest_payoff)
+        intervals = {name: clustered_share(outcomes[name], deal) for name in FIGURES[:3]}
+        intervals["mean_return"] = clustered_mean(returns, deal) or Interval(*anything)
+        return Result(len(returns), means[0], means[1], means[2], means[3], intervals)
 
 
 def match(
@@ -53,62 +91,66 @@ def match(
 
 
 def seeded_match(
-    game: AnyGame, first: Agent, second: Agent, games: int, seed: int, on_progress: _Listener = None
+    game: AnyGame, first: Agent, second: Agent, games: int, seed: int, on_progress: Listener = None
 ) -> Result:
     deal_key, play_key = jax.random.split(jax.random.key(np.uint32(seed)))
     deals = paired_deals(deal_key, games)
-    return sampled_match(game, first, second, deals, games, play_key, on_progress)
+    return sampled_meeting(game, first, second, deals, games, play_key, on_progress).result()
 
 
 def paired_deals(key: PRNGKeyArray, games: int) -> Deals:
     return draw_deals(key, -(-games // 2))
 
 
-def sampled_match(
+def sampled_meeting(
     game: AnyGame,
     first: Agent,
     second: Agent,
     deals: Deals,
     games: int,
     key: PRNGKeyArray,
-    on_progress: _Listener = None,
-) -> Result:
+    on_progress: Listener = None,
+) -> Meeting:
     """Plays each game to its end. If `games` is odd, `first` has the first seat once more."""
-    rollout, returns, done = make_rollout(game), [], 0
+    returns = np.zeros(games)
     for seat, agents in enumerate([(first, second), (second, first)]):
-        own = np.asarray(deals)[: (games + 1 - seat) // 2]
-        for start in range(0, len(own), _BATCH):
-            batch_key = jax.random.fold_in(key, 2 * start + seat)
-            batch = jax.device_put(own[start : start + _BATCH])
-            returns.append(np.asarray(rollout.returns(agents, batch, batch_key))[:, seat])
-            done += len(batch)
+        own, done = returns[seat::2], seat * len(returns[::2])
+        for start, paid in play_in_batches(game, agents, deals[: len(own)], key, seat):
+            own[start : start + len(paid)] = paid[:, seat]
             if on_progress:
-                on_progress(done)
-    played = np.concatenate(returns).astype(np.float64)
-    return _summarise(played, np.ones(games), games)
+                on_progress(done + start + len(paid))
+    return Meeting(returns, None, game.info.largest_payoff)
+
+
+def play_in_batches(
+    game: AnyGame, agents: tuple[Agent, ...], deals: Deals, key: PRNGKeyArray, seat: int = 0
+) -> Iterator[tuple[int, Float[np.ndarray, "B P"]]]:
+    """Each batch's first deal, and its returns. Batches have one size, so one program serves."""
+    rollout, count = make_rollout(game), len(deals)
+    size = -(-count // -(-count // _BATCH)) if count else 1
+    for start in range(0, count, size):
+        batch = jax.device_put(np.asarray(deals)[np.arange(start, start + size) % count])
+        paid = rollout.returns(agents, batch, jax.random.fold_in(key, 2 * start + seat))
+        yield start, np.asarray(paid, np.float64)[: count - start]
 
 
 def round_robin(
     game: AnyGame, agents: Mapping[str, Agent], deals: Deals, games: int, key: PRNGKeyArray
-) -> Iterator[tuple[str, str, Result]]:
+) -> Iterator[tuple[str, str, Meeting]]:
     """Each pair once: exactly on a compiled game, and otherwise `games` games on the same deals."""
     pairs = itertools.combinations(agents, 2)
     if not isinstance(game, TreeGame):
         for a, b in pairs:
-            yield a, b, sampled_match(game, agents[a], agents[b], deals, games, key)
+            yield a, b, sampled_meeting(game, agents[a], agents[b], deals, games, key)
         return
     form = game.exact.sequence_form
     reach = {name: _reach(form, tabulate(game, agent)) for name, agent in agents.items()}
-    returns = form.returns.T.reshape(-1)
+    returns, ending = np.unique(form.returns.T.reshape(-1), return_inverse=True)
     for a, b in pairs:
-        yield a, b, _summarise(returns, (form.chance * reach[a] * reach[b][::-1]).reshape(-1), None)
+        chances = np.bincount(ending, (form.chance * reach[a] * reach[b][::-1]).reshape(-1))
+        yield a, b, Meeting(returns, chances, game.info.largest_payoff)
 
 
 def _reach(form: SequenceForm, policy: Float[np.ndarray, "S A"]) -> Float[np.ndarray, "P Z"]:
     """From each seat, the policy's share in the probability of each finished game."""
     return np.stack([own.plan(own.choices(policy))[own.at_end] for own in form.players])
-
-
-def _summarise(returns: np.ndarray, weights: np.ndarray, games: int | None) -> Result:
-    outcomes = (returns > 0, returns == 0, returns < 0, returns)
-    return Result(games, *(float(np.sum(weights * x) / weights.sum()) for x in outcomes))

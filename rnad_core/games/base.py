@@ -12,6 +12,8 @@ from rnad_core.types import GameInfo, View
 
 State: TypeAlias = Any
 
+MOST_HISTORIES = 50_000_000
+
 
 @dataclasses.dataclass(frozen=True)
 class GameSettings:
@@ -20,7 +22,7 @@ class GameSettings:
     name: str
     backend: Literal["auto", "tree", "device", "host"] = "auto"
     input: Literal["auto", "information_state", "observation"] = "auto"
-    max_histories: Annotated[int, Range(1, 50_000_000)] = 1_000_000
+    max_histories: Annotated[int, Range(1, MOST_HISTORIES)] = 1_000_000
 
 
 class Game(Protocol):

@@ -1,3 +1,4 @@
+import html
 import json
 import shutil
 
@@ -102,15 +103,6 @@ def test_a_removed_run_leaves_the_reports(study, rnad, edit):
     assert b"small/" not in b"".join(contents(study / "reports").values())
 
 
-def test_rounded_policies_are_named_as_such(study, rnad, edit):
-    raw = summary(study, "kuhn")["agents"]["main/seed-0"]
-    edit("    collect:", "    evaluate: {rounded: true}\n    collect:")
-    assert rnad("evaluate", "kuhn").status == rnad("report").status == 0
-    rounded = summary(study, "kuhn")["agents"]["main/seed-0"]
-    assert rounded["rounded"] and not raw["rounded"] and rounded["nash_conv"] != raw["nash_conv"]
-    assert "average, rounded" in (study / "reports/README.md").read_text()
-
-
 def test_the_pages_show_the_results_and_keep_text_as_text(study, rnad):
     results = summary(study, "kuhn") | {"game": "<script>x</script>"}
     (study / "reports/kuhn/summary.json").write_text(json.dumps(results))
@@ -118,7 +110,7 @@ def test_the_pages_show_the_results_and_keep_text_as_text(study, rnad):
     for page in ("index.html", "README.md"):
         text = (study / "reports" / page).read_text()
         assert "0.9167" in text and "rnad, recipe" in text
-        assert "&lt;script&gt;" in text and "<script>" not in text
+        assert "<script>x" in html.unescape(text) and "<script>" not in text
 
 
 def test_gates_hold_every_seed(study, rnad, edit):

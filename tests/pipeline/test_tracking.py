@@ -2,11 +2,14 @@ import json
 import shutil
 import socket
 
+import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
 import rnad_core
+from tests.kit import game_of
 
 LOGGED = {
     *("update", "episodes", "decisions", "decisions_per_second", "episode_length", "cut_share"),
@@ -66,6 +69,22 @@ def test_training_logs_live_and_track_adds_the_evaluation_once(study, rnad, clie
     assert rnad_core.nash_conv(rnad_core.make_game("kuhn_poker"), final) == pytest.approx(
         results[1]
     )
+
+    model, views = mlflow.pyfunc.load_model(stored / "model"), game_of("kuhn_poker").views
+    given = {"observation": views.observation.tolist(), "legal": views.legal.tolist()}
+    for form in (given, pd.DataFrame(given)):
+        np.testing.assert_allclose(model.predict(form), final.policy(views), atol=1e-6)
+    with pytest.raises(rnad_core.RnadError, match="needs 'legal'"):
+        model.predict(given | {"legal": [[1, 1, 1]]})
+
+
+def test_each_dvc_experiment_shows_its_own_runs(study, rnad, client, monkeypatch):
+    for experiment in ("first-try", "second-try"):
+        monkeypatch.setenv("DVC_EXP_NAME", experiment)
+        assert rnad("track").status == 0
+    monkeypatch.delenv("DVC_EXP_NAME")
+    assert rnad("track").status == 0 and len(runs(client)) == 10
+    assert runs(client)["main/seed-0 (second-try)"].data.tags["dvc_experiment"] == "second-try"
 
 
 def test_a_run_that_diverges_is_marked_failed(study, rnad, edit, client):

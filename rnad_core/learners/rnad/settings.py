@@ -89,7 +89,10 @@ def rnad_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[st
     variant = parse_field(RnadSettings, {"variant": "recipe", **given}, "variant", key)
     updates = given["updates"]
     common = {"variant": variant, "average_rate": min(1.0, 7.5 / updates)}
-    return common | (_published() if variant == "published" else _recipe(updates, game))
+    if variant == "published":
+        return common | _published()
+    on_a_board = len(game.signature.observation_shape) == 3
+    return common | _recipe(updates, game) | (_for_boards(game) if on_a_board else {})
 
 
 def _published() -> dict[str, Any]:
@@ -125,3 +128,18 @@ def _recipe(updates: int, game: GameInfo) -> dict[str, Any]:
         "learning_rate_decay": 0.2,
         "eta_decay": 0.5,
     }
+
+
+def _for_boards(game: GameInfo) -> dict[str, Any]:
+    """Planes make a wide first layer, which needs a gentler rate and is worth sharing."""
+    inputs = math.prod(game.signature.observation_shape)
+    sizes = {
+        "network": {"kind": "mlp", "hidden": [128, 128], "shared_torso": True},
+        "batch_size": 64,
+        "learning_rate": 2e-3 if inputs < 1_000 else 1e-3,
+    }
+    if game.compiled:
+        return sizes
+    # Over a long game, a little bias is worth the variance that it saves.
+    shorter = {"trace_lambda": 0.95} if game.typical_length > 50 else {}
+    return sizes | shorter | {"unroll": 32, "eta": 0.05}

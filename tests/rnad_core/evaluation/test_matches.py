@@ -3,15 +3,16 @@ import pytest
 from open_spiel.python.algorithms.expected_game_score import policy_value
 
 from rnad_core import make_agent, match, openspiel_policy
+from rnad_core.agents.base import policy_of
 from rnad_core.agents.baselines import Uniform
 from rnad_core.agents.tabular import TabularAgent
 from rnad_core.evaluation.matches import round_robin
+from rnad_core.networks.mlp import Mlp
 from tests.kit import game_of, random_agent
 
 
 def exact(game, first, second):
-    ((_, _, result),) = round_robin(game, {"a": first, "b": second}, None, 0, None)
-    return result
+    return next(round_robin(game, {"a": first, "b": second}, None, 0, None))[2].result()
 
 
 def test_the_exact_return_is_openspiels_mean_over_the_seats():
@@ -23,7 +24,7 @@ def test_the_exact_return_is_openspiels_mean_over_the_seats():
     result = exact(game, *agents)
     assert result.mean_return == pytest.approx(wanted, abs=1e-6)
     assert result.win + result.draw + result.loss == pytest.approx(1)
-    assert result.reversed() == pytest.approx(exact(game, *agents[::-1]))
+    assert exact(game, *agents[::-1]).loss == pytest.approx(result.win)
 
 
 @pytest.mark.parametrize("backend", ["tree", "host"])
@@ -38,7 +39,8 @@ def test_sampled_games_agree_with_the_exact_result(backend):
 def test_each_deal_is_played_from_both_seats():
     """Two players who always bet differ only in their cards, so paired games cancel exactly."""
     game, bettor = game_of("kuhn_poker"), TabularAgent(np.tile([0.0, 1.0], (12, 1)))
-    assert match(game, bettor, bettor, games=200) == (200, 0.5, 0.0, 0.5, 0.0)
+    result = match(game, bettor, bettor, games=200)
+    assert result[:5] == (200, 0.5, 0.0, 0.5, 0.0) and result.intervals["mean_return"] == (0, 0)
 
 
 @pytest.mark.parametrize("games", [1, 7])
@@ -51,3 +53,11 @@ def test_an_odd_number_of_games_is_played_in_full(games):
 def test_cfr_beats_uniform():
     game = game_of("leduc_poker")
     assert match(game, make_agent("cfr", game), Uniform(), games=4_000).mean_return > 0.5
+
+
+def test_a_round_robin_compiles_once_for_each_shape_of_network():
+    game, shapes = game_of("leduc_poker"), [Mlp(hidden=(5,)), Mlp(hidden=(7, 3))]
+    agents = {str(seed): random_agent(game, seed, shapes[seed % 2]) for seed in range(30)}
+    before = policy_of._cache_size()
+    assert len(list(round_robin(game, agents, None, 0, None))) == 435
+    assert policy_of._cache_size() - before == 2

@@ -1,22 +1,115 @@
+"""Elo and Nash averaging, against solvers that work another way."""
+
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import optimize, special
 
-from rnad_core.evaluation.ratings import elo
+from rnad_core.evaluation.matches import Meeting
+from rnad_core.evaluation.metagame import nash_average, strongest_cycle
+from rnad_core.evaluation.ratings import elo, rate
 
-
-@given(st.lists(st.integers(-200, 200), min_size=1, max_size=8))
-def test_ratings_are_recovered_from_their_expected_scores(ratings):
-    ratings = np.array(ratings) - np.mean(ratings)
-    scores = 1 / (1 + 10 ** ((ratings - ratings[:, None]) / 400))
-    np.testing.assert_allclose(elo(scores), ratings, atol=1.5)
-
-
-def test_a_clean_sweep_is_finite():
-    ratings = elo(np.triu(np.ones((5, 5)), 1))
-    assert np.isfinite(ratings).all() and (np.diff(ratings) < -400).all()
+RPS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], float)
+SEEDS, SIZES = st.integers(0, 2**32), st.integers(2, 7)
 
 
-def test_a_cycle_rates_everyone_alike():
-    assert elo(np.roll(np.eye(3), 1, axis=1)) == pytest.approx([0, 0, 0], abs=1e-6)
+def with_copy(table, agent):
+    order = [*range(len(table)), agent]
+    return table[np.ix_(order, order)]
+
+
+def random_table(seed, size):
+    upper = np.triu(np.random.default_rng(seed).uniform(-0.9, 0.9, (size, size)), 1)
+    return upper - upper.T
+
+
+def zermelo(scores):
+    """Zermelo's fixed-point iteration of 1929."""
+    others, strength = 1 - np.eye(len(scores)), np.ones(len(scores))
+    for _ in range(5_000):
+        strength = (others * scores).sum(1) / (others / (strength[:, None] + strength)).sum(1)
+    return 400 * (np.log10(strength) - np.log10(strength).mean())
+
+
+def by_support_enumeration(table):
+    """A table in general position has one equilibrium, on an odd number of agents."""
+    for size in range(1, len(table) + 1, 2):
+        for support in map(list, itertools.combinations(range(len(table)), size)):
+            mixture, null = (
+                np.zeros(len(table)),
+                np.linalg.svd(table[np.ix_(support, support)])[2][-1],
+            )
+            mixture[support] = null / null.sum()
+            if (mixture >= 0).all() and (table @ mixture <= 1e-12).all():
+                return mixture
+    raise AssertionError("no equilibrium")
+
+
+def elo_of(table):
+    return elo(((1 + table) / 2)[np.triu_indices(len(table), 1)], len(table))
+
+
+@given(SEEDS, SIZES)
+def test_random_tables(seed, size):
+    table = random_table(seed, size)
+    np.testing.assert_allclose(elo_of(table), zermelo((1 + table) / 2), atol=1e-4)
+    wanted, (mixture, averages) = by_support_enumeration(table), nash_average(table)
+    np.testing.assert_allclose([mixture, averages], [wanted, table @ wanted], atol=1e-7)
+    copied = nash_average(with_copy(table, wanted.argmax()))[1]
+    np.testing.assert_allclose(copied[:-1], averages, atol=1e-7)
+
+
+def test_a_copy_distorts_elo_and_not_the_nash_average():
+    """Example 1 of Balduzzi et al. (2018), where the favourite wins nine games in ten."""
+    table = with_copy(0.8 * RPS, 2)
+    np.testing.assert_allclose(elo_of(0.8 * RPS), 0, atol=1e-6)
+    np.testing.assert_allclose(elo_of(table), zermelo((1 + table) / 2), atol=1e-4)
+    assert elo_of(table)[0] > 50
+    mixture, averages = nash_average(table)
+    np.testing.assert_allclose(
+        [mixture, averages], [[1 / 3, 1 / 3, 1 / 6, 1 / 6], [0] * 4], atol=1e-9
+    )
+
+
+@given(SEEDS, SIZES)
+def test_among_many_equilibria_the_flattest_is_chosen(seed, size):
+    table = np.round(random_table(seed, size))
+    if len(np.unique(table + 0.0, axis=0)) < size:
+        return
+    mixture = nash_average(table)[0]
+    assert mixture.sum() == pytest.approx(1) and (table @ mixture < 1e-6).all()
+    # By duality, no equilibrium has more entropy than this, whatever the multipliers.
+    dual = optimize.minimize(
+        lambda x: special.logsumexp(table @ x), np.ones(size), bounds=[(0, None)] * size, tol=1e-12
+    )
+    assert special.entr(mixture).sum() == pytest.approx(dual.fun, abs=1e-4)
+
+
+def test_cycles():
+    assert strongest_cycle(np.triu(np.ones((4, 4)), 1)) == []
+    table = with_copy(RPS, 2) * [1, 1, 0.1, 1]
+    cycle = strongest_cycle(table)
+    assert sorted(cycle) == [0, 1, 3] and (table[cycle, np.roll(cycle, -1)] == 1).all()
+
+
+@pytest.mark.parametrize("chances", [None, np.ones(100)], ids=["sampled", "exact"])
+def test_a_clean_sweep_is_finite(chances):
+    ratings = rate([Meeting(np.ones(100), chances, 1)] * 6, agents=4)
+    assert np.isfinite(ratings).all() and (np.diff(ratings[:, 0]) < -400).all()
+    assert (ratings[:, 1] < ratings[:, 2]).all() == (chances is None)
+
+
+def test_elo_intervals_cover_the_true_ratings(monkeypatch):
+    monkeypatch.setattr("rnad_core.evaluation.ratings._RESAMPLES", 200)
+    truth, rng = np.array([-100.0, 20, 80]), np.random.default_rng(0)
+    chances = [1 / (1 + 10 ** ((b - a) / 400)) for a, b in itertools.combinations(truth, 2)]
+    covered = []
+    for _ in range(100):
+        # Both games of a deal, in all three pairs, turn on the same luck.
+        luck = np.repeat(rng.random(150), 2)
+        _, low, high = rate([Meeting(np.where(luck < p, 1.0, -1.0), None, 1) for p in chances], 3).T
+        covered.append((low <= truth) & (truth <= high))
+    assert 0.89 <= np.mean(covered) <= 0.99

@@ -1,0 +1,60 @@
+"""From seeds to runs: each run's means with their intervals, and the chance that it is better."""
+
+import statistics
+from typing import Any
+
+import numpy as np
+
+from pipeline.config import Run
+from pipeline.evaluate.standings import Standings
+from pipeline.layout import agent_name
+from pipeline.tables import tidy
+from rnad_core.agents.baselines import BASELINES
+from rnad_core.evaluation.intervals import mean_interval, superiority
+
+
+def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
+    """Only final, unrounded checkpoints count."""
+    names = {run.name: [agent_name(run.name, seed) for seed in run.seeds] for run in runs}
+    return {
+        run: {
+            "seeds": len(own),
+            "metrics": _means([_figures(agents[name]) for name in own]),
+            "beats": {o: _chances(own, names[o], agents) for o in names if o != run},
+        }
+        for run, own in names.items()
+    }
+
+
+def _figures(agent: dict[str, Any]) -> dict[str, float]:
+    figures: dict[str, float] = {
+        name: agent[name] for name in ("nash_conv", "elo") if name in agent
+    }
+    for opponent, result in agent["vs"].items():
+        if opponent in BASELINES:
+            figures[f"win_rate_vs_{opponent}"] = result["win"]
+            figures[f"return_vs_{opponent}"] = result["mean_return"]
+    return figures
+
+
+def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
+    means = {}
+    for name in seeds[0]:
+        values = [seed[name] for seed in seeds]
+        interval = mean_interval(values)
+        low, high = map(tidy, interval) if interval else (None, None)
+        means[name] = {"mean": tidy(statistics.fmean(values)), "low": low, "high": high}
+    return means
+
+
+def _chances(own: list[str], others: list[str], agents: Standings) -> dict[str, dict[str, float]]:
+    margins = {"head_to_head": lambda a, b: agents[a]["vs"][b]["mean_return"]}
+    if "nash_conv" in agents[own[0]]:
+        margins["nash_conv"] = lambda a, b: agents[b]["nash_conv"] - agents[a]["nash_conv"]
+    chances = {}
+    for name, margin in margins.items():
+        share, (low, high) = superiority(
+            np.array([[margin(a, b) for b in others] for a in own]).round(7)
+        )
+        chances[name] = {"probability": tidy(share), "low": tidy(low), "high": tidy(high)}
+    return chances

@@ -1,0 +1,64 @@
+"""The round robin itself: each agent's results, ratings and NashConv, and any cycle."""
+
+import math
+from typing import Any
+
+import jax
+import numpy as np
+
+from pipeline.collected import Collected
+from pipeline.tables import tidy
+from pipeline.terminal import progress_bar
+from rnad_core.agents.base import Agent
+from rnad_core.evaluation.best_response import nash_conv
+from rnad_core.evaluation.matches import round_robin
+from rnad_core.evaluation.metagame import nash_average, strongest_cycle
+from rnad_core.evaluation.ratings import rate
+from rnad_core.games.base import AnyGame
+
+_NOISE = 1e-7
+"""A smaller margin is within the rounding of a float32 policy."""
+
+Standings = dict[str, dict[str, Any]]
+
+
+def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
+    settings = collected.study.games[collected.name].evaluate
+    key = jax.random.fold_in(jax.random.key(np.uint32(settings.seed)), 2**31)
+    versus: Standings = {name: {} for name in agents}
+    meetings = []
+    with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
+        for a, b, meeting in round_robin(
+            game, agents, collected.deals(), settings.games_per_pair, key
+        ):
+            for own, other, side in ((a, b, meeting), (b, a, meeting.reversed())):
+                versus[own][other] = {name: tidy(x) for name, x in side.result().flat().items()}
+            meetings.append(meeting)
+            advance(len(meetings), "")
+
+    columns: dict[str, Any] = {}
+    if game.info.solvable:
+        columns["nash_conv"] = [nash_conv(game, agent) for agent in agents.values()]
+    ratings = rate(meetings, len(agents)).round(3).T
+    columns |= dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
+    mixture, averages = nash_average(_table(versus, "mean_return"))
+    columns |= {"nash_weight": mixture.round(6), "nash_average": averages.round(6)}
+    return {
+        name: {**{key: tidy(column[row]) for key, column in columns.items()}, "vs": versus[name]}
+        for row, name in enumerate(agents)
+    }
+
+
+def cycle(standings: Standings) -> dict[str, Any] | None:
+    """One agent beats another only if the whole interval of its mean return is above zero."""
+    versus = {name: entry["vs"] for name, entry in standings.items()}
+    names = [list(versus)[i] for i in strongest_cycle(_table(versus, "mean_return_low") - _NOISE)]
+    links = zip(names, [*names[1:], *names[:1]], strict=True)
+    margins = [versus[winner][loser]["mean_return"] for winner, loser in links]
+    return {"agents": names, "margins": margins} if names else None
+
+
+def _table(versus: Standings, figure: str) -> np.ndarray:
+    return np.array(
+        [[own[b][figure] if b in own else 0.0 for b in versus] for own in versus.values()]
+    )

@@ -1,0 +1,140 @@
+"""What the report says of one game: its sentences and tables, in no particular markup."""
+
+from typing import Any, NamedTuple
+
+from pipeline.config import Run
+from rnad_core.settings import flattened, plain
+
+_MEASURES = {"head_to_head": "wins head to head", "nash_conv": "is less exploitable"}
+_RUN_FIGURES = {
+    "nash_conv": ("NashConv", ".4f"),
+    "elo": ("Elo", ".0f"),
+    "mean_return": ("mean return", ".5g"),
+    "win_rate_vs_uniform": ("wins vs uniform", ".1%"),
+    "return_vs_uniform": ("return vs uniform", "+.3f"),
+}
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    header: list[str]
+    rows: list[list[str]]
+
+    @classmethod
+    def of(cls, title: str, note: str, rows: list[dict[str, str]]) -> "Table":
+        """Columns with no value are left out."""
+        header = list(dict.fromkeys(name for row in rows for name in row))
+        header = [name for name in header if any(row.get(name) for row in rows)]
+        return cls(title, note, header, [[row.get(name, "") for name in header] for row in rows])
+
+
+def sentences(summary: dict[str, Any]) -> list[str]:
+    if summary["method"] == "exact":
+        said = ["Matches are computed exactly, over the whole tree."]
+    else:
+        said = [f"Each pair played {summary['games']:,} games, each deal from both seats."]
+    if cycle := summary["cycle"]:
+        chain = ", which beats ".join([*cycle["agents"][1:], cycle["agents"][0]])
+        said.append(
+            f"The results form a cycle, which no single rating can express: {cycle['agents'][0]} "
+            f"beats {chain}, each by {min(cycle['margins']):.2g} a game or more."
+        )
+    return said
+
+
+def tables(summary: dict[str, Any], runs: list[Run]) -> list[Table]:
+    made = [_runs(summary["runs"]), _chances(summary["runs"]), _agents(summary), _differences(runs)]
+    return [table for table in made if table.rows]
+
+
+def _runs(runs: dict[str, Any]) -> Table:
+    rows = [
+        {"run": name, "seeds": str(run["seeds"])}
+        | {
+            title: _ranged(form, *run["metrics"][metric].values())
+            for metric, (title, form) in _RUN_FIGURES.items()
+            if metric in run["metrics"]
+        }
+        for name, run in runs.items()
+    ]
+    return Table.of(
+        "Runs", "Means over seeds, with Student's interval if there are two or more.", rows
+    )
+
+
+def _chances(runs: dict[str, Any]) -> Table:
+    order = list(runs)
+    rows = [
+        {"run": name, "against": other}
+        | {
+            _MEASURES[measure]: _ranged(".0%", *figure.values())
+            for measure, figure in chances.items()
+        }
+        for name, run in runs.items()
+        for other, chances in run["beats"].items()
+        if order.index(name) < order.index(other)
+    ]
+    note = (
+        "The probability that a seed of one run is better than a seed of the other. "
+        "While the interval holds 50%, it takes more seeds to tell."
+    )
+    return Table.of("Is one run better?", note, rows)
+
+
+def _agents(summary: dict[str, Any]) -> Table:
+    """Least exploitable first, or else highest rated first."""
+    agents = summary["agents"]
+    ranked = sorted(
+        agents, key=lambda name: (agents[name].get("nash_conv", 0), -agents[name]["elo"])
+    )
+    note = (
+        "The Nash average is the mean return against the best mixture of these agents, and the "
+        "weight is the agent's share in that mixture. Copies of an agent move Elo, but not this."
+    )
+    return Table.of("Agents", note, [_agent(name, agents[name]) for name in ranked])
+
+
+def _agent(name: str, agent: dict[str, Any]) -> dict[str, str]:
+    trained = "learner" in agent
+    row = {
+        "agent": name,
+        "algorithm": f"{agent['learner']}, {agent['variant']}" if trained else "baseline",
+        "weights": f"{agent['weights']} at {agent['update']:,}" if trained else "",
+        "NashConv": f"{agent['nash_conv']:.4f}" if "nash_conv" in agent else "",
+        "Elo": _with_interval(".0f", agent, "elo"),
+        "Nash average": f"{round(agent['nash_average'], 4) + 0.0:.4f}",
+        "weight": f"{agent['nash_weight']:.0%}",
+    }
+    if uniform := agent["vs"].get("uniform"):
+        row["wins vs uniform"] = _with_interval(".1%", uniform, "win")
+        row["return vs uniform"] = _with_interval("+.3f", uniform, "mean_return")
+    return row
+
+
+def _differences(runs: list[Run]) -> Table:
+    settings = {
+        run.name: flattened({"seeds": list(run.seeds), **plain(run.settings)}) for run in runs
+    }
+    rows = []
+    for key in dict.fromkeys(key for own in settings.values() for key in own):
+        values = {name: _text(own.get(key, "")) for name, own in settings.items()}
+        if len(set(values.values())) > 1:
+            rows.append({"params key": key, **values})
+    return Table.of("Where the runs differ", "Defaults are filled in.", rows)
+
+
+def _text(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _with_interval(form: str, figures: dict[str, Any], name: str) -> str:
+    return _ranged(form, *(figures.get(name + end) for end in ("", "_low", "_high")))
+
+
+def _ranged(form: str, value: float | None, low: float | None, high: float | None) -> str:
+    if value is None:
+        return ""
+    form = form.replace(".", "z.")
+    is_range = low is not None and high is not None and low < high
+    return f"{value:{form}}" + (f" ({low:{form}} to {high:{form}})" if is_range else "")

@@ -1,0 +1,1 @@
+"""`rnad sweep`: a search over one run's keys."""

@@ -1,0 +1,135 @@
+"""Runs a sweep's trials in parallel, and ranks them.
+
+Trials go in rounds, and each learns only from earlier rounds. So the result does not depend on
+which worker is quicker, and an interrupted sweep is resumed by running through its stored trials.
+"""
+
+import contextlib
+import json
+import multiprocessing
+import os
+import re
+import shlex
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pipeline import terminal
+from pipeline.collect import collect
+from pipeline.collected import Collected
+from pipeline.config import Study
+from pipeline.fingerprint import digest, training_code
+from pipeline.interrupts import StoppedError
+from pipeline.sweep.sampler import Sampler, Trial
+from pipeline.sweep.space import Sweep
+from pipeline.sweep.trial import Attempt
+from pipeline.tables import write_table
+from pipeline.terminal import say
+from pipeline.train import alone
+from rnad_core.errors import RnadError
+from rnad_core.settings import plain
+
+
+class Outcome(NamedTuple):
+    ranking: list[Trial]
+    folder: Path
+    command: str | None
+    """Applies the best complete trial to `params.yaml`, and runs the study with it."""
+
+
+def search(study: Study, sweep: Sweep, title: str, *, tracking: bool = True) -> Outcome:
+    name, total = re.sub(r"[^\w-]", "_", title)[:40], sweep.trials or 0
+    folder = study.layout.sweeps / f"{name}-{_identity(study, sweep)}"
+    sampler, trials = Sampler(sweep), list[Trial]()
+    size = sweep.workers if sweep.method == "tpe" or sweep.prune else total
+    with alone(folder, name), _workers(sweep.workers) as pool:
+        for first in range(0, total, size):
+            attempts = [
+                Attempt(study, sweep, name, folder, n, sampler.ask(n), tuple(trials), tracking)
+                for n in range(first, min(first + size, total))
+            ]
+            for trial in _run_round(pool, attempts):
+                sampler.tell(trial)
+                trials.append(trial)
+
+    sign = 1 if sweep.minimises else -1
+    ranking = sorted(
+        trials, key=lambda t: (t.state != "complete", t.value is None, sign * (t.value or 0))
+    )
+    write_table(folder / "trials.csv", [as_row(trial, sweep) for trial in ranking])
+    best = ranking[0]
+    return Outcome(ranking, folder, _command(sweep, best) if best.state == "complete" else None)
+
+
+def as_row(trial: Trial, sweep: Sweep) -> dict[str, Any]:
+    point = {
+        key: _spelled(x) if isinstance(x, list | dict) else x for key, x in trial.point.items()
+    }
+    outcome = {"trial": trial.number, "state": trial.state, str(sweep.metric): trial.value}
+    return {**outcome, **point, "note": trial.note}
+
+
+def _identity(study: Study, sweep: Sweep) -> str:
+    """All that decides the trials, but for their number: a sweep can be lengthened."""
+    run = study.runs[sweep.run]
+    try:
+        Collected.open(study, run.game)
+    except RnadError:
+        collect(study, run.game)
+    inputs = plain(run.settings), Collected.open(study, run.game).checksum, training_code()
+    return digest([plain(sweep) | {"trials": None}, *inputs])[:8]
+
+
+def _run_round(pool: ProcessPoolExecutor, attempts: list[Attempt]) -> list[Trial]:
+    trials = {attempt.number: trial for attempt in attempts if (trial := attempt.stored())}
+    running = [pool.submit(attempt.run) for attempt in attempts if attempt.number not in trials]
+    for future in as_completed(running):
+        trial, sweep = future.result(), attempts[0].sweep
+        trials[trial.number] = trial
+        value = "" if trial.value is None else f", {sweep.metric} {trial.value:.4g}"
+        say(f"trial {trial.number} of {sweep.trials}: {trial.state} {trial.note}".rstrip() + value)
+    return [trials[attempt.number] for attempt in attempts]
+
+
+@contextlib.contextmanager
+def _workers(count: int) -> Iterator[ProcessPoolExecutor]:
+    """Workers are spawned, since JAX's threads do not survive a fork."""
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_worker)
+    try:
+        yield pool
+    except (KeyboardInterrupt, StoppedError):
+        raise StoppedError("stopped: the same command goes on from the saved trials") from None
+    except BrokenProcessPool:
+        raise RnadError("a worker was killed; lower workers if memory ran out, and rerun") from None
+    finally:
+        # Saved states are written whole or not at all, so a trial may be ended at any moment.
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare_worker() -> None:
+    """A worker is silent, leaves Ctrl-C to its parent, and does not outlive it."""
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+    terminal.only_warnings()
+
+
+def _command(sweep: Sweep, best: Trial) -> str:
+    """`++` sets a key whether or not the file has it."""
+    settings = (f"++runs.{sweep.run}.{key}={_spelled(x)}" for key, x in best.point.items())
+    return shlex.join(["dvc", "exp", "run", *(word for s in settings for word in ("-S", s))])
+
+
+def _spelled(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":")).replace('"', "")

@@ -1,0 +1,133 @@
+"""A sweep file, checked against the study that it varies."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pipeline.config import Run, Study, check_seeds, choose, make_run
+from pipeline.params_file import read_yaml
+from rnad_core.errors import Blame, RnadError
+from rnad_core.evaluation.monitor import figures_for
+from rnad_core.games.catalog import describe
+from rnad_core.settings import Range, Seed, lower_keys, parse, parse_choice, plain
+
+MOST_TRIALS = 10_000
+_Number = Annotated[float, Range(-Range.high)]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Bounds:
+    low: _Number
+    high: _Number
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise RnadError("low must be below high, and above zero on a log scale; change it")
+
+
+@dataclasses.dataclass(frozen=True)
+class Span(_Bounds):
+    whole: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Sweep:
+    run: str
+    space: dict[str, Any]
+    """For each dotted key of the run, a tuple of choices or a `Span`."""
+    method: Literal["grid", "tpe"] | None = None
+    trials: Annotated[int, Range(1, MOST_TRIALS)] | None = None
+    metric: str | None = None
+    seeds: tuple[Seed, ...] = (1_000,)
+    """Not the study's, so that what is reported was not tuned on."""
+    workers: Annotated[int, Range(1, 256)] = 2
+    prune: bool | None = None
+    seed: Seed = 0
+
+    @property
+    def minimises(self) -> bool:
+        return self.metric == "nash_conv"
+
+
+def load_sweep(path: Path, study: Study) -> Sweep:
+    """Every choice, and both ends of every span, is tried on the run before any trial starts."""
+    if not path.is_file():
+        raise RnadError(f"{path} not found; name a YAML file with the keys 'run' and 'space'")
+    content = read_yaml(path)
+    with Blame(str(path)):
+        sweep = parse(Sweep, content)
+        with Blame("run"):
+            choose(study.runs, [sweep.run], "run")
+        check_seeds(sweep.seeds, "seeds")
+        axes = _dotted(sweep.space).items()
+        space: dict[str, Any] = {key: _axis(study, sweep, key, given) for key, given in axes}
+        if not space:
+            raise RnadError("space is empty; add a key, as in 'learning_rate: [1e-3, 3e-3]'")
+        spans = [key for key, axis in space.items() if isinstance(axis, Span)]
+        method = sweep.method or ("tpe" if spans else "grid")
+        if method == "grid" and spans:
+            raise RnadError(
+                f"space.{spans[0]}: a grid needs a list of values; or set method to tpe"
+            )
+        points = math.prod(map(len, space.values())) if method == "grid" else None
+        trials = min(sweep.trials or points or 20, points or MOST_TRIALS)
+        if trials > MOST_TRIALS:
+            raise RnadError(f"the grid has over {MOST_TRIALS:,} points; shorten it, or use tpe")
+        offered = figures_for(describe(study.games[study.runs[sweep.run].game].settings))
+        return dataclasses.replace(
+            sweep,
+            space=space,
+            method=method,
+            trials=trials,
+            metric=parse_choice(sweep.metric or offered[0], offered, "metric"),
+            prune=method == "tpe" if sweep.prune is None else sweep.prune,
+        )
+
+
+def trial_run(study: Study, sweep: Sweep, point: Mapping[str, Any]) -> Run:
+    """The run as written, with the point's keys set, so defaults that follow them still do."""
+    keys = lower_keys(study.runs[sweep.run].given)
+    keys["seeds"] = sweep.seeds
+    for dotted, value in point.items():
+        *groups, last = dotted.split(".")
+        inner = keys
+        for group in groups:
+            inner[group] = lower_keys(inner.get(group), group)
+            inner = inner[group]
+        inner[last] = value
+    return make_run(keys, sweep.run, study.games, sweep.seeds)
+
+
+def _dotted(space: Mapping[str, Any]) -> dict[str, Any]:
+    """`network: {hidden: …}` means the same as `network.hidden: …`."""
+    flat: dict[str, Any] = {}
+    for key, given in lower_keys(space, "space").items():
+        group = lower_keys(given, key) if isinstance(given, Mapping) else {}
+        is_group = group and not group.keys() & {"low", "high"}
+        flat |= {f"{key}.{inner}": x for inner, x in group.items()} if is_group else {key: given}
+    return flat
+
+
+def _axis(study: Study, sweep: Sweep, key: str, given: Any) -> tuple[Any, ...] | Span:
+    def settled(value: Any) -> Any:
+        found = plain(trial_run(study, sweep, {key: value}).settings)
+        for word in key.split("."):
+            if word not in found:
+                raise RnadError("this run's kind of network has no such key; remove it")
+            found = found[word]
+        return found
+
+    with Blame(f"space.{key}"):
+        if key in ("game", "seeds"):
+            raise RnadError("a sweep cannot vary this key; remove it")
+        if isinstance(given, Mapping):
+            bounds = parse(_Bounds, given)
+            ends = settled(bounds.low), settled(bounds.high)
+            return Span(**vars(bounds), whole=all(isinstance(end, int) for end in ends))
+        if not isinstance(given, list) or not given:
+            raise RnadError("expected a list of values, or {low: …, high: …}")
+        choices = [settled(value) for value in given]
+        return tuple(choice for i, choice in enumerate(choices) if choice not in choices[:i])

@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+
+from pipeline.config import load_study
+from pipeline.sweep.sampler import Sampler, Trial, should_prune
+from pipeline.sweep.space import load_sweep, trial_run
+
+
+def plan(text):
+    Path("search.yaml").write_text(f"run: main\n{text}")
+    return load_sweep(Path("search.yaml"), load_study(Path("params.yaml")))
+
+
+def test_a_grid_survives_a_diverged_trial_and_goes_on_after_a_stop(study, rnad):
+    plan("space: {learning_rate: [0, 1e30, 6e-3]}\nseeds: [0]\n")
+    first = rnad("sweep", "search.yaml", "--no-tracking", "--json")
+    best, idle, diverged = first.json["trials"]
+    assert [t["state"] for t in first.json["trials"]] == ["complete", "complete", "diverged"]
+    assert best["nash_conv"] == rnad("gate", "--json").json["gates"][0]["value"]
+    assert idle["nash_conv"] == pytest.approx(11 / 12) and diverged["note"] == "at update 2"
+    assert first.json["command"] == "dvc exp run -S ++runs.main.learning_rate=0.006"
+
+    (study / first.json["folder"] / "trial-2.json").unlink()
+    again = rnad("sweep", "search.yaml", "--no-tracking", "--json")
+    assert again.json == first.json and again.err.count("trial ") == 1
+
+
+def test_tpe_closes_in_and_repeats_itself(edit):
+    sweep = plan("space: {eta: {low: 1e-3, high: 1, log: true}, batch_size: {low: 8, high: 64}}")
+
+    def search():
+        sampler, points = Sampler(sweep), []
+        for number in range(40):
+            points.append(sampler.ask(number))
+            sampler.tell(Trial(number, points[-1], "complete", abs(points[-1]["eta"] - 0.3), []))
+        return points
+
+    points = search()
+    assert points == search() and all(type(point["batch_size"]) is int for point in points)
+    # A blind search would put a sixth of its points there.
+    assert sum(0.15 < point["eta"] < 0.5 for point in points[20:]) >= 8
+
+
+def test_only_a_trailing_trial_is_pruned(edit):
+    sweep = plan("space: {eta: {low: 0, high: 1}}")
+    earlier = [Trial(n, {}, "complete", 0.1, [0.5, 0.4, 0.3, 0.2]) for n in range(4)]
+    assert should_prune(sweep, [0.9, 0.9, 0.9], earlier)
+    assert not should_prune(sweep, [0.9, 0.9, 0.2], earlier)
+    assert not should_prune(sweep, [0.9, 0.9], earlier)
+    assert not should_prune(sweep, [0.9, 0.9, 0.9], earlier[:3])
+
+
+def test_nested_keys_and_defaults_that_follow_the_swept_ones(edit):
+    sweep = plan("space: {Network: {hidden: [[8], ['8'], [4, 4]]}, updates: [6e3]}")
+    assert sweep.space == {"network.hidden": ([8], [4, 4]), "updates": (6_000,)}
+    run = trial_run(load_study(Path("params.yaml")), sweep, {"updates": 6_000})
+    assert run.settings.iteration_sizes == (100,) and run.seeds == (1_000,)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("space: {learning_rat: [1]}", "did you mean 'learning_rate'?"),
+        ("space: {network.hiden: [[8]]}", "did you mean 'hidden'?"),
+        ("space: {network.channels: [8]}", "has no such key"),
+        ("space: {eta.x: [1]}", "space.eta.x"),
+        ("space: {eta: [0.1, -1]}", "out of range"),
+        ("space: {eta: 0.1}", "expected a list"),
+        ("space: {eta: {low: 0, high: 1, log: true}}", "above zero on a log scale"),
+        ("space: {eta: {low: 0, high: 1}}\nmethod: grid", "a grid needs a list"),
+        ("space: {eta: [1]}\nmetric: loss", "choose from nash_conv"),
+        ("space: {game: [hosted]}", "cannot vary"),
+        ("space: {}", "space is empty"),
+    ],
+)
+def test_a_mistake_is_refused_before_the_first_trial(rnad, edit, text, reason):
+    Path("search.yaml").write_text(f"run: main\n{text}")
+    assert rnad("sweep", "search.yaml").is_refusal(reason) and not Path("sweeps").exists()
