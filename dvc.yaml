@@ -30,6 +30,8 @@ stages:
         - runs.${key}
       deps:
         - artifacts/check/training.json
+        # It changes with the run or checkpoint that this one starts from, or plays against.
+        - artifacts/check/sources/${key}.json
         # It holds the checksums of the tree, the probes and the trajectories, but not of the deals.
         - artifacts/collect/${item.game}/manifest.json
       outs:
@@ -62,7 +64,7 @@ stages:
             template: curves.vega.json
             title: ${key}
             x: update
-            y: win_rate_vs_uniform
+            y: mean_return
 
   draw:
     foreach: ${games}

@@ -7,7 +7,8 @@ that code is installed.
 
 from pipeline import fingerprint
 from pipeline.collected import teacher_checksum
-from pipeline.config import Study
+from pipeline.sources import sources_digest
+from pipeline.study import Study
 from rnad_core.storage import replacing_folder, write_json
 
 
@@ -15,6 +16,8 @@ def write_stamps(study: Study) -> None:
     with replacing_folder(study.layout.stamps) as folder:
         write_json(folder / "training.json", fingerprint.training_code())
         write_json(folder / "reporting.json", fingerprint.reporting_code())
+        for name, run in study.runs.items():
+            write_json(folder / "sources" / f"{name}.json", {"digest": sources_digest(study, run)})
         for game, entry in study.games.items():
             guests = {
                 name: fingerprint.checkpoint_digest(study.layout.root / path)

@@ -5,11 +5,12 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from pipeline.collected import write_collected
-from pipeline.config import Study, episodes_within, teacher_of
+from pipeline.config import episodes_within, teacher_of
+from pipeline.study import Study
 from pipeline.terminal import progress_bar, say
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import make_agent
-from rnad_core.evaluation.matches import paired_deals
+from rnad_core.evaluation.matches import tournament_deals
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
 from rnad_core.learners.catalog import usual_horizon
@@ -30,7 +31,7 @@ def collect(study: Study, name: str) -> None:
     decisions = _play(game, teacher, episodes, games_key, f"collect {name}")
     probes = _probes(game, teacher, settings.probes, probe_key, f"probes for {name}")
     deal_key = jax.random.key(np.uint32(entry.evaluate.seed))
-    deals = paired_deals(deal_key, entry.evaluate.games_per_pair)
+    deals = tournament_deals(game.info, deal_key, entry.evaluate.games_per_pair)
     write_collected(study, name, game, decisions, probes, deals)
     where = "compiled to arrays" if game.info.compiled else f"stepped on the {game.info.backend}"
     say(f"{name}: {game.info.name} is {where}; stored {episodes:,} games by {settings.teacher}")

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pipeline.config import Study, teacher_of
+from pipeline.config import teacher_of
 from pipeline.fingerprint import checkpoint_digest, digest
+from pipeline.study import Study
 from pipeline.tables import write_rows
 from rnad_core import storage
 from rnad_core.agents.baselines import BASELINES

@@ -1,59 +1,30 @@
-"""A params file, checked as a whole and with every default filled in."""
+"""Reads a params file into a `Study`, refusing any mistake before work begins."""
 
 import dataclasses
+import graphlib
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pipeline.layout import ROUNDED, Layout, agent_name
+from pipeline.layout import Layout
 from pipeline.params_file import read_yaml
-from pipeline.schema import GameEntry, Gate, Params, RunPlacement
+from pipeline.schema import GameEntry, Params, RunPlacement
+from pipeline.study import Run, Study, choose
+from pipeline.tournament import check_entrants, check_gate
 from rnad_core.agents.baselines import BASELINES, baselines_for
 from rnad_core.agents.catalog import check_agent
+from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.errors import Blame, RnadError, suggest
-from rnad_core.games.catalog import describe, require_solvable
-from rnad_core.learners.base import RunSettings
+from rnad_core.games.catalog import describe
 from rnad_core.learners.catalog import resolve_run, usual_horizon
-from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, plain
+from rnad_core.networks.base import Network
+from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, parse_value
 from rnad_core.types import GameInfo
-
-_Entry = TypeVar("_Entry")
 
 _SAFE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]", re.I)
-_MOST_ENTRANTS = 200
 _USUAL_EPISODES, _USUAL_BYTES, _MOST_BYTES = 2_000, 2**27, 2**31
-
-
-@dataclasses.dataclass(frozen=True)
-class Run:
-    name: str
-    game: str
-    seeds: tuple[int, ...]
-    settings: RunSettings
-    given: dict[str, Any]
-    """The keys as they were written."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Study:
-    layout: Layout
-    seeds: tuple[int, ...]
-    games: dict[str, GameEntry]
-    runs: dict[str, Run]
-    gates: tuple[Gate, ...]
-
-    def runs_of(self, game: str) -> list[Run]:
-        return [run for run in self.runs.values() if run.game == game]
-
-    def as_params(self) -> dict[str, Any]:
-        """A params file that spells out every key, and reads back as this study."""
-        runs = {
-            name: {"game": run.game, "seeds": list(run.seeds), **plain(run.settings)}
-            for name, run in self.runs.items()
-        }
-        return plain(Params(self.seeds, self.games, runs, self.gates))
 
 
 def load_study(path: Path) -> Study:
@@ -66,21 +37,16 @@ def load_study(path: Path) -> Study:
         _check_names(params.runs, "runs")
         check_seeds(params.seeds, "seeds")
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
-        runs = {
-            name: make_run(keys, name, games, params.seeds) for name, keys in params.runs.items()
-        }
+        study = Study(Layout(path.parent), params.seeds, games, runs={}, gates=())
+        for name in _sources_first(params.runs):
+            study.runs[name] = make_run(params.runs[name], name, study)
+        runs = {name: study.runs[name] for name in params.runs}
         for name, entry in games.items():
-            _check_entrants(entry, name, runs, path.parent)
-        gates = [_gate(gate, f"gates[{i}]", games, runs) for i, gate in enumerate(params.gates)]
-    return Study(Layout(path.parent), params.seeds, games, runs, tuple(gates))
-
-
-def choose(entries: Mapping[str, _Entry], names: Iterable[str] | None, kind: str) -> list[str]:
-    """The games or runs that a command names, or else all of them."""
-    for name in names or ():
-        if name not in entries:
-            raise RnadError(f"there is no {kind} '{name}'; {suggest(name, entries)}")
-    return list(names or entries)
+            check_entrants(entry, name, runs, path.parent)
+        gates = [
+            check_gate(gate, f"gates[{i}]", games, runs) for i, gate in enumerate(params.gates)
+        ]
+    return dataclasses.replace(study, runs=runs, gates=tuple(gates))
 
 
 def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
@@ -104,9 +70,12 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
 
 
 def teacher_of(entry: GameEntry, root: Path) -> str:
+    return locate(entry.collect.teacher, root)
+
+
+def locate(agent: str, root: Path) -> str:
     """A baseline's name, or a checkpoint's path from the study's folder."""
-    teacher = entry.collect.teacher
-    return teacher.lower() if teacher.lower() in BASELINES else str(root / teacher)
+    return agent.lower() if agent.lower() in BASELINES else str(root / agent)
 
 
 def episodes_within(budget: int, info: GameInfo) -> int:
@@ -123,8 +92,25 @@ def _episodes(wanted: int | None, info: GameInfo) -> int:
     return wanted
 
 
-def make_run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[int, ...]) -> Run:
-    key = f"runs.{name}"
+def _sources_first(runs: Mapping[str, Any]) -> list[str]:
+    needs = {}
+    for name, given in runs.items():
+        keys = lower_keys(given, f"runs.{name}")
+        needs[name] = {
+            str(keys.get(key)).strip() for key in ("start_from", "opponent")
+        } & runs.keys()
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as error:
+        circle = " → ".join(error.args[1])
+        raise RnadError(
+            f"runs: {circle} wait for each other; remove a start_from or opponent"
+        ) from None
+
+
+def make_run(given: Any, name: str, study: Study) -> Run:
+    """The study must already hold any run that this one takes an agent from."""
+    key, games, seeds = f"runs.{name}", study.games, study.seeds
     keys = lower_keys(given, key)
     own = keys_of(RunPlacement)
     for stray in keys.keys() - own:
@@ -139,78 +125,39 @@ def make_run(given: Any, name: str, games: dict[str, GameEntry], seeds: tuple[in
     check_seeds(seeds, f"{key}.seeds")
 
     entry = games[placement.game]
-    settings = resolve_run(keys, describe(entry.settings), key)
-    if settings.offline_updates and not entry.collect.episodes:
+    with Blame(f"{key}.start_from"):
+        inherited = _source_network(keys.get("start_from"), placement.game, study, needed=True)
+    settings = resolve_run(keys, describe(entry.settings), key, inherited)
+    with Blame(f"{key}.opponent"):
+        _source_network(settings.opponent, placement.game, study, needed=False)
+    if settings.offline_updates and (entry.collect.episodes or 0) < 1 + bool(
+        settings.held_out_share
+    ):
         raise RnadError(
-            f"{key}.offline_updates: there are no games to learn from; raise "
+            f"{key}: there are no games to learn from, or none to hold out; raise "
             f"games.{placement.game}.collect.episodes"
         )
     return Run(name, placement.game, seeds, settings, given)
 
 
-def _gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str, Run]) -> Gate:
-    with Blame(f"{key}.run"):
-        choose(runs, [gate.run], "run")
-    game = runs[gate.run].game
-    if gate.metric == "nash_conv":
-        with Blame(f"{key}.metric"):
-            require_solvable(games[game].settings, "exact NashConv")
-        return gate
-    present = [*entrant_names(games[game], game, runs), *(n for n in runs if runs[n].game == game)]
-    rivals = [name for name in present if name.partition("/")[0] != gate.run]
-    opponent = gate.opponent or "uniform"
-    opponent = (
-        opponent.lower() if opponent.lower() in BASELINES and opponent not in rivals else opponent
-    )
-    if opponent not in rivals:
-        raise RnadError(
-            f"{key}.opponent: '{opponent}' is not in the round robin as a rival of {gate.run}; "
-            f"{suggest(opponent, rivals) if rivals else 'add a baseline'}"
-        )
-    return dataclasses.replace(gate, opponent=opponent)
-
-
-def entrant_names(entry: GameEntry, game: str, runs: dict[str, Run]) -> list[str]:
-    settings = entry.evaluate
-    trained = [
-        agent_name(run.name, seed, update)
-        for run in runs.values()
-        if run.game == game
-        for seed in run.seeds
-        for update in (None, *settings.checkpoints.get(run.name, ()))
-    ]
-    stored = [*trained, *settings.guests]
-    return [
-        *stored,
-        *(name + ROUNDED for name in stored if settings.rounded),
-        *(settings.baselines or ()),
-    ]
-
-
-def _check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path) -> None:
-    key, own = f"games.{game}.evaluate", {n: run for n, run in runs.items() if run.game == game}
-    for name, updates in entry.evaluate.checkpoints.items():
-        with Blame(f"{key}.checkpoints"):
-            choose(own, [name], f"run of {game} named")
-        last, every = own[name].settings.updates, own[name].settings.checkpoint_every
-        for update in updates:
-            if update > last or (update % every and update != last):
-                raise RnadError(
-                    f"{key}.checkpoints.{name}: there is none at update {update}; choose a "
-                    f"multiple of checkpoint_every ({every}) up to {last}"
-                )
-    for name, path in entry.evaluate.guests.items():
-        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 64):
-            raise RnadError(f"{key}.guests: {name!r} is no name; use up to 64 characters of text")
-        if name in runs or name.lower() in BASELINES:
-            raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
-        with Blame(f"{key}.guests.{name}"):
-            check_agent(str(root.absolute() / path), entry.settings)
-    names = entrant_names(entry, game, runs)
-    if not 0 < len(names) <= _MOST_ENTRANTS:
-        raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise RnadError(f"{key}: '{twice[0]}' would enter twice; remove or rename one")
+def _source_network(given: object, game: str, study: Study, *, needed: bool) -> Network | None:
+    """Checks the run, checkpoint or baseline that a run names. A baseline has no network."""
+    if (name := parse_value(str | None, given, "")) is None:
+        return None
+    if source := study.runs.get(name):
+        if source.game != game:
+            raise RnadError(
+                f"{name} is a run of {source.game}; name one of {game}, or a checkpoint"
+            )
+        return source.settings.network
+    path = locate(name, study.layout.root)
+    if path in BASELINES and needed:
+        raise RnadError(f"{name} has no weights; clone it, and name that run")
+    if path not in BASELINES and not Path(path).exists():
+        choices = [*study.runs, *([] if needed else BASELINES)]
+        raise RnadError(f"'{name}' is no run and no checkpoint's folder; {suggest(name, choices)}")
+    check_agent(path, study.games[game].settings)
+    return None if path in BASELINES else read_manifest(path).network
 
 
 def _check_names(entries: Mapping[Any, Any], key: str) -> None:

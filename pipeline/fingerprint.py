@@ -19,6 +19,7 @@ _TRAINING_MODULES = (
     "config",
     "schema",
     "seed_run",
+    "sources",
     "tables",
     "train",
     "trained",

@@ -5,9 +5,9 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from pipeline.config import Study
 from pipeline.layout import agent_name
 from pipeline.schema import Gate
+from pipeline.study import Study
 from pipeline.summary import read_summary
 from rnad_core.errors import RnadError
 

@@ -20,12 +20,14 @@ class _LeftError(Exception):
     """The person typed `quit`, or their input ended."""
 
 
-def play_games(start: Position, adviser: Adviser, games: int | None, seed: int | None) -> None:
+def play_games(
+    start: Position, adviser: Adviser, players: int, games: int | None, seed: int | None
+) -> None:
     """The person takes the first seat in the first game, and the seats alternate."""
     dice, score, total = random.Random(seed), collections.Counter[str](), 0.0
     print(_HELP)
     for number in itertools.islice(itertools.count(), games):
-        seat = number % 2
+        seat = number % players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
             earned = _Sitting(adviser, seat, dice).play_out(start)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from rnad_core.agents.baselines import CFR_ITERATIONS
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.matches import Games
+from rnad_core.exploiter import ExploitSettings
 from rnad_core.games.base import GameSettings
 from rnad_core.settings import Amount, Count, Range, Seed, Whole
 
@@ -31,6 +32,8 @@ class EvaluateSettings:
     """By run, the earlier updates that enter beside the final one."""
     guests: dict[str, str] = dataclasses.field(default_factory=dict)
     """Checkpoints from elsewhere: a name for each, and its folder."""
+    exploit: ExploitSettings | None = None
+    """Learns a best response to each entrant, for a lower bound on its NashConv."""
     seed: Seed = 0
 
 
@@ -47,7 +50,7 @@ class GameEntry(GameSettings):
 @dataclasses.dataclass(frozen=True)
 class Gate:
     run: str
-    metric: Literal["nash_conv", "win_rate", "mean_return"]
+    metric: Literal["nash_conv", "win_rate", "mean_return", "greedy_return"]
     opponent: str | None = None
     min: _Threshold | None = None
     max: _Threshold | None = None

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pipeline.interrupts import Stop
 from pipeline.layout import SeedFiles, numbered_folders
-from pipeline.tables import write_table
+from pipeline.tables import read_numbers, write_table
 from pipeline.terminal import progress_bar, say
-from rnad_core.agents.checkpoint import save_checkpoint
+from rnad_core.agents.checkpoint import read_manifest, save_checkpoint
 from rnad_core.errors import RnadError
 from rnad_core.training.loop import Progress, Row, Trainer
 from rnad_core.training.resume import load_progress, save_progress
@@ -23,7 +23,7 @@ _SECONDS_BETWEEN_SAVES = 10
 @dataclasses.dataclass(frozen=True)
 class SeedRun:
     trainer: Trainer
-    seed: int
+    fresh: Progress
     files: SeedFiles
     states: Path
     label: str
@@ -46,11 +46,11 @@ class SeedRun:
                     self.on_row(progress.rows, pace.take_speed())
                 show(progress.update, headline(progress.rows[-1]))
                 stop.raise_if_requested(f"{self.label} is saved at update {progress.update}")
-        self._checkpoint(self.files.final, progress)
+        save_checkpoint(self.files.final, *trainer.checkpoint(progress, final=True))
         shutil.rmtree(self.states)
 
     def _first_progress(self) -> Progress:
-        fresh = self.trainer.start(self.seed)
+        fresh = self.fresh
         for folder in reversed(numbered_folders(self.states)):
             try:
                 progress = load_progress(folder, fresh)
@@ -67,19 +67,25 @@ class SeedRun:
     def _save(self, progress: Progress) -> None:
         # The state goes last, so whatever comes before a saved state is already on disk.
         if self.trainer.is_checkpoint(progress):
-            self._checkpoint(self.files.checkpoints / str(progress.update), progress)
+            folder = self.files.checkpoints / str(progress.update)
+            save_checkpoint(folder, *self.trainer.checkpoint(progress))
         write_table(self.files.metrics, progress.rows, columns=progress.rows[-1])
         save_progress(self.states / str(progress.update), progress)
         for stale in numbered_folders(self.states)[:-2]:
             shutil.rmtree(stale)
 
-    def _checkpoint(self, folder: Path, progress: Progress) -> None:
-        save_checkpoint(folder, self.trainer.export(progress), self.trainer.manifest(progress))
+
+def final_row(files: SeedFiles) -> Row:
+    """The row of a finished seed's final checkpoint."""
+    update = read_manifest(files.final).update
+    return next(row for row in read_numbers(files.metrics) if row["update"] == update)
 
 
 def headline(row: Row) -> str:
     if "nash_conv" in row:
         return f"NashConv {row['nash_conv']:.4f}"
+    if "win_rate_vs_uniform" not in row:
+        return f"mean return {row['mean_return']:.4g}"
     return f"wins {row['win_rate_vs_uniform']:.1%} against uniform"
 
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from pipeline.config import Study
 from pipeline.fingerprint import digest
+from pipeline.sources import sources_digest
+from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
 from rnad_core.settings import plain
@@ -27,6 +28,14 @@ def read_summary(study: Study, game: str) -> dict[str, Any]:
     return summary
 
 
+def rating(agent: dict[str, Any]) -> float:
+    """Elo, or in a one-player game the mean return."""
+    return float(agent["elo" if "elo" in agent else "mean_return"])
+
+
 def _settings_digest(study: Study, game: str) -> str:
-    runs = {run.name: [run.seeds, plain(run.settings)] for run in study.runs_of(game)}
+    runs = {
+        run.name: [run.seeds, plain(run.settings), sources_digest(study, run)]
+        for run in study.runs_of(game)
+    }
     return digest([plain(study.games[game]), runs])

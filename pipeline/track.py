@@ -6,9 +6,9 @@ MLflow hears nothing of a stage that DVC skips or restores, so this stage runs e
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pipeline.config import Run, Study
 from pipeline.fingerprint import files_in, folder_digest
 from pipeline.layout import SeedFiles, agent_name
+from pipeline.study import Run, Study
 from pipeline.summary import read_summary
 from pipeline.tables import mean_row
 from pipeline.terminal import say

@@ -14,18 +14,22 @@ from typing import TypeAlias
 import filelock
 
 from pipeline.collected import Collected
-from pipeline.config import Run, Study
+from pipeline.config import locate
 from pipeline.interrupts import deferred_stop
 from pipeline.layout import SeedFiles, agent_name, numbered_folders
-from pipeline.seed_run import SeedRun, headline
+from pipeline.seed_run import SeedRun, final_row, headline
+from pipeline.sources import matching_seed, source_runs
+from pipeline.study import Run, Study
 from pipeline.tables import read_numbers
 from pipeline.terminal import say
 from pipeline.tracking.live import LiveRun
-from pipeline.trained import RunRecord, write_record
+from pipeline.trained import RunRecord, is_current, write_record
+from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.checkpoint import load_agent
 from rnad_core.errors import DivergedError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.storage import replacing_folder
-from rnad_core.training.loop import Row, Trainer
+from rnad_core.training.loop import Progress, Row, Trainer
 
 Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
 """Is shown a seed's rows as they come, and may stop the run by raising."""
@@ -34,78 +38,120 @@ Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
 def train(
     study: Study, name: str, *, tracking: bool = True, fresh: bool = False, watch: Watch = None
 ) -> None:
-    run, collected = study.runs[name], Collected.open(study, study.runs[name].game)
-    record = RunRecord.of(study, run, collected.checksum)
-    work = study.layout.work / "runs" / name / record.training_key
-    output = study.layout.trained(run.game, name)
-    trainer = _trainer(run, collected)
-    with alone(work.parent, name):
+    job = _Job(study, study.runs[name], tracking)
+    with alone(job.work.parent, name):
         if fresh:
-            shutil.rmtree(work, ignore_errors=True)
-        algorithm = f"{run.settings.learner} ({record.variant})"
-        say(f"{name}: {algorithm} on {record.game['name']}, {record.device}")
-        with LiveRun(study.layout, record, enabled=tracking) as live:
+            shutil.rmtree(job.work, ignore_errors=True)
+        job.train_every_seed(watch)
+        job.publish()
+
+
+class _Job:
+    def __init__(self, study: Study, run: Run, tracking: bool) -> None:
+        self._study, self._run, self._tracking = study, run, tracking
+        self._collected = Collected.open(study, run.game)
+        self._record = RunRecord.of(study, run, self._collected.checksum)
+        self._output = study.layout.trained(run.game, run.name)
+        self.work = study.layout.work / "runs" / run.name / self._record.training_key
+
+    def train_every_seed(self, watch: Watch = None) -> None:
+        run, settings, collected = self._run, self._run.settings, self._collected
+        results = {
+            s.name: _Job(self._study, s, self._tracking).result()
+            for s in source_runs(self._study, run)
+        }
+        game = collected.game()
+        monitor = Monitor(game, settings.monitor_games, collected.probes())
+        trainer = Trainer(
+            game, settings, monitor, collected.decisions() if settings.offline_updates else None
+        )
+
+        def source(name: str, seed: int) -> str:
+            if name not in results:
+                return locate(name, self._study.layout.root)
+            folder = SeedFiles.under(results[name], matching_seed(self._study.runs[name], seed))
+            return str(folder.final.absolute())
+
+        def start(seed: int) -> Progress:
+            weights = settings.start_from and load_agent(source(settings.start_from, seed)).weights
+            opponent = (
+                make_agent(source(settings.opponent, seed), game) if settings.opponent else None
+            )
+            return trainer.start(seed, weights or None, opponent)
+
+        algorithm = f"{settings.learner} ({self._record.variant})"
+        say(f"{run.name}: {algorithm} on {game.info.name}, {self._record.device}")
+        with LiveRun(self._study.layout, self._record, enabled=self._tracking) as live:
             for seed in run.seeds:
                 try:
-                    _train_seed(trainer, run, seed, work, live, watch)
+                    self._train_seed(trainer, start, seed, live, watch)
                 except DivergedError as error:
-                    kept = _keep_last_good(work, output, seed)
-                    where = f"(the last good checkpoint is {kept})"
-                    error.args = (f"{agent_name(name, seed)}: {error} {where}",)
+                    where = f"(the last good checkpoint is {self._keep_last_good(seed)})"
+                    error.args = (f"{agent_name(run.name, seed)}: {error} {where}",)
                     raise
-            live.log_means([SeedFiles.under(work, seed) for seed in run.seeds])
-        with replacing_folder(output) as folder:
-            for seed in run.seeds:
-                _copy_seed(work, folder, seed)
-            write_record(folder, record)
-        for outdated in work.parent.iterdir():
-            if outdated != work:
+            live.log_means([SeedFiles.under(self.work, seed) for seed in run.seeds])
+
+    def publish(self) -> None:
+        with replacing_folder(self._output) as folder:
+            for seed in self._run.seeds:
+                self._copy_seed(folder, seed)
+            write_record(folder, self._record)
+        for outdated in self.work.parent.iterdir():
+            if outdated != self.work:
                 shutil.rmtree(outdated)
 
+    def result(self) -> Path:
+        """The folder of the run's seeds, for a run that needs them.
 
-def _trainer(run: Run, collected: Collected) -> Trainer:
-    game, settings = collected.game(), run.settings
-    monitor = Monitor(game, settings.monitor_games, collected.probes())
-    return Trainer(
-        game, settings, monitor, collected.decisions() if settings.offline_updates else None
-    )
+        DVC may start that run first. This one is then trained in the work folder, where its own
+        stage will find it finished.
+        """
+        if is_current(self._output, self._record):
+            return self._output
+        with alone(self.work.parent, self._run.name):
+            self.train_every_seed()
+        return self.work
 
+    def _train_seed(
+        self,
+        trainer: Trainer,
+        start: Callable[[int], Progress],
+        seed: int,
+        live: LiveRun,
+        watch: Watch,
+    ) -> None:
+        files, label = SeedFiles.under(self.work, seed), agent_name(self._run.name, seed)
 
-def _train_seed(
-    trainer: Trainer, run: Run, seed: int, work: Path, live: LiveRun, watch: Watch
-) -> None:
-    files, label = SeedFiles.under(work, seed), agent_name(run.name, seed)
+        def on_row(rows: Sequence[Row], speed: float | None) -> None:
+            live.log(seed, files, rows, speed)
+            if watch:
+                watch(seed, rows)
 
-    def on_row(rows: Sequence[Row], speed: float | None) -> None:
-        live.log(seed, files, rows, speed)
-        if watch:
-            watch(seed, rows)
+        with live.seed(seed, files):
+            if files.final.exists():
+                took = "trained before"
+                on_row(read_numbers(files.metrics), None)
+            else:
+                started, states = time.monotonic(), self.work / "resume" / str(seed)
+                with deferred_stop() as stop:
+                    SeedRun(trainer, start(seed), files, states, label, on_row).finish(stop)
+                took = f"{time.monotonic() - started:.0f} s"
+        row = final_row(files)
+        say(f"{label}: {headline(row)} after {row['update']:,} updates ({took})")
 
-    with live.seed(seed, files):
-        if files.final.exists():
-            took = "trained before"
-            on_row(read_numbers(files.metrics), None)
-        else:
-            started, states = time.monotonic(), work / "resume" / str(seed)
-            with deferred_stop() as stop:
-                SeedRun(trainer, seed, files, states, label, on_row).finish(stop)
-            took = f"{time.monotonic() - started:.0f} s"
-    result = headline(read_numbers(files.metrics)[-1])
-    say(f"{label}: {result} after {run.settings.updates:,} updates ({took})")
+    def _keep_last_good(self, seed: int) -> Path:
+        """Shows a failed seed among the artifacts too, unless an earlier result stands there."""
+        files = SeedFiles.under(self.work, seed)
+        if not self._output.exists():
+            with replacing_folder(self._output) as folder:
+                self._copy_seed(folder, seed)
+            files = SeedFiles.under(self._output, seed)
+        return numbered_folders(files.checkpoints)[-1]
 
-
-def _keep_last_good(work: Path, output: Path, seed: int) -> Path:
-    """Shows a failed seed among the artifacts too, unless an earlier result stands there."""
-    files = SeedFiles.under(work, seed)
-    if not output.exists():
-        with replacing_folder(output) as folder:
-            _copy_seed(work, folder, seed)
-        files = SeedFiles.under(output, seed)
-    return numbered_folders(files.checkpoints)[-1]
-
-
-def _copy_seed(source: Path, destination: Path, seed: int) -> None:
-    shutil.copytree(SeedFiles.under(source, seed).folder, SeedFiles.under(destination, seed).folder)
+    def _copy_seed(self, destination: Path, seed: int) -> None:
+        shutil.copytree(
+            SeedFiles.under(self.work, seed).folder, SeedFiles.under(destination, seed).folder
+        )
 
 
 @contextlib.contextmanager

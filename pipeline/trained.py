@@ -6,8 +6,9 @@ from typing import Any
 
 import jax
 
-from pipeline.config import Run, Study
 from pipeline.fingerprint import digest, training_code
+from pipeline.sources import sources_digest
+from pipeline.study import Run, Study
 from rnad_core import storage
 from rnad_core.errors import Blame, RnadError
 from rnad_core.settings import parse, plain
@@ -24,6 +25,7 @@ class RunRecord:
     variant: str
     game: dict[str, Any]
     settings: dict[str, Any]
+    sources: str
     collected: str
     code: str
     versions: dict[str, str]
@@ -36,7 +38,7 @@ class RunRecord:
     @property
     def training_key(self) -> str:
         """Equal keys give equal weights, seed for seed, so work under one key is never repeated."""
-        return digest([self.settings, self.collected, self.code, self.versions])
+        return digest([self.settings, self.sources, self.collected, self.code, self.versions])
 
     @property
     def identity(self) -> str:
@@ -57,6 +59,13 @@ def _device() -> str:
 
 def write_record(folder: Path, record: RunRecord) -> None:
     storage.write_json(folder / _FILE, FORMAT.header | plain(record))
+
+
+def is_current(folder: Path, record: RunRecord) -> bool:
+    """Whether the folder holds this very run."""
+    return (folder / _FILE).is_file() and storage.read_versioned(folder / _FILE, FORMAT) == plain(
+        record
+    )
 
 
 def read_record(study: Study, run: Run) -> RunRecord:
@@ -80,4 +89,5 @@ def _wanted(study: Study, run: Run) -> dict[str, Any]:
         "variant": run.settings.variant_label(),
         "game": plain(study.games[run.game].settings),
         "settings": plain(run.settings),
+        "sources": sources_digest(study, run),
     }

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.collect import collect
-from pipeline.config import Run, Study
 from pipeline.evaluate.stage import evaluate
 from pipeline.layout import Layout, SeedFiles, numbered_folders
+from pipeline.study import Run, Study
 from pipeline.summary import read_summary
 from pipeline.train import train
 from pipeline.trained import read_record

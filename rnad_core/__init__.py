@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rnad_core.api import train
     from rnad_core.evaluation.best_response import nash_conv
     from rnad_core.evaluation.matches import match
+    from rnad_core.evaluation.scores import score
     from rnad_core.games.catalog import make_game
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "nash_conv",
     "openspiel_bot",
     "openspiel_policy",
+    "score",
     "train",
 ]
 
@@ -38,6 +40,7 @@ _HOMES = {
     "nash_conv": "evaluation.best_response",
     "openspiel_bot": "agents.openspiel",
     "openspiel_policy": "agents.openspiel",
+    "score": "evaluation.scores",
     "train": "api",
 }
 

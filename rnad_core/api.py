@@ -5,14 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rnad_core.agents.checkpoint import FORMAT, save_checkpoint
+from rnad_core.agents.catalog import make_agent, require_fit
+from rnad_core.agents.checkpoint import FORMAT, load_agent, save_checkpoint
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import make_game
 from rnad_core.learners.catalog import resolve_run
-from rnad_core.settings import Seed, parse_value
+from rnad_core.settings import Seed, lower_keys, parse_value
 from rnad_core.storage import open_bundle
 from rnad_core.training.loop import Trainer
 
@@ -35,18 +36,28 @@ def train(
     """
     folder = None if save_to is None else _replaceable(Path(save_to))
     played = make_game(game) if isinstance(game, str) else game
-    run = resolve_run({"learner": learner, "updates": updates, **settings}, played.info)
-    trainer = Trainer(played, run, Monitor(played, run.monitor_games) if on_metrics else None)
-    progress = trainer.start(parse_value(Seed, seed, "seed"))
+    keys = lower_keys({"learner": learner, "updates": updates, **settings})
+    keys |= {name: os.fspath(x) for name, x in keys.items() if isinstance(x, os.PathLike)}
+    start = None
+    if path := parse_value(str | None, keys.get("start_from"), "start_from"):
+        start = load_agent(path)
+        require_fit(start, played.info)
+    run = resolve_run(keys, played.info, inherited=start.network if start else None)
+    monitor = Monitor(played, run.monitor_games) if on_metrics or run.keep == "best" else None
+    trainer, opponent = (
+        Trainer(played, run, monitor),
+        make_agent(run.opponent, played) if run.opponent else None,
+    )
+    progress = trainer.start(parse_value(Seed, seed, "seed"), start and start.weights, opponent)
     while True:
         if on_metrics and progress.rows[-1]["update"] == progress.update:
             on_metrics(dict(progress.rows[-1]))
         if trainer.is_finished(progress):
             break
         progress = trainer.advance(progress)
-    agent = trainer.export(progress)
+    agent, manifest = trainer.checkpoint(progress, final=True)
     if folder:
-        save_checkpoint(folder, agent, trainer.manifest(progress))
+        save_checkpoint(folder, agent, manifest)
     return agent
 
 

@@ -40,5 +40,6 @@ def suggest(word: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
     nearest = difflib.get_close_matches(str(word)[:100].lower(), options, n=1, cutoff=cutoff)
     if nearest:
         return f"did you mean '{options[nearest[0]]}'?"
-    names = list(options.values())
+    if not (names := list(options.values())):
+        return "there are none to choose from"
     return "choose from " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
+from rnad_core.errors import RnadError
 from rnad_core.settings import Count, Whole
 
 Weights: TypeAlias = Any
@@ -54,7 +55,7 @@ class GameInfo:
     signature: Signature
     players: int
     longest: int
-    """No game has more decisions than this."""
+    """No game has more decisions than this. One that could go on for ever is cut there."""
     typical_length: float
     """The mean number of decisions in a few random games."""
     largest_payoff: float
@@ -62,11 +63,25 @@ class GameInfo:
     perfect_recall: bool
     planes: tuple[int, ...] = ()
     """Planes, rows and columns, if a flat observation begins with a board."""
+    discount: float = 1.0
+    """What a reward loses, for each step that it is put off, in the returns that are reported."""
+
+    def require_players(self, players: int, purpose: str) -> None:
+        if self.players != players:
+            remedy = "`rnad match` plays it" if players == 1 else "`rnad score` measures an agent"
+            raise RnadError(
+                f"{purpose} needs a game for {players}, and {self.name} is for {self.players}; "
+                + remedy
+            )
 
     @property
     def compiled(self) -> bool:
         """Whether the whole tree is held as arrays, which makes matches exact."""
         return self.backend == "tree"
+
+    @property
+    def lists_views(self) -> bool:
+        return self.compiled or self.signature.slots > 0
 
     @property
     def solvable(self) -> bool:
@@ -136,12 +151,25 @@ class Trajectory:
     last: Bool[Array, "T B"] | None = None
     """Steps that end a game, if the next game follows in the same column. The first game of such a
     column may have begun in an earlier trajectory, and the last one is always `cut`."""
+    going_on: Bool[Array, " B"] | None = None
+    """The cut games that the next trajectory takes up."""
+    learners: Bool[Array, "T B"] | None = None
+    """The steps to learn from, if not all: a fixed opponent's and held-out ones are left out."""
     tabular: bool = dataclasses.field(default=False, metadata={"static": True})
+
+    @property
+    def own(self) -> Bool[Array, "T B"]:
+        return self.valid if self.learners is None else self.valid & self.learners
+
+    @property
+    def abandoned(self) -> Bool[Array, " B"]:
+        """The games that are cut for good."""
+        return self.cut if self.going_on is None else self.cut & ~self.going_on
 
     @property
     def episodes(self) -> Int[Array, ""] | int:
         """The games that are played no further."""
-        return len(self.cut) if self.last is None else self.last.sum()
+        return len(self.cut) if self.last is None else self.last.sum() + self.abandoned.sum()
 
     def listed(self, steps: Array) -> Array:
         """`[T, B]` to `[D]`, leaving out the padding if it is known, or else keeping it."""
@@ -154,6 +182,11 @@ class Trajectory:
 def take(batch: _Tree, rows: Any) -> _Tree:
     """Indexes the first axis of every array in a record."""
     return jax.tree.map(lambda array: array[rows], batch)
+
+
+def mean_where(values: Array, chosen: Bool[Array, "..."]) -> Float[Array, ""]:
+    """Zero if none is chosen."""
+    return jnp.sum(values, where=chosen) / jnp.maximum(chosen.sum(), 1)
 
 
 def static() -> Any:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
+from rnad_core.errors import RnadError
 
 if TYPE_CHECKING:
     from rnad_core.games.base import GameSettings
@@ -70,30 +71,87 @@ def match(
             print(f"  {name:12}{getattr(result, name):{form}}  ({low:{form}} to {high:{form}})")
 
 
+def score(
+    game: GameName,
+    agent: AgentName,
+    games: Annotated[int, typer.Option(help="How many episodes to play.")] = 1_000,
+    seed: Annotated[int, typer.Option(help="Fixes the deals and the agent's draws.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure an agent's mean return in a one-player game."""
+    from rnad_core.agents.catalog import make_agent
+    from rnad_core.evaluation import scores
+    from rnad_core.games.catalog import build_game, describe
+
+    settings = checked_game(game, [agent])
+    describe(settings).require_players(1, "a score")
+    played = build_game(settings)
+    figures = scores.score(played, make_agent(agent, played), games=games, seed=seed)
+    if as_json:
+        print_json(figures)
+        return
+    for name in (name for name in figures if name.endswith("_return")):
+        low, high = (figures.get(f"{name}_{end}") for end in ("low", "high"))
+        print(
+            f"{name} {figures[name]:.6g}"
+            + ("" if low is None else f" (95%: {low:.6g} to {high:.6g})")
+        )
+
+
 def exploit(
     game: GameName,
     agent: AgentName,
+    exact: Annotated[
+        bool | None, typer.Option("--exact/--learned", help="By default, exact where possible.")
+    ] = None,
+    learner: Annotated[
+        str | None, typer.Option(help="Learns the response: dqn, reinforce.")
+    ] = None,
+    updates: Annotated[int | None, typer.Option(help="How long it learns.")] = None,
+    games: Annotated[int | None, typer.Option(help="Fresh games to measure it on.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes its training and its games.")] = None,
     rounded: Rounded = False,
     max_histories: _Limit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compute an agent's exact NashConv."""
+    """Compute an agent's exact NashConv, or learn a lower bound on it."""
+    from pipeline.terminal import progress_bar, say
     from rnad_core.agents.catalog import make_agent
     from rnad_core.evaluation import best_response
-    from rnad_core.games.catalog import build_game, require_solvable
+    from rnad_core.exploiter import Exploiter, ExploitSettings
+    from rnad_core.games.catalog import build_game, describe, require_solvable
+    from rnad_core.settings import parse
 
+    options = {"learner": learner, "updates": updates, "games": games, "seed": seed}
+    plan = parse(ExploitSettings, {key: x for key, x in options.items() if x is not None})
     settings = checked_game(game, [agent], max_histories)
-    require_solvable(settings, "exact NashConv")
+    describe(settings).require_players(2, "a best response")
+    if exact is not False:
+        try:
+            require_solvable(settings, "exact NashConv")
+        except RnadError as refusal:
+            if exact:
+                raise
+            say(f"{str(refusal).partition(';')[0]}; learning a lower bound instead")
+            exact = False
     played = build_game(settings)
-    result = best_response.exploit(played, make_agent(agent, played, rounded=rounded))
-    if as_json:
-        print_json({"nash_conv": result.nash_conv, **result._asdict()})
+    frozen = make_agent(agent, played, rounded=rounded)
+    if exact is False:
+        with progress_bar("best response", plan.updates) as advance:
+            bound = Exploiter(played, plan)(frozen, lambda done: advance(done, ""))
+        value, low, high, (first, second) = bound
+        result = {"method": "learned", "nash_conv": None, **bound._asdict()}
+        headline = f"NashConv, learned lower bound: {value:.4f} (95%: {low:.4f} to {high:.4f})"
     else:
-        first, second = result.best_response_values
-        print(
-            f"NashConv {result.nash_conv:.6f} (exact): a best response earns {first:+.6f} in the "
-            f"first seat and {second:+.6f} in the second"
-        )
+        found = best_response.exploit(played, frozen)
+        first, second = found.best_response_values
+        result = {"method": "exact", "nash_conv": found.nash_conv, **found._asdict()}
+        headline = f"NashConv, exact: {found.nash_conv:.6f}"
+    if as_json:
+        print_json(result)
+    else:
+        print(headline)
+        print(f"The response earns {first:+.4f} in the first seat, {second:+.4f} in the second.")
 
 
 def checked_game(name: str, agents: list[str], max_histories: int | None = None) -> "GameSettings":
@@ -115,4 +173,4 @@ def _cell(value: object) -> str:
     return ", ".join(value) if isinstance(value, list) else str(value)
 
 
-COMMANDS = (games, match, exploit)
+COMMANDS = (games, match, score, exploit)

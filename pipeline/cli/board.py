@@ -22,10 +22,16 @@ def play(
 ) -> None:
     """Play against an agent yourself."""
     from pipeline.play import play_games
-    from rnad_core.games.catalog import read_position
+    from rnad_core.games.catalog import describe, read_position
 
     settings = checked_game(game, [agent])
-    play_games(read_position(settings), _adviser(settings, agent, rounded), games, seed)
+    play_games(
+        read_position(settings),
+        _adviser(settings, agent, rounded),
+        describe(settings).players,
+        games,
+        seed,
+    )
 
 
 def position(

@@ -38,7 +38,8 @@ def sweep(
 def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Do the work again elsewhere, and compare every byte."""
     from pipeline import verify as check
-    from pipeline.config import choose, load_study
+    from pipeline.config import load_study
+    from pipeline.study import choose
 
     study = load_study(params)
     found, changes = check.verify(study, choose(study.runs, runs, "run"), with_reports=not runs)

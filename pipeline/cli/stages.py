@@ -44,7 +44,8 @@ def check(
 def collect(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Store a teacher's games, probes, deals and the tree."""
     from pipeline import collect as stage
-    from pipeline.config import choose, load_study
+    from pipeline.config import load_study
+    from pipeline.study import choose
 
     study = load_study(params)
     for game in choose(study.games, games, "game"):
@@ -59,7 +60,8 @@ def train(
 ) -> None:
     """Train each seed of a run, going on from saved work."""
     from pipeline import train as stage
-    from pipeline.config import choose, load_study
+    from pipeline.config import load_study
+    from pipeline.study import choose
 
     study = load_study(params)
     for run in choose(study.runs, runs, "run"):
@@ -68,8 +70,9 @@ def train(
 
 def evaluate(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Play the round robin, and measure NashConv."""
-    from pipeline.config import choose, load_study
+    from pipeline.config import load_study
     from pipeline.evaluate import stage
+    from pipeline.study import choose
 
     study = load_study(params)
     for game in choose(study.games, games, "game"):
@@ -85,9 +88,10 @@ def report(
     pages: Annotated[bool, typer.Option(help="Write index.html and README.md.")] = True,
 ) -> None:
     """Draw the figures, and write the report's pages."""
-    from pipeline.config import choose, load_study
+    from pipeline.config import load_study
     from pipeline.report.figures import draw
     from pipeline.report.pages import write_pages
+    from pipeline.study import choose
 
     study = load_study(params)
     for game in choose(study.games, games, "game") if figures else ():

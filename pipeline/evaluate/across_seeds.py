@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.config import Run
 from pipeline.evaluate.standings import Standings
 from pipeline.layout import agent_name
+from pipeline.study import Run
 from pipeline.tables import tidy
 from rnad_core.agents.baselines import BASELINES
 from rnad_core.evaluation.intervals import mean_interval, superiority
+
+_OWN_FIGURES = ("nash_conv", "_bound", "elo", "_return")
 
 
 def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
@@ -27,9 +29,7 @@ def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
 
 
 def _figures(agent: dict[str, Any]) -> dict[str, float]:
-    figures: dict[str, float] = {
-        name: agent[name] for name in ("nash_conv", "elo") if name in agent
-    }
+    figures: dict[str, float] = {name: agent[name] for name in agent if name.endswith(_OWN_FIGURES)}
     for opponent, result in agent["vs"].items():
         if opponent in BASELINES:
             figures[f"win_rate_vs_{opponent}"] = result["win"]
@@ -49,6 +49,8 @@ def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
 
 def _chances(own: list[str], others: list[str], agents: Standings) -> dict[str, dict[str, float]]:
     margins = {"head_to_head": lambda a, b: agents[a]["vs"][b]["mean_return"]}
+    if "mean_return" in agents[own[0]]:
+        margins = {"mean_return": lambda a, b: agents[a]["mean_return"] - agents[b]["mean_return"]}
     if "nash_conv" in agents[own[0]]:
         margins["nash_conv"] = lambda a, b: agents[b]["nash_conv"] - agents[a]["nash_conv"]
     chances = {}

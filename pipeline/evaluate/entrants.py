@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.collected import Collected
-from pipeline.config import Study
 from pipeline.layout import ROUNDED, SeedFiles, agent_name
+from pipeline.study import Study
 from pipeline.trained import read_record
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import make_agent

@@ -4,36 +4,48 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.collected import Collected
-from pipeline.config import Study
 from pipeline.evaluate import standings
 from pipeline.evaluate.across_seeds import compare_runs
 from pipeline.evaluate.entrants import gather
 from pipeline.layout import SeedFiles, agent_name
-from pipeline.summary import write_summary
+from pipeline.study import Study
+from pipeline.summary import rating, write_summary
 from pipeline.tables import read_numbers, write_table
 from pipeline.terminal import say
 from rnad_core.evaluation.matches import FIGURES
+from rnad_core.evaluation.scores import Solved
+from rnad_core.exploiter import Exploiter
 from rnad_core.storage import write_json
 
-_BRIEF = ("nash_conv", "win_rate_vs_uniform", "return_vs_uniform", "mean_return")
+_BRIEF = ("nash_conv", "win_rate_vs_uniform", "return_vs_uniform", "mean_return", "greedy_return")
 
 
 def evaluate(study: Study, name: str) -> None:
     collected = Collected.open(study, name)
     game, folder = collected.game(), study.layout.report(name)
     entrants = gather(study, collected, game)
-    played = standings.play(collected, game, {n: entrant.agent for n, entrant in entrants.items()})
+    play = standings.play if game.info.players == 2 else standings.score_alone
+    played = play(collected, game, {n: entrant.agent for n, entrant in entrants.items()})
     agents = {agent: entrants[agent].facts | entry for agent, entry in played.items()}
+    if exploit := study.games[name].evaluate.exploit:
+        exploiter = Exploiter(game, exploit)
+        for agent, entrant in entrants.items():
+            agents[agent] |= standings.learned_bounds(
+                exploiter, agent, entrant.agent, exploit.updates
+            )
+    is_exact = game.info.compiled or isinstance(game, Solved)
     runs = compare_runs(study.runs_of(name), agents)
     method = {
-        "method": "exact" if game.info.compiled else "sampled",
-        "games": None if game.info.compiled else study.games[name].evaluate.games_per_pair,
+        "method": "exact" if is_exact else "sampled",
+        "games": None if is_exact else study.games[name].evaluate.games_per_pair,
     }
     _write_agent_tables(folder, agents, method)
     _write_run_tables(folder, runs)
     write_table(folder / "curves.csv", _curves(study, name), ["agent", "run", "seed", "update"])
     results = {"agents": agents, "runs": runs, "cycle": standings.cycle(agents)}
-    write_summary(study, name, {"game": game.info.name, **method, **results})
+    write_summary(
+        study, name, {"game": game.info.name, "players": game.info.players, **method, **results}
+    )
     say(f"{name}: {len(agents)} agents, {method['method']} results in {folder}")
 
 
@@ -45,12 +57,10 @@ def _write_agent_tables(folder: Path, agents: standings.Standings, method: dict[
     ]
     ratings = [
         {"agent": agent, **{key: value for key, value in entry.items() if key != "vs"}}
-        for agent, entry in sorted(agents.items(), key=lambda pair: -pair[1].get("elo", 0))
+        for agent, entry in sorted(agents.items(), key=lambda pair: -rating(pair[1]))
     ]
     write_table(folder / "matches.csv", matches, ["agent", "opponent", *method, *FIGURES])
-    write_table(
-        folder / "ratings.csv", ratings, ["agent", "elo", "elo_low", "elo_high", "nash_conv"]
-    )
+    write_table(folder / "ratings.csv", ratings, ["agent"])
 
 
 def _write_run_tables(folder: Path, runs: dict[str, Any]) -> None:

@@ -14,6 +14,8 @@ from rnad_core.evaluation.best_response import nash_conv
 from rnad_core.evaluation.matches import round_robin
 from rnad_core.evaluation.metagame import nash_average, strongest_cycle
 from rnad_core.evaluation.ratings import rate
+from rnad_core.evaluation.scores import score_on
+from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
 
 _NOISE = 1e-7
@@ -24,7 +26,7 @@ Standings = dict[str, dict[str, Any]]
 
 def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
     settings = collected.study.games[collected.name].evaluate
-    key = jax.random.fold_in(jax.random.key(np.uint32(settings.seed)), 2**31)
+    key = _play_key(collected)
     versus: Standings = {name: {} for name in agents}
     meetings = []
     with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
@@ -49,6 +51,23 @@ def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Stand
     }
 
 
+def score_alone(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
+    """In a one-player game, every agent plays the same deals."""
+    standings: Standings = {}
+    with progress_bar(f"evaluate {collected.name}", len(agents)) as advance:
+        for name, agent in agents.items():
+            figures = score_on(game, agent, collected.deals(), _play_key(collected))
+            standings[name] = {**{key: tidy(value) for key, value in figures.items()}, "vs": {}}
+            advance(len(standings), "")
+    return standings
+
+
+def learned_bounds(exploiter: Exploiter, name: str, agent: Agent, updates: int) -> dict[str, float]:
+    with progress_bar(f"exploit {name}", updates) as advance:
+        bound = exploiter(agent, lambda done: advance(done, ""))
+    return {key: tidy(x) for key, x in bound._asdict().items() if key.startswith("nash_conv")}
+
+
 def cycle(standings: Standings) -> dict[str, Any] | None:
     """One agent beats another only if the whole interval of its mean return is above zero."""
     versus = {name: entry["vs"] for name, entry in standings.items()}
@@ -56,6 +75,11 @@ def cycle(standings: Standings) -> dict[str, Any] | None:
     links = zip(names, [*names[1:], *names[:1]], strict=True)
     margins = [versus[winner][loser]["mean_return"] for winner, loser in links]
     return {"agents": names, "margins": margins} if names else None
+
+
+def _play_key(collected: Collected) -> jax.Array:
+    seed = collected.study.games[collected.name].evaluate.seed
+    return jax.random.fold_in(jax.random.key(np.uint32(seed)), 2**31)
 
 
 def _table(versus: Standings, figure: str) -> np.ndarray:

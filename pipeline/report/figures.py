@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from pipeline.config import Study
 from pipeline.fingerprint import folder_digest
+from pipeline.report.sections import RETURNS
+from pipeline.study import Study
 from pipeline.summary import read_summary
 from rnad_core.storage import write_file, write_json
 
@@ -25,8 +26,10 @@ FIGURES = {
 _PANELS = {
     "nash_conv": "NashConv (exact, lower is better)",
     "win_rate_vs_uniform": "Share of wins against uniform",
-    "return_vs_uniform": "Mean return against uniform",
-    "entropy": "Entropy in self-play (nats)",
+    "mean_return": "Mean return",
+    "greedy_return": "Mean return, greedy",
+    "far_greedy_return": "Mean return, greedy, from the far starts",
+    "entropy": "Entropy in training (nats)",
 }
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -51,6 +54,7 @@ def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
     metrics = [metric for metric in _PANELS if metric in curves]
     if "nash_conv" in metrics:
         metrics.remove("win_rate_vs_uniform")
+    metrics = metrics[:3]
     figure = Figure(figsize=(12, 4), layout="constrained")
     if not metrics:
         figure.suptitle(f"{title}: no runs")
@@ -78,7 +82,8 @@ def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]
         axes.yaxis.set_major_formatter("{x:g}")
         is_narrow = curves[metric].max() < 10 * curves[metric].min()
         axes.yaxis.set_minor_formatter("{x:g}" if is_narrow else "")
-    axes.set_title(_PANELS[metric], fontsize=11)
+    is_rivalry = metric == "mean_return" and "win_rate_vs_uniform" in curves
+    axes.set_title(_PANELS[metric] + " against uniform" * is_rivalry, fontsize=11)
     axes.set_xlabel("decisions")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.25)
@@ -90,16 +95,24 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
     side = min(14.0, 2.8 + 0.4 * len(names))
     figure = Figure(figsize=(side + 1.0, side), layout="constrained")
     axes = figure.subplots()
-    axes.set_title(f"Mean return of row against column ({summary['method']})", fontsize=11)
-    if len(names) < 2:
+    if summary["players"] == 1:
+        keys = [key for key in RETURNS if key in agents[names[0]]]
+        title, columns = "Mean return", [RETURNS[key] for key in keys]
+        returns = np.array([[agents[name].get(key, np.nan) for key in keys] for name in names])
+    else:
+        title, columns = "Mean return of row against column", names
+        returns = np.array(
+            [[agents[a]["vs"].get(b, {}).get("mean_return", np.nan) for b in names] for a in names]
+        )
+    figure.suptitle(f"{title} ({summary['method']})", fontsize=11)
+    if np.isnan(returns).all():
         axes.set_axis_off()
         return figure
-    returns = np.array(
-        [[agents[a]["vs"].get(b, {}).get("mean_return", np.nan) for b in names] for a in names]
-    )
     reach = np.nanmax(np.abs(returns)) or 1.0
-    figure.colorbar(axes.imshow(returns, cmap="RdBu", vmin=-reach, vmax=reach), shrink=0.7)
-    axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
+    figure.colorbar(
+        axes.imshow(returns, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto"), shrink=0.7
+    )
+    axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     if len(names) <= _MOST_LABELLED:
         for row, column in np.argwhere(~np.isnan(returns)):
@@ -112,19 +125,20 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
 
 def _ratings(summary: dict[str, Any]) -> Figure:
     """A run's row has its seeds' mean, and its bar shows how much the seeds differ."""
+    key, title = ("elo", "Elo") if summary["players"] == 2 else ("mean_return", "Mean return")
     rows: dict[str, tuple[Any, ...]] = {
-        name: (agent["elo"], agent["elo_low"], agent["elo_high"], _COLOURS[0])
+        name: (*(agent.get(key + end, agent[key]) for end in ("", "_low", "_high")), _COLOURS[0])
         for name, agent in summary["agents"].items()
     }
     for name, run in summary["runs"].items():
         if run["seeds"] > 1:
-            rows[f"{name}, all seeds"] = (*run["metrics"]["elo"].values(), _COLOURS[1])
+            rows[f"{name}, all seeds"] = (*run["metrics"][key].values(), _COLOURS[1])
     figure = Figure(figsize=(5.4, min(40.0, 1.4 + 0.3 * len(rows))), layout="constrained")
     axes, names = figure.subplots(), sorted(rows, key=lambda name: rows[name][0])
     for place, (value, low, high, colour) in enumerate(rows[name] for name in names):
         axes.errorbar(value, place, xerr=[[value - low], [high - value]], fmt="o", ms=4, c=colour)
     axes.set_yticks(range(len(names)), names)
-    axes.set_title(f"Elo ({summary['method']}), 95% intervals", fontsize=11)
+    figure.suptitle(f"{title} ({summary['method']}), 95% intervals", fontsize=11)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 
 from pipeline import gate
-from pipeline.config import Study
 from pipeline.report import sections
 from pipeline.report.figures import FIGURES
+from pipeline.study import Study
 from pipeline.summary import read_summary
 from pipeline.terminal import say
 from rnad_core.errors import RnadError

@@ -2,14 +2,28 @@
 
 from typing import Any, NamedTuple
 
-from pipeline.config import Run
+from pipeline.study import Run
+from pipeline.summary import rating
 from rnad_core.settings import flattened, plain
 
-_MEASURES = {"head_to_head": "wins head to head", "nash_conv": "is less exploitable"}
-_RUN_FIGURES = {
+_MEASURES = {
+    "head_to_head": "wins head to head",
+    "nash_conv": "is less exploitable",
+    "mean_return": "earns more",
+}
+RETURNS = {
+    "mean_return": "mean return",
+    "greedy_return": "greedy",
+    "far_mean_return": "far starts",
+    "far_greedy_return": "far starts, greedy",
+}
+_OWN_FIGURES = {
     "nash_conv": ("NashConv", ".4f"),
+    "nash_conv_lower_bound": ("NashConv, learned lower bound", ".3f"),
     "elo": ("Elo", ".0f"),
-    "mean_return": ("mean return", ".5g"),
+    **{name: (title, ".4g") for name, title in RETURNS.items()},
+}
+_RUN_FIGURES = _OWN_FIGURES | {
     "win_rate_vs_uniform": ("wins vs uniform", ".1%"),
     "return_vs_uniform": ("return vs uniform", "+.3f"),
 }
@@ -30,6 +44,11 @@ class Table(NamedTuple):
 
 
 def sentences(summary: dict[str, Any]) -> list[str]:
+    if summary["players"] == 1:
+        how = f"means over {summary['games']:,} episodes" if summary["games"] else "exact"
+        return [
+            f"Returns are {how}: of each agent's own policy, and of its likeliest actions (greedy)."
+        ]
     if summary["method"] == "exact":
         said = ["Matches are computed exactly, over the whole tree."]
     else:
@@ -86,12 +105,13 @@ def _agents(summary: dict[str, Any]) -> Table:
     """Least exploitable first, or else highest rated first."""
     agents = summary["agents"]
     ranked = sorted(
-        agents, key=lambda name: (agents[name].get("nash_conv", 0), -agents[name]["elo"])
+        agents, key=lambda name: (agents[name].get("nash_conv", 0), -rating(agents[name]))
     )
     note = (
         "The Nash average is the mean return against the best mixture of these agents, and the "
         "weight is the agent's share in that mixture. Copies of an agent move Elo, but not this."
     )
+    note = note if summary["players"] == 2 else "Highest mean return first."
     return Table.of("Agents", note, [_agent(name, agents[name]) for name in ranked])
 
 
@@ -101,11 +121,11 @@ def _agent(name: str, agent: dict[str, Any]) -> dict[str, str]:
         "agent": name,
         "algorithm": f"{agent['learner']}, {agent['variant']}" if trained else "baseline",
         "weights": f"{agent['weights']} at {agent['update']:,}" if trained else "",
-        "NashConv": f"{agent['nash_conv']:.4f}" if "nash_conv" in agent else "",
-        "Elo": _with_interval(".0f", agent, "elo"),
-        "Nash average": f"{round(agent['nash_average'], 4) + 0.0:.4f}",
-        "weight": f"{agent['nash_weight']:.0%}",
+        **{title: _with_interval(form, agent, key) for key, (title, form) in _OWN_FIGURES.items()},
     }
+    if "nash_average" in agent:
+        row["Nash average"] = f"{agent['nash_average']:z.4f}"
+        row["weight"] = f"{agent['nash_weight']:.0%}"
     if uniform := agent["vs"].get("uniform"):
         row["wins vs uniform"] = _with_interval(".1%", uniform, "win")
         row["return vs uniform"] = _with_interval("+.3f", uniform, "mean_return")

@@ -21,9 +21,10 @@ from typing import Any, NamedTuple
 from pipeline import terminal
 from pipeline.collect import collect
 from pipeline.collected import Collected
-from pipeline.config import Study
 from pipeline.fingerprint import digest, training_code
 from pipeline.interrupts import StoppedError
+from pipeline.sources import sources_digest
+from pipeline.study import Study
 from pipeline.sweep.sampler import Sampler, Trial
 from pipeline.sweep.space import Sweep
 from pipeline.sweep.trial import Attempt
@@ -80,7 +81,12 @@ def _identity(study: Study, sweep: Sweep) -> str:
         Collected.open(study, run.game)
     except RnadError:
         collect(study, run.game)
-    inputs = plain(run.settings), Collected.open(study, run.game).checksum, training_code()
+    inputs = (
+        plain(run.settings),
+        Collected.open(study, run.game).checksum,
+        training_code(),
+        sources_digest(study, run),
+    )
     return digest([plain(sweep) | {"trials": None}, *inputs])[:8]
 
 

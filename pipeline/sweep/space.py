@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pipeline.config import Run, Study, check_seeds, choose, make_run
+from pipeline.config import check_seeds, make_run
 from pipeline.params_file import read_yaml
+from pipeline.study import Run, Study, choose
 from rnad_core.errors import Blame, RnadError
 from rnad_core.evaluation.monitor import figures_for
 from rnad_core.games.catalog import describe
@@ -98,7 +99,7 @@ def trial_run(study: Study, sweep: Sweep, point: Mapping[str, Any]) -> Run:
             inner[group] = lower_keys(inner.get(group), group)
             inner = inner[group]
         inner[last] = value
-    return make_run(keys, sweep.run, study.games, sweep.seeds)
+    return make_run(keys, sweep.run, study)
 
 
 def _dotted(space: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,7 +122,7 @@ def _axis(study: Study, sweep: Sweep, key: str, given: Any) -> tuple[Any, ...] |
         return found
 
     with Blame(f"space.{key}"):
-        if key in ("game", "seeds"):
+        if key in ("game", "seeds", "start_from"):
             raise RnadError("a sweep cannot vary this key; remove it")
         if isinstance(given, Mapping):
             bounds = parse(_Bounds, given)

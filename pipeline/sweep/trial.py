@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipeline.config import Study
 from pipeline.interrupts import StoppedError
 from pipeline.layout import SeedFiles
+from pipeline.seed_run import final_row
+from pipeline.study import Study
 from pipeline.sweep.sampler import STAGES, Trial, should_prune
 from pipeline.sweep.space import Sweep, trial_run
-from pipeline.tables import read_numbers, tidy
+from pipeline.tables import tidy
 from pipeline.train import train
 from rnad_core import storage
 from rnad_core.errors import DivergedError, RnadError
@@ -74,7 +75,7 @@ class Attempt:
                     raise _PrunedError(f"at update {row['update']}")
 
         layout = dataclasses.replace(self.study.layout, sweep=self.folder)
-        study = dataclasses.replace(self.study, layout=layout, runs={name: run})
+        study = dataclasses.replace(self.study, layout=layout, runs=self.study.runs | {name: run})
         try:
             train(study, name, tracking=self.tracking, watch=watch)
         except _PrunedError as pruned:
@@ -82,5 +83,5 @@ class Attempt:
         except DivergedError as error:
             return ended("diverged", note=f"at update {error.update}")
         seeds = (SeedFiles.under(layout.trained(run.game, name), seed) for seed in run.seeds)
-        finals = [read_numbers(files.metrics)[-1][metric] for files in seeds]
+        finals = [final_row(files)[metric] for files in seeds]
         return ended("complete", tidy(statistics.fmean(finals)))

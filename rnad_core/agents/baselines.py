@@ -10,12 +10,11 @@ from jaxtyping import Array, Bool, Float
 
 from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.cfr import cfr_plus
-from rnad_core.agents.heuristic import Heuristic
+from rnad_core.agents.heuristic import HEURISTICS
 from rnad_core.agents.tabular import TabularAgent, solvable
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import own_game
-from rnad_core.games.junqi.game import Junqi
 from rnad_core.games.spec import short_name
 from rnad_core.types import GameInfo, View
 
@@ -42,10 +41,9 @@ def _cfr(game: AnyGame, *, cfr_iterations: int = CFR_ITERATIONS, **_: Any) -> Ag
 
 
 def _heuristic(game: AnyGame, **_: Any) -> Agent:
-    own = own_game(game.info.name)
-    if not isinstance(own, Junqi):
+    if (build := HEURISTICS.get(short_name(game.info.name))) is None:
         raise unsuited("heuristic", game.info)
-    return Heuristic(own.rules)
+    return build(own_game(game.info.name))
 
 
 class Baseline(NamedTuple):
@@ -58,7 +56,7 @@ class Baseline(NamedTuple):
 BASELINES = {
     "uniform": Baseline(_uniform, lambda game: True),
     "cfr": Baseline(_cfr, lambda game: game.solvable, needs_tree=True),
-    "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) == "junqi"),
+    "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) in HEURISTICS),
 }
 
 

@@ -67,7 +67,7 @@ def require_fit(agent: Agent, info: GameInfo) -> None:
         raise RnadError(f"this agent was trained on {own.game}, not {offered.game}; name that game")
     if own.input != offered.input:
         raise RnadError(f"this agent reads the {own.input} tensor; set input to {own.input}")
-    if agent.network.needs_slots and not info.compiled:
+    if agent.network.needs_slots and not info.lists_views:
         raise RnadError(
             f"a {agent.network.kind} plays only on a compiled game; set backend to tree"
         )

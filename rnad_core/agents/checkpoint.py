@@ -21,6 +21,7 @@ FORMAT = storage.Format("checkpoint", 1)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Manifest(Signature):
     network: AnyNetwork
+    greedy: bool
     rounding: Rounding
     """How to round the policy, for whoever asks for that."""
     learner: str
@@ -54,7 +55,7 @@ def load_agent(path: str | os.PathLike[str], *, rounded: bool = False) -> Networ
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise RnadError("some weights are not finite; use an earlier checkpoint")
     rounding = manifest.rounding if rounded else None
-    return NetworkAgent(weights, manifest.network, manifest.signature, rounding)
+    return NetworkAgent(weights, manifest.network, manifest.signature, rounding, manifest.greedy)
 
 
 def _open(folder: Path) -> tuple[storage.Bundle, Manifest]:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, policy_of
 from rnad_core.errors import RnadError
-from rnad_core.games.base import MOST_HISTORIES, AnyGame, GameSettings
+from rnad_core.games.base import MOST_HISTORIES, AnyGame, Game, GameSettings
 from rnad_core.games.catalog import build_game
 from rnad_core.games.tree_game import TreeGame
 from rnad_core.types import Signature, View
@@ -51,13 +51,13 @@ def solvable(game: AnyGame, purpose: str) -> TreeGame:
 
 def slot_finder(signature: Signature) -> Callable[[View], View]:
     """Gives views that were made outside the compiled game their slots in it."""
-    settings = GameSettings(signature.game, "tree", signature.input, MOST_HISTORIES)
-    tree = cast(TreeGame, build_game(settings)).exact.tree
+    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
+    listed = jax.device_get(cast(Game, game).views)
 
     def contents(observations: Any, legal: Any) -> list[bytes]:
         return [a.tobytes() + b.tobytes() for a, b in zip(observations, legal, strict=True)]
 
-    slots = {view: slot for slot, view in enumerate(contents(tree.observation, tree.legal))}
+    slots = {view: slot for slot, view in enumerate(contents(listed.observation, listed.legal))}
 
     def complete(view: View) -> View:
         found: Any = [slots.get(row) for row in contents(view.observation, view.legal)]

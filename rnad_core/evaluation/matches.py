@@ -18,7 +18,7 @@ from rnad_core.games.tree_game import TreeGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.settings import Range, Seed, parse_value
-from rnad_core.types import Deals
+from rnad_core.types import Deals, GameInfo
 
 Games = Annotated[int, Range(1, 10_000_000)]
 FIGURES = ("win", "draw", "loss", "mean_return")
@@ -93,13 +93,15 @@ def match(
 def seeded_match(
     game: AnyGame, first: Agent, second: Agent, games: int, seed: int, on_progress: Listener = None
 ) -> Result:
+    game.info.require_players(2, "a match")
     deal_key, play_key = jax.random.split(jax.random.key(np.uint32(seed)))
-    deals = paired_deals(deal_key, games)
+    deals = tournament_deals(game.info, deal_key, games)
     return sampled_meeting(game, first, second, deals, games, play_key, on_progress).result()
 
 
-def paired_deals(key: PRNGKeyArray, games: int) -> Deals:
-    return draw_deals(key, -(-games // 2))
+def tournament_deals(game: GameInfo, key: PRNGKeyArray, games: int) -> Deals:
+    """Each deal is played once from every seat."""
+    return draw_deals(key, -(-games // game.players))
 
 
 def sampled_meeting(

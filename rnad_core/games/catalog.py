@@ -6,6 +6,8 @@ import functools
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games import spec
 from rnad_core.games.base import AnyGame, GameSettings, OwnGame
+from rnad_core.games.cartpole import CartPole
+from rnad_core.games.corridor import Corridor
 from rnad_core.games.junqi.game import Junqi
 from rnad_core.games.openspiel import loading, survey
 from rnad_core.games.openspiel.compiler import compile_tree
@@ -18,9 +20,9 @@ from rnad_core.games.walk import walk_tree
 from rnad_core.settings import parse
 from rnad_core.types import Backend, GameInfo
 
-OWN_GAMES: dict[str, type[OwnGame]] = {"junqi": Junqi}
+OWN_GAMES: dict[str, type[OwnGame]] = {"junqi": Junqi, "cartpole": CartPole, "corridor": Corridor}
 
-_LISTED = ("junqi(board=tiny)", "junqi(board=mid)", "junqi(board=standard)")
+_LISTED = ("junqi(board=tiny)", "junqi(board=mid)", "junqi(board=standard)", "cartpole", "corridor")
 
 
 def make_game(
@@ -94,6 +96,7 @@ def describe(settings: GameSettings) -> GameInfo:
 def require_solvable(settings: GameSettings, purpose: str) -> None:
     """Refuses, before any compiling, a game on which `purpose` could not be computed exactly."""
     info = describe(settings)
+    info.require_players(2, purpose)
     if not info.compiled:
         raise RnadError(f"{purpose} needs the whole tree, but {_why_not_compiled(settings)}")
     if not info.perfect_recall:

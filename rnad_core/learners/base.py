@@ -1,9 +1,10 @@
 """What a learner is, and the settings that all of them have."""
 
 import dataclasses
-from typing import Annotated, Any, Protocol, TypeAlias
+from typing import Annotated, Any, Literal, Protocol, TypeAlias
 
-from jaxtyping import PRNGKeyArray
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import NetworkAgent
@@ -11,7 +12,7 @@ from rnad_core.agents.rounding import Rounding
 from rnad_core.errors import RnadError
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.settings import Amount, Count, Range, Whole
-from rnad_core.types import Metrics, Trajectory
+from rnad_core.types import GameInfo, Metrics, Trajectory, Weights
 
 LearnerState: TypeAlias = Any
 
@@ -35,6 +36,12 @@ class RunSettings:
     """The most views that go through a network at once in learning."""
     offline_updates: Whole = 0
     """This many of the first updates learn from collected games, in place of self-play."""
+    start_from: str | None = None
+    """A run or a checkpoint's folder, whose weights are the first ones."""
+    opponent: str | None = None
+    """A fixed agent to play in place of itself, from each seat in half of the games."""
+    keep: Literal["last", "best"] = "last"
+    """Which weights are the final checkpoint: the last, or those of the monitor's best row."""
     log_every: Count
     checkpoint_every: Count
     monitor_games: Count
@@ -42,6 +49,19 @@ class RunSettings:
     def __post_init__(self) -> None:
         if self.offline_updates > self.updates:
             raise RnadError("offline_updates is more than updates, which includes it; lower it")
+
+    @property
+    def games(self) -> int:
+        """The games that are played side by side."""
+        return self.batch_size
+
+    @property
+    def held_out_share(self) -> float:
+        """Of the collected episodes."""
+        return 0.0
+
+    def check_against(self, game: GameInfo) -> None:
+        """Refuses what does not suit the game. The message begins with the key."""
 
     def variant_label(self) -> str:
         """The form of the algorithm, as reports should name it."""
@@ -51,7 +71,7 @@ class RunSettings:
 class Learner(Protocol):
     """A pytree, so that any tables it holds enter `jit` as arguments. Its methods are pure."""
 
-    def init(self, key: PRNGKeyArray) -> LearnerState: ...
+    def init(self, weights: Weights, key: PRNGKeyArray) -> LearnerState: ...
 
     def behaviour(self, state: LearnerState) -> Agent:
         """The agent that plays the next batch."""
@@ -61,3 +81,8 @@ class Learner(Protocol):
 
     def export(self, state: LearnerState) -> NetworkAgent:
         """The agent to evaluate and to keep."""
+
+
+def decayed(start: float, decay: float, update: Int[Array, ""], updates: int) -> Float[Array, ""]:
+    """Falls geometrically from `start` to `start * decay` over a run."""
+    return start * jnp.power(decay, update / updates)

@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 
 from rnad_core.errors import Blame, RnadError
 from rnad_core.learners.base import Learner, RunSettings
+from rnad_core.learners.cloning import Cloning, CloningSettings, cloning_defaults
+from rnad_core.learners.dqn import Dqn, DqnSettings, dqn_defaults
+from rnad_core.learners.reinforce import Reinforce, ReinforceSettings, reinforce_defaults
 from rnad_core.learners.rnad.learner import Rnad
 from rnad_core.learners.rnad.settings import RnadSettings, rnad_defaults
+from rnad_core.networks.base import Network
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import (
     keys_of,
@@ -15,6 +19,7 @@ from rnad_core.settings import (
     parse,
     parse_choice,
     parse_field,
+    plain,
     require_known_keys,
 )
 from rnad_core.types import GameInfo, View
@@ -26,11 +31,14 @@ class Entry(NamedTuple):
     """Takes the keys that were given, the game, and the run's dotted key for messages."""
     build: Callable[[Any, GameInfo, View | None], Learner]
     """Takes the settings, the game, and the game's views if trajectories will be tabular."""
-    suits: Callable[[GameInfo], bool]
+    suits: Callable[[GameInfo], bool] = lambda game: True
 
 
 LEARNERS = {
     "rnad": Entry(RnadSettings, rnad_defaults, Rnad, suits=lambda game: game.players == 2),
+    "dqn": Entry(DqnSettings, dqn_defaults, Dqn),
+    "reinforce": Entry(ReinforceSettings, reinforce_defaults, Reinforce),
+    "cloning": Entry(CloningSettings, cloning_defaults, Cloning),
 }
 
 _LONGEST_ON_HOST = 1_000
@@ -46,8 +54,13 @@ def learners_for(game: GameInfo) -> list[str]:
     return [name for name, entry in LEARNERS.items() if entry.suits(game)]
 
 
-def resolve_run(given: Mapping[str, Any], game: GameInfo, key: str = "") -> RunSettings:
-    """Checks a run's keys against its learner and its game, and fills in the rest."""
+def resolve_run(
+    given: Mapping[str, Any], game: GameInfo, key: str = "", inherited: Network | None = None
+) -> RunSettings:
+    """Checks a run's keys against its learner and its game, and fills in the rest.
+
+    `inherited` is the network of the agent that the run starts from.
+    """
     prefix = f"{key}." if key else ""
     keys = lower_keys(given, key)
     name = parse_choice(
@@ -61,6 +74,8 @@ def resolve_run(given: Mapping[str, Any], game: GameInfo, key: str = "") -> RunS
     require_known_keys(entry.settings, keys, key)
     updates = parse_field(RunSettings, keys, "updates", key)
     keys |= {"learner": name, "updates": updates}
+    if inherited:
+        keys["network"] = plain(inherited) | lower_keys(keys.get("network"), f"{prefix}network")
     defaults = {
         "max_decisions": usual_horizon(game),
         "micro_batch": max(256, _MICRO_BATCH_BYTES // game.signature.view_bytes),
@@ -71,10 +86,26 @@ def resolve_run(given: Mapping[str, Any], game: GameInfo, key: str = "") -> RunS
     }
     keys["network"] = _network(defaults["network"], keys.get("network"), f"{prefix}network")
     settings = parse(entry.settings, defaults | keys, key)
-    if settings.unroll and game.backend == "host":
-        raise RnadError(f"{prefix}unroll: {game.name} is stepped on the host; remove this key")
     with Blame(f"{prefix}network.kind"):
-        return dataclasses.replace(settings, network=settings.network.fitted_to(game))
+        settings = dataclasses.replace(settings, network=settings.network.fitted_to(game))
+    with Blame(key):
+        _check(settings, game, inherited)
+    return settings
+
+
+def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> None:
+    if settings.unroll and game.backend == "host":
+        raise RnadError(f"unroll: {game.name} is stepped on the host; remove this key")
+    if settings.opponent and game.players == 1:
+        raise RnadError(f"opponent: {game.name} has one player; remove this key")
+    if settings.opponent and settings.games % 2:
+        raise RnadError("opponent: each seat gets half of a batch's games; play an even number")
+    if inherited and inherited != settings.network:
+        raise RnadError(
+            f"start_from: its network has another shape, {plain(inherited)}; remove this run's "
+            "network keys, and it takes that one"
+        )
+    settings.check_against(game)
 
 
 def _network(default: dict[str, Any], given: object, key: str) -> dict[str, Any]:

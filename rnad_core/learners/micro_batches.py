@@ -1,17 +1,23 @@
-"""Runs networks over a trajectory's views a few rows at a time, accumulating the gradient.
+"""The gradient of a loss on a trajectory, with networks run only on the rows that it uses.
 
-Memory then holds the observations and activations of one micro-batch, however long the games, and
-rows that belong to finished games are never run. The price is a second forward pass.
+Many rows go in micro-batches, and their gradients are summed. Memory then holds the observations
+and activations of one micro-batch, however long the games, at the price of a second forward pass.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Bool
 
 from rnad_core.types import Metrics, Trajectory, View, Weights, take
+
+_WIDE = 30_000
+"""With fewer weights than this, a network costs less than sorting out the rows would."""
+_FEWER = 0.55
 
 _Trained = TypeVar("_Trained")
 _Fixed = TypeVar("_Fixed")
@@ -29,11 +35,39 @@ def gradient(
     `run` treats each row alone, and only the first of its two results may depend on the weights.
     Without a `size`, all rows go at once.
     """
-    views, rows = trajectory.views, len(trajectory.behaviour)
-    if size is None or rows <= size:
+    views, rows = jax.tree.map(jnp.asarray, trajectory.views), len(trajectory.behaviour)
+    used = _used_rows(trajectory)
+    if size is not None and rows > size:
+        return _accumulated(run, loss, weights, views, used, size)
+
+    def on_all_rows() -> tuple[Weights, Metrics]:
         return jax.grad(lambda w: loss(*run(w, views.built())), has_aux=True)(weights)
 
-    used = _used_rows(trajectory)
+    is_packed = trajectory.positions is not None or trajectory.last is not None
+    if is_packed or optax.tree.size(weights) < _WIDE:
+        return on_all_rows()
+
+    # A batch of whole games is largely padding, and visits only a part of a table of views.
+    fewer = math.ceil(rows * _FEWER)
+    order = jnp.nonzero(used, size=fewer, fill_value=0)[0]
+    place = jnp.clip(jnp.cumsum(used) - 1, 0, fewer - 1)
+
+    def on_used_rows() -> tuple[Weights, Metrics]:
+        shown = take(views, order).built()
+        return jax.grad(lambda w: loss(*take(run(w, shown), place)), has_aux=True)(weights)
+
+    return jax.lax.cond(used.sum() <= fewer, on_used_rows, on_all_rows)
+
+
+def _accumulated(
+    run: Callable[[Weights, View], Any],
+    loss: Callable[..., tuple[Array, Metrics]],
+    weights: Weights,
+    views: View,
+    used: Bool[Array, " N"],
+    size: int,
+) -> tuple[Weights, Metrics]:
+    rows = len(used)
     batches = -(-used.sum() // size)
     # Spare places point past the last row, where reads are clipped or filled and writes dropped.
     order = jnp.nonzero(used, size=-(-rows // size) * size, fill_value=rows)[0].reshape(-1, size)
@@ -47,7 +81,6 @@ def gradient(
             lambda all_, x: all_.at[order[number]].set(x, mode="drop"), results, new
         )
 
-    views = jax.tree.map(jnp.asarray, views)
     shapes = jax.eval_shape(lambda: run(weights, views.built()))
     blank = jax.tree.map(jnp.zeros_like, shapes)
     slopes, metrics = jax.grad(loss, has_aux=True)(*jax.lax.fori_loop(0, batches, forward, blank))

@@ -46,6 +46,15 @@ def policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Arra
     return jnp.where(legal, jnp.exp(log_policy(logits, legal)), 0.0)
 
 
+def greedy_policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
+    """All on the legal action with the largest logit: the first of them, if they tie."""
+    return jax.nn.one_hot(jnp.where(legal, logits, -jnp.inf).argmax(-1), legal.shape[-1])
+
+
+def entropy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, " N"]:
+    return -jnp.sum(policy(logits, legal) * log_policy(logits, legal), -1)
+
+
 def _masked(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
     # Finite, so that a padded row with no legal action gives no NaN.
     return jnp.where(legal, logits, -1e30)

@@ -17,7 +17,7 @@ class Table:
     needs_slots: ClassVar[bool] = True
 
     def fitted_to(self, game: GameInfo) -> Self:
-        if not game.compiled:
+        if not game.lists_views:
             raise RnadError(
                 f"a table needs a compiled game, and {game.name} is stepped on the {game.backend}; "
                 "use mlp"

@@ -19,7 +19,7 @@ class Rollout(Protocol):
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory: ...
 
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
-        """The summed rewards of the games that `play` would give, with no record kept."""
+        """The returns, under the game's own discount, of the games that `play` would give."""
 
 
 def draw_deals(key: PRNGKeyArray, count: int) -> Deals:

@@ -6,9 +6,14 @@ from rnad_core.rollout.device import DeviceRollout
 from rnad_core.rollout.host import HostRollout
 
 
-def make_rollout(game: AnyGame, max_decisions: int | None = None) -> Rollout:
-    """Games are cut after `max_decisions`. Without it, they are played to their end."""
+def make_rollout(
+    game: AnyGame, max_decisions: int | None = None, *, alternate: bool = False
+) -> Rollout:
+    """Games are cut after `max_decisions`. Without it, they are played to their end.
+
+    With `alternate`, two agents exchange seats in every other game of a batch.
+    """
     horizon = min(game.info.longest, max_decisions or game.info.longest)
-    return (
-        HostRollout(game, horizon) if isinstance(game, HostGame) else DeviceRollout(game, horizon)
-    )
+    if isinstance(game, HostGame):
+        return HostRollout(game, horizon, alternate)
+    return DeviceRollout(game, horizon, alternate)

@@ -22,6 +22,8 @@ class Playing(NamedTuple):
 
     state: State
     memories: tuple[Memory, ...]
+    age: Int[Array, " B"]
+    """The decisions made so far."""
 
 
 class _Step(NamedTuple):
@@ -46,6 +48,7 @@ class _Luck(NamedTuple):
 class DeviceRollout:
     game: Game
     horizon: int = static()
+    alternate: bool = dataclasses.field(default=False, metadata={"static": True})
 
     @jax.jit
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
@@ -53,17 +56,25 @@ class DeviceRollout:
 
     @jax.jit
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
-        return self._scan(agents, self.begin(agents, deals), deals, key)[1].reward.sum(0)
+        rewards = self._scan(agents, self.begin(agents, deals), deals, key)[1].reward
+        return jnp.sum(
+            self.game.info.discount ** jnp.arange(self.horizon)[:, None, None] * rewards, 0
+        )
 
     def begin(self, agents: Lineup, deals: Deals) -> Playing:
         return self._fresh(agents, jax.random.wrap_key_data(deals))
 
     def carry_on(
-        self, agents: Lineup, playing: Playing, deals: Deals, key: PRNGKeyArray
+        self, agents: Lineup, playing: Playing, deals: Deals, key: PRNGKeyArray, unroll: int
     ) -> tuple[Playing, Trajectory]:
-        """Plays `horizon` more decisions in each column, with a new game wherever one ends."""
-        playing, steps = self._scan(agents, playing, deals, key, endless=True)
-        return playing, self._record(playing, steps)
+        """Plays `unroll` more decisions in each column, with a new game wherever one ends.
+
+        A game that reaches the horizon waits there, so that the trajectory shows where it was cut.
+        """
+        playing, steps = self._scan(agents, playing, deals, key, unroll)
+        going_on = playing.age < self.horizon
+        trajectory = dataclasses.replace(self._record(playing, steps), going_on=going_on)
+        return select(going_on, playing, self.begin(agents, deals)), trajectory
 
     def self_play_on_table(self, agent: Reactive, deals: Deals, key: PRNGKeyArray) -> Trajectory:
         """The games that `play` would give, with the agent run once on each of the game's views."""
@@ -82,7 +93,7 @@ class DeviceRollout:
 
     def _fresh(self, agents: Lineup, keys: PRNGKeyArray) -> Playing:
         memories = initial_memories(agents, self.game.info.players, len(keys))
-        return Playing(jax.vmap(self.game.start)(keys), memories)
+        return Playing(jax.vmap(self.game.start)(keys), memories, jnp.zeros(len(keys), jnp.int32))
 
     def _scan(
         self,
@@ -90,17 +101,19 @@ class DeviceRollout:
         playing: Playing,
         deals: Deals,
         key: PRNGKeyArray,
-        endless: bool = False,
+        unroll: int | None = None,
     ) -> tuple[Playing, _Step]:
-        game, ended = self.game, jax.vmap(self.game.ended)
+        game, ended, length = self.game, jax.vmap(self.game.ended), unroll or self.horizon
 
         def turn(playing: Playing, luck: _Luck) -> tuple[Playing, _Step]:
-            state, valid = playing.state, ~ended(playing.state)
+            state, valid = playing.state, ~ended(playing.state) & (playing.age < self.horizon)
             view, mover = self._stored_view(state), jax.vmap(game.mover)(state)
-            made = move(agents, playing.memories, view.built(), mover, luck.draws, luck.thinking)
+            chairs = mover ^ jnp.arange(len(mover)) % 2 if self.alternate else mover
+            made = move(agents, playing.memories, view.built(), chairs, luck.draws, luck.thinking)
             state, reward = jax.vmap(game.step)(state, made.action, luck.chance)
-            after, last = Playing(select(valid, state, playing.state), made.memories), None
-            if endless:
+            after = Playing(select(valid, state, playing.state), made.memories, playing.age + valid)
+            last = None
+            if unroll:
                 last = ended(after.state)
                 after = select(last, self._fresh(agents, luck.next_deal), after)
             reward = jnp.where(valid[:, None], reward, 0.0)
@@ -111,14 +124,14 @@ class DeviceRollout:
             over = ended(playing.state).all()
             return jax.lax.cond(over, lambda *_: (playing, nothing), turn, playing, luck)
 
-        counter = jnp.arange(1, self.horizon + 1, dtype=jnp.uint32)
+        counter = jnp.arange(1, length + 1, dtype=jnp.uint32)
         luck = _Luck(
             chance=_count_from(deals, counter),
-            next_deal=_count_from(deals, counter + self.horizon),
-            draws=jax.random.uniform(key, (self.horizon, len(deals))),
+            next_deal=_count_from(deals, counter + length),
+            draws=jax.random.uniform(key, (length, len(deals))),
             thinking=_count_from(jax.random.key_data(key)[None], counter + 1)[:, 0],
         )
-        may_idle = self.horizon > _LONG and not endless
+        may_idle = self.horizon > _LONG and not unroll
         return jax.lax.scan(turn_or_idle if may_idle else turn, playing, luck)
 
     def _stored_view(self, state: State) -> View:
@@ -134,7 +147,7 @@ class DeviceRollout:
             (steps.view, steps.policy),
             (self._stored_view(after.state), jnp.zeros_like(steps.policy[0])),
         )
-        rows = jnp.arange(len(behaviour)).reshape(self.horizon + 1, -1)
+        rows = jnp.arange(len(behaviour)).reshape(len(steps.valid) + 1, -1)
         return Trajectory(
             views=views,
             behaviour=behaviour,

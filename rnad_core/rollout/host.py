@@ -19,6 +19,7 @@ from rnad_core.types import Deals, Memory, Trajectory, View, take
 class HostRollout:
     game: HostGame
     horizon: int
+    alternate: bool = False
 
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
         return to_trajectory(join(list(self._steps(agents, deals, key))), len(deals))
@@ -26,7 +27,7 @@ class HostRollout:
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
         totals: Any = np.zeros((len(deals), self.game.info.players), np.float32)
         for step in self._steps(agents, deals, key):
-            totals[step.episode] += step.reward
+            totals[step.episode] += self.game.info.discount ** step.step[:, None] * step.reward
         return totals
 
     def _steps(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Iterator[Decisions]:
@@ -42,7 +43,8 @@ class HostRollout:
                 yield _decisions(turn, step, nothing, np.full(live, CUT, np.int32), unpaid)
                 return
             draws = dice.random(len(deals), np.float32)[turn.games]
-            asked = take(memories, turn.games), turn.view, turn.mover, draws
+            chairs = turn.mover ^ turn.games % 2 if self.alternate else turn.mover
+            asked = take(memories, turn.games), turn.view, chairs, draws
             padded = pad_rows(asked, _padded_size(live, len(deals)))
             made = take(jax.device_get(_move(agents, *padded, key, step)), slice(live))
             for kept, advanced in zip(

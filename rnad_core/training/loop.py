@@ -2,12 +2,12 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import jax
 import numpy as np
 
+from rnad_core.agents.base import Agent
 from rnad_core.agents.checkpoint import Manifest
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.errors import DivergedError, RnadError
@@ -22,11 +22,16 @@ from rnad_core.training import updates
 from rnad_core.types import Metrics, Weights
 
 Row: TypeAlias = dict[str, float]
-Monitor: TypeAlias = Callable[[NetworkAgent, NetworkAgent], Row]
-"""Measures the exported agent, given also the one at the previous row."""
 
 _MOST_DECISIONS = 2**31 - 1
 """A stretch counts its decisions in 32 bits."""
+
+
+class Monitor(Protocol):
+    def __call__(self, agent: NetworkAgent, previous: NetworkAgent) -> Row:
+        """Measures the exported agent, given also the one at the previous row."""
+
+    def merit(self, row: Row) -> float: ...
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,14 +39,18 @@ class Progress:
     """All that is needed to go on. The random state is no more than the seed and the update."""
 
     seed: int
-    update: int
-    episodes: int
-    decisions: int
     state: LearnerState
     playing: Playing | None
+    opponent: Agent | None
     sums: Metrics
     logged_weights: Weights
-    rows: tuple[Row, ...]
+    best_weights: Weights | None
+    """Those of the row with most merit, if the run keeps its best."""
+    update: int = 0
+    episodes: int = 0
+    decisions: int = 0
+    best_row: int = 0
+    rows: tuple[Row, ...] = ()
 
 
 class Trainer:
@@ -55,31 +64,39 @@ class Trainer:
         collected: Decisions | None = None,
     ) -> None:
         if settings.offline_updates and collected is None:
-            raise RnadError("offline_updates needs collected games; collect some, or set it to 0")
+            raise RnadError("cloning and offline_updates need collected games; run them as a study")
         self.settings = settings
         self._game, self._monitor, self._collected = game.info, monitor, collected
-        self._rollout = make_rollout(game, settings.max_decisions)
+        self._rollout = make_rollout(
+            game, settings.max_decisions, alternate=bool(settings.opponent)
+        )
         steps = settings.unroll or min(settings.max_decisions, game.info.longest)
-        self._batch_steps, self._table = settings.batch_size * steps, None
-        if isinstance(self._rollout, DeviceRollout):
-            self._rollout = dataclasses.replace(self._rollout, horizon=steps)
-            if not settings.unroll and game.info.signature.slots <= self._batch_steps:
-                self._table = self._rollout.game.views
+        self._batch_steps, self._table = settings.games * steps, None
+        is_plain = not (settings.unroll or settings.opponent)
+        if (
+            isinstance(self._rollout, DeviceRollout)
+            and is_plain
+            and game.info.signature.slots <= self._batch_steps
+        ):
+            self._table = self._rollout.game.views
         self._learner = LEARNERS[settings.learner].build(settings, game.info, self._table)
 
-    def start(self, seed: int) -> Progress:
-        """Fresh weights, with the row for update 0."""
-        learner, weights_key = self._learner, self._keys(seed)[0]
-        state = _init(learner, weights_key)
-        blank = blank_trajectory(self._game)
-        _, metrics = jax.eval_shape(updates.measure, learner, state, blank)
+    def start(
+        self, seed: int, weights: Weights | None = None, opponent: Agent | None = None
+    ) -> Progress:
+        """The row for update 0. `weights` and `opponent` are what the run's keys name, if any."""
+        learner, settings, key = self._learner, self.settings, self._keys(seed)[0]
+        if weights is None:
+            weights = _fresh_weights(settings.network, self._game.signature, key)
+        state = _init(learner, weights, jax.random.fold_in(key, 2))
+        _, metrics = jax.eval_shape(updates.measure, learner, state, blank_trajectory(self._game))
         sums = jax.tree.map(lambda metric: np.zeros((), metric.dtype), metrics)
         playing = None
-        if self.settings.unroll and isinstance(self._rollout, DeviceRollout):
-            deals = draw_deals(jax.random.fold_in(weights_key, 1), self.settings.batch_size)
-            playing = self._rollout.begin((learner.behaviour(state),), deals)
-        weights = learner.export(state).weights
-        return self._log(Progress(seed, 0, 0, 0, state, playing, sums, weights, rows=()))
+        if settings.unroll and isinstance(self._rollout, DeviceRollout):
+            deals = draw_deals(jax.random.fold_in(key, 1), settings.games)
+            playing = self._rollout.begin(updates.lineup(learner, state, opponent), deals)
+        best = weights if settings.keep == "best" else None
+        return self._log(Progress(seed, state, playing, opponent, sums, weights, best))
 
     def advance(self, progress: Progress, at_most: int | None = None) -> Progress:
         """Trains up to the next row or checkpoint, or for `at_most` updates if that is sooner.
@@ -115,66 +132,79 @@ class Trainer:
     def export(self, progress: Progress) -> NetworkAgent:
         return self._learner.export(progress.state)
 
-    def manifest(self, progress: Progress) -> Manifest:
-        settings = self.settings
-        return Manifest(
+    def checkpoint(
+        self, progress: Progress, *, final: bool = False
+    ) -> tuple[NetworkAgent, Manifest]:
+        """The present weights. For the `final` checkpoint of a run that keeps its best, those."""
+        settings, agent, update = self.settings, self.export(progress), progress.update
+        if final and progress.best_weights is not None:
+            agent = dataclasses.replace(agent, weights=progress.best_weights)
+            update = int(progress.rows[progress.best_row]["update"])
+        return agent, Manifest(
             **vars(self._game.signature),
             network=settings.network,
+            greedy=agent.greedy,
             rounding=settings.rounding,
             learner=settings.learner,
             variant=settings.variant_label(),
             weights=settings.export,
             seed=progress.seed,
-            update=progress.update,
+            update=update,
         )
 
     def _run(self, progress: Progress, until: int) -> updates.Carry:
-        learner, rollout, games = self._learner, self._rollout, self.settings.batch_size
-        key = self._keys(progress.seed)[1]
+        learner, rollout, settings = self._learner, self._rollout, self.settings
+        key, opponent = self._keys(progress.seed)[1], progress.opponent
         done, zero = np.int32(progress.update), np.int32(0)
         start = (done, progress.state, progress.sums, progress.playing, zero, zero, np.True_)
         carry = updates.Carry(*jax.device_put(start))
-        if self._collected is not None and progress.update < self.settings.offline_updates:
-            batch = functools.partial(updates.collected_batch, self._collected, key, games)
-        elif isinstance(rollout, DeviceRollout):
-            return updates.compiled_updates(
-                learner, rollout, carry, key, until, games=games, tabular=self._table is not None
+        if self._collected is not None and progress.update < settings.offline_updates:
+            batch = functools.partial(
+                updates.collected_batch, self._collected, progress.seed, settings
             )
+        elif isinstance(rollout, DeviceRollout):
+            shape = updates.Shape(settings.games, settings.unroll, self._table is not None)
+            return updates.compiled_updates(learner, rollout, opponent, carry, key, until, shape)
         else:
-            batch = functools.partial(updates.played_batch, learner, rollout, key, games)
+            batch = functools.partial(
+                updates.played_batch, learner, rollout, opponent, key, settings.games
+            )
         return updates.stepped_updates(learner, batch, carry, until)
 
     def _log(self, progress: Progress) -> Progress:
         """Adds a row: each metric's mean since the last row, and what the monitor measures now."""
-        row: Row = {
-            "update": progress.update,
-            "episodes": progress.episodes,
-            "decisions": progress.decisions,
-        }
+        row: Row = {name: getattr(progress, name) for name in ("update", "episodes", "decisions")}
         if progress.rows:
             since = {name: count - progress.rows[-1][name] for name, count in row.items()}
             row |= {name: float(x) / since["update"] for name, x in sorted(progress.sums.items())}
+            abandoned = row.pop("abandoned") * since["update"]
             if since["episodes"]:
                 row["episode_length"] = since["decisions"] / since["episodes"]
-        agent = self.export(progress)
-        if self._monitor:
-            row |= self._monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))
+                row["cut_share"] = abandoned / since["episodes"]
+        agent, monitor = self.export(progress), self._monitor
+        if monitor:
+            row |= monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))
         if not np.isfinite(list(row.values())).all():
             raise DivergedError(progress.update)
-        return dataclasses.replace(
-            progress,
-            sums=jax.tree.map(np.zeros_like, progress.sums),
-            logged_weights=agent.weights,
-            rows=(*progress.rows, row),
-        )
+        rows = (*progress.rows, row)
+        is_kept = monitor and progress.best_weights is not None
+        if monitor and is_kept and monitor.merit(row) >= monitor.merit(rows[progress.best_row]):
+            progress = dataclasses.replace(
+                progress, best_weights=agent.weights, best_row=len(rows) - 1
+            )
+        sums = jax.tree.map(np.zeros_like, progress.sums)
+        return dataclasses.replace(progress, sums=sums, logged_weights=agent.weights, rows=rows)
 
     def _is_due(self, progress: Progress, period: int) -> bool:
         return progress.update % period == 0 or self.is_finished(progress)
 
     @staticmethod
     def _keys(seed: int) -> jax.Array:
-        """One for the first weights, and one for play."""
+        """One for the start, and one for play."""
         return jax.random.split(jax.random.key(np.uint32(seed)))
 
 
-_init = jax.jit(lambda learner, key: learner.init(key))
+_fresh_weights = jax.jit(
+    lambda network, shape, key: network.init(key, shape), static_argnums=(0, 1)
+)
+_init = jax.jit(lambda learner, weights, key: learner.init(weights, key))

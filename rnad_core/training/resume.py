@@ -18,6 +18,7 @@ class _Counters:
     update: Whole
     episodes: int
     decisions: int
+    best_row: Whole
     rows: tuple[dict[str, Any], ...]
 
 
@@ -28,15 +29,18 @@ def save_progress(folder: Path, progress: Progress) -> None:
 
 
 def load_progress(folder: Path, fresh: Progress) -> Progress:
-    """Reads a state of the same run as `fresh`, which supplies the shapes."""
+    """Reads a state of the same run as `fresh`, which supplies the shapes and the opponent."""
     bundle = storage.open_bundle(folder, FORMAT)
     stored = bundle.arrays("state")
     with Blame(str(folder)):
         counters = parse(_Counters, bundle.fields)
-        return Progress(**vars(counters), **storage.unflatten(_arrays(fresh), stored))
+        return dataclasses.replace(
+            fresh, **vars(counters), **storage.unflatten(_arrays(fresh), stored)
+        )
 
 
 def _arrays(progress: Progress) -> dict[str, Any]:
     return {
-        name: getattr(progress, name) for name in ("state", "playing", "sums", "logged_weights")
+        name: getattr(progress, name)
+        for name in ("state", "playing", "sums", "logged_weights", "best_weights")
     }

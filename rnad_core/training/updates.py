@@ -4,18 +4,19 @@ Each update's randomness is the run's key folded with the update's number, so th
 depend on how a run is divided into stretches.
 """
 
+import dataclasses
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from rnad_core.agents.base import Reactive
-from rnad_core.learners.base import Learner, LearnerState
-from rnad_core.rollout.base import Rollout, draw_deals
+from rnad_core.agents.base import Agent, Reactive
+from rnad_core.learners.base import Learner, LearnerState, RunSettings
+from rnad_core.rollout.base import Lineup, Rollout, draw_deals
 from rnad_core.rollout.decisions import Decisions, pick_episodes
 from rnad_core.rollout.device import DeviceRollout, Playing
 from rnad_core.types import Metrics, Trajectory
@@ -36,28 +37,43 @@ class Carry(NamedTuple):
     """False once an update has given NaN or infinity, which ends the stretch there."""
 
 
-@functools.partial(jax.jit, static_argnames=("games", "tabular"))
+class Shape(NamedTuple):
+    """Of each update's batch."""
+
+    games: int
+    unroll: int | None
+    tabular: bool
+
+
+def lineup(learner: Learner, state: LearnerState, opponent: Agent | None) -> Lineup:
+    return (learner.behaviour(state), *([] if opponent is None else [opponent]))
+
+
+@functools.partial(jax.jit, static_argnames="shape")
 def compiled_updates(
     learner: Learner,
     rollout: DeviceRollout,
+    opponent: Agent | None,
     carry: Carry,
     key: PRNGKeyArray,
     until: int,
-    *,
-    games: int,
-    tabular: bool,
+    shape: Shape,
 ) -> Carry:
-    """Self-play and learning on the device. `until` is traced, so one program serves."""
+    """Play and learning on the device. `until` is traced, so one program serves."""
 
     def one_update(carry: Carry) -> Carry:
-        agent = learner.behaviour(carry.state)
-        deals, play_key = _luck(key, carry.update, games)
-        if carry.playing is not None:
-            playing, trajectory = rollout.carry_on((agent,), carry.playing, deals, play_key)
-            return _learn(learner, carry._replace(playing=playing), trajectory)
-        if tabular and isinstance(agent, Reactive):
-            return _learn(learner, carry, rollout.self_play_on_table(agent, deals, play_key))
-        return _learn(learner, carry, rollout.play((agent,), deals, play_key))
+        agents = lineup(learner, carry.state, opponent)
+        deals, play_key = _luck(key, carry.update, shape.games)
+        if shape.unroll and carry.playing is not None:
+            playing, trajectory = rollout.carry_on(
+                agents, carry.playing, deals, play_key, shape.unroll
+            )
+            carry = carry._replace(playing=playing)
+        elif shape.tabular and isinstance(agents[0], Reactive):
+            trajectory = rollout.self_play_on_table(agents[0], deals, play_key)
+        else:
+            trajectory = rollout.play(agents, deals, play_key)
+        return _learn(learner, carry, _with_learners(trajectory, opponent))
 
     return jax.lax.while_loop(lambda c: (c.update < until) & c.finite, one_update, carry)
 
@@ -72,17 +88,39 @@ def stepped_updates(
 
 
 def played_batch(
-    learner: Learner, rollout: Rollout, key: PRNGKeyArray, games: int, carry: Carry
+    learner: Learner,
+    rollout: Rollout,
+    opponent: Agent | None,
+    key: PRNGKeyArray,
+    games: int,
+    carry: Carry,
 ) -> Trajectory:
-    return rollout.play((learner.behaviour(carry.state),), *_luck(key, carry.update, games))
+    agents = lineup(learner, carry.state, opponent)
+    return _with_learners(rollout.play(agents, *_luck(key, carry.update, games)), opponent)
 
 
 def collected_batch(
-    collected: Decisions, key: PRNGKeyArray, games: int, carry: Carry
+    collected: Decisions, seed: int, settings: RunSettings, carry: Carry
 ) -> Trajectory:
-    episodes = int(collected.episode[-1]) + 1
-    chosen = jax.random.randint(jax.random.fold_in(key, carry.update), (games,), 0, episodes)
-    return pick_episodes(collected, np.asarray(chosen))
+    """Episodes to learn from, and then some held-out ones. A batch that can hold them all does."""
+    dice, episodes = (
+        np.random.default_rng([seed, int(carry.update)]),
+        int(collected.episode[-1]) + 1,
+    )
+    held = held_out_episodes(episodes, settings.held_out_share)
+
+    def some(count: int, most: int) -> np.ndarray:
+        return np.arange(count) if count <= most else dice.choice(count, most, replace=False)
+
+    learned, watched = some(episodes - held, settings.games), some(held, -(-settings.games // 4))
+    trajectory = pick_episodes(collected, np.concatenate([learned, episodes - held + watched]))
+    learners: Any = trajectory.valid & (np.arange(len(trajectory.cut)) < len(learned))
+    return dataclasses.replace(trajectory, learners=learners)
+
+
+def held_out_episodes(episodes: int, share: float) -> int:
+    """At least one if any is wanted, and never all."""
+    return min(episodes - 1, max(share > 0, round(share * episodes)))
 
 
 def measure(
@@ -90,8 +128,16 @@ def measure(
 ) -> tuple[LearnerState, Metrics]:
     """One update, with the batch's own metrics beside the learner's."""
     state, metrics = learner.update(state, trajectory)
-    abandoned = trajectory.cut & (trajectory.last is None)
-    return state, metrics | {"cut_share": abandoned.mean()}
+    return state, metrics | {"abandoned": trajectory.abandoned.sum(dtype=jnp.float32)}
+
+
+def _with_learners(trajectory: Trajectory, opponent: Agent | None) -> Trajectory:
+    """Against an opponent, the learner has the first seat in the even games."""
+    if opponent is None:
+        return trajectory
+    return dataclasses.replace(
+        trajectory, learners=trajectory.mover == np.arange(len(trajectory.cut)) % 2
+    )
 
 
 @jax.jit

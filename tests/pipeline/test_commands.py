@@ -8,7 +8,7 @@ CHECKPOINT = "artifacts/train/kuhn/main/seed-0/final"
 def test_match_is_seeded_and_from_the_first_agents_side(study, rnad):
     command = ("match", "kuhn_poker", CHECKPOINT, "Uniform", "--games", 4096, "--json")
     result = rnad(*command).json
-    assert list(result) == ["games", "win", "draw", "loss", "mean_return"]
+    assert result.keys() >= {"games", "win", "draw", "loss", "mean_return", "win_low"}
     assert result["games"] == 4096 and result["mean_return"] > 0.05
     assert rnad(*command).json == result != rnad(*command, "--seed", 1).json
 
@@ -24,8 +24,8 @@ def test_exploit(study, rnad):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        (["exploit", "phantom_ttt", "uniform"], "the limit is 1,000,000 histories"),
-        (["exploit", "dark_hex_ir(board_size=2)", "uniform"], "needs perfect recall"),
+        (["exploit", "phantom_ttt", "uniform", "--exact"], "the limit is 1,000,000 histories"),
+        (["exploit", "dark_hex_ir(board_size=2)", "uniform", "--exact"], "needs perfect recall"),
         (["exploit", "leduc_poker", CHECKPOINT], "trained on kuhn_poker, not leduc_poker"),
         (["exploit", "kuhn_poker", "artifacts"], "artifacts is not a checkpoint"),
         (["exploit", "kuhn_poker", "artifacts/collect/kuhn"], "another format"),

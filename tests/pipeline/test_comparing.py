@@ -98,7 +98,7 @@ def test_no_worse_than_the_committed_report(study, rnad, edit):
 def test_runs_are_compared_across_seeds(study, rnad, edit):
     edit(
         "runs:\n",
-        "runs:\n  idle: {game: kuhn, learner: rnad, updates: 600, learning_rate: 0, log_every: 100}\n",
+        "runs:\n  idle: {game: kuhn, learner: rnad, updates: 600, learning_rate: 0}\n",
     )
     for stage in (["train", "idle", "--no-tracking"], ["evaluate", "kuhn"], ["report", "kuhn"]):
         assert rnad(*stage).status == 0

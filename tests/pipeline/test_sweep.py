@@ -38,8 +38,8 @@ def test_tpe_closes_in_and_repeats_itself(edit):
 
     points = search()
     assert points == search() and all(type(point["batch_size"]) is int for point in points)
-    # A blind search would put a sixth of its points there.
-    assert sum(0.15 < point["eta"] < 0.5 for point in points[20:]) >= 8
+    # A blind search would put a third of its points there.
+    assert sum(point["eta"] > 0.1 for point in points[20:]) >= 12
 
 
 def test_only_a_trailing_trial_is_pruned(edit):

@@ -11,8 +11,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
 from rnad_core.learners import micro_batches
+from rnad_core.learners.base import decayed
 from rnad_core.learners.rnad.loss import Fixed, rnad_loss
-from rnad_core.learners.rnad.schedule import Phase, decayed, phase
+from rnad_core.learners.rnad.schedule import Phase, phase
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.base import Output, log_policy
 from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, static
@@ -41,10 +42,7 @@ class Rnad:
     game: GameInfo = static()
     table: View | None = None
 
-    def init(self, key: PRNGKeyArray) -> RnadState:
-        return self.start_from(self.settings.network.init(key, self.game.signature))
-
-    def start_from(self, weights: Weights) -> RnadState:
+    def init(self, weights: Weights, key: PRNGKeyArray) -> RnadState:
         anchor = self._anchor(weights)
         average = weights if self.settings.export == "average" else None
         adam = self._adam().init(weights)
@@ -93,7 +91,7 @@ class Rnad:
     def _anchor_policies(self, state: RnadState, views: View, tabular: bool) -> tuple[Array, Array]:
         new, old = state.anchor, state.old_anchor
         if tabular and new.log_policy is not None and old.log_policy is not None:
-            return new.log_policy, old.log_policy
+            return new.log_policy[views.slot], old.log_policy[views.slot]
         of_new = self._log_policy(new.weights, views)
         # For half of each iteration the old anchor has no weight.
         is_faded = self._phase(state).alpha == 1

@@ -8,10 +8,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from rnad_core.agents.baselines import uniform_policy
+from rnad_core.learners.base import decayed
+from rnad_core.learners.experience import values_beyond
 from rnad_core.learners.rnad import neurd, returns
-from rnad_core.learners.rnad.schedule import decayed, phase
+from rnad_core.learners.rnad.schedule import phase
 from rnad_core.learners.rnad.settings import RnadSettings
-from rnad_core.networks.base import Output, log_policy, policy
+from rnad_core.networks.base import Output, entropy, log_policy, policy
 from rnad_core.types import Metrics, Trajectory
 
 
@@ -60,7 +62,7 @@ def rnad_loss(
     metrics = {
         "value_loss": jnp.sum(goal.weight * (online.value[rows] - goal.value) ** 2),
         "policy_loss": jnp.sum(goal.weight * neurd.policy_loss(centred, force)),
-        "entropy": over_decisions(-jnp.sum(pi * log_pi, -1)),
+        "entropy": over_decisions(entropy(logits, legal)),
         "kl_to_anchor": over_decisions(jnp.sum(pi * (log_pi - fixed.anchor_log_policy), -1)),
     }
     return metrics["value_loss"] + metrics["policy_loss"], metrics
@@ -88,8 +90,7 @@ def targets(
         value=fixed.target_value[row],
         last=trajectory.last,
     )
-    at_cut = jnp.where(trajectory.cut, fixed.target_value[trajectory.cut_row], 0.0)[:, None]
-    beyond = jnp.where(trajectory.cut_mover[:, None] == jnp.arange(2), at_cut, -at_cut)
+    beyond = values_beyond(trajectory, fixed.target_value)
     estimates = jax.vmap(functools.partial(_estimate, settings=settings), (1, 0), 1)(steps, beyond)
 
     turns = [jnp.sum(valid & (steps.mover == player)) for player in range(2)]

@@ -29,8 +29,3 @@ def phase(update: Int[Array, ""], sizes: Sequence[int], repeats: Sequence[int]) 
         size = jnp.where(update >= boundary, later, size)
     done = (update - start) % size
     return Phase(alpha=jnp.minimum(1.0, 2.0 * done / size), swap=done == size - 1)
-
-
-def decayed(start: float, decay: float, update: Int[Array, ""], updates: int) -> Float[Array, ""]:
-    """Falls geometrically from `start` to `start * decay` over a run."""
-    return start * jnp.power(decay, update / updates)

@@ -56,6 +56,8 @@ class RnadSettings(RunSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.opponent:
+            raise RnadError("rnad learns by self-play; remove opponent, or use dqn or reinforce")
         if not self.iteration_sizes:
             raise RnadError("iteration_sizes is empty; give at least one size")
         if len(self.iteration_repeats) not in (0, len(self.iteration_sizes)):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rnad_core.agents.baselines import Uniform
+from rnad_core.learners import micro_batches
 from rnad_core.learners.rnad import returns
 from rnad_core.learners.rnad.learner import Rnad
 from rnad_core.rollout.base import draw_deals
@@ -24,7 +25,7 @@ def test_a_standard_decision_is_stored_in_under_a_kilobyte():
     assert trajectory.valid.shape == (2_050, 4) and stored < 1_024 * trajectory.valid.size
 
 
-def test_micro_batches_give_the_whole_batchs_gradient():
+def test_micro_batches_and_skipped_padding_give_the_whole_batchs_gradient(monkeypatch):
     game = game_of(TINY)
     agent = random_agent(game)
     trajectory = play(game, (agent,), 8, max_decisions=24)
@@ -32,20 +33,22 @@ def test_micro_batches_give_the_whole_batchs_gradient():
 
     def gradient(size):
         learner = Rnad(run_settings(game, network={"hidden": [16]}, micro_batch=size), game.info)
-        return jax.jit(Rnad._gradient)(learner, learner.start_from(agent.weights), trajectory)
+        return jax.jit(lambda: learner._gradient(learner.init(agent.weights, None), trajectory))()
 
-    for whole, summed in zip(
-        *(jax.tree.leaves(gradient(size)) for size in (None, 37)), strict=True
-    ):
-        np.testing.assert_allclose(summed, whole, rtol=1e-3, atol=1e-4 * np.abs(whole).max())
+    found = [gradient(None), gradient(37)]
+    monkeypatch.setattr(micro_batches, "_WIDE", 0)
+    monkeypatch.setattr(micro_batches, "_FEWER", (trajectory.valid.sum().item() + 9) / 200)
+    for whole, *others in zip(*map(jax.tree.leaves, [*found, gradient(None)]), strict=True):
+        np.testing.assert_allclose(others, [whole] * 2, rtol=1e-3, atol=1e-4 * np.abs(whole).max())
 
 
 def test_endless_play_is_whole_games_back_to_back():
     game, key, agents = game_of("kuhn_poker"), jax.random.key(0), (Uniform(),)
     rollout, parts = DeviceRollout(game, horizon=5), []
     playing = rollout.begin(agents, draw_deals(key, 2_000))
+    carry_on = jax.jit(rollout.carry_on, static_argnums=4)
     for key in jax.random.split(jax.random.key(1), 6):
-        playing, part = jax.jit(rollout.carry_on)(agents, playing, draw_deals(key, 2_000), key)
+        playing, part = carry_on(agents, playing, draw_deals(key, 2_000), key, 5)
         assert part.valid.all() and part.cut.all()
         parts.append(part)
     last, reward = (

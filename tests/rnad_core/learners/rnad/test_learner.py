@@ -27,7 +27,7 @@ def fixed_for(trajectory, value):
 def test_the_three_layouts_of_one_batch_give_one_update():
     game = game_of("leduc_poker")
     learner = Rnad(run_settings(game, **SMALL), game.info, game.views)
-    state = learner.start_from(random_agent(game).weights)
+    state = learner.init(random_agent(game).weights, None)
     state = state._replace(online=random_agent(game, seed=1).weights)
     luck = draw_deals(jax.random.key(0), 64), jax.random.key(1)
     rollout, agent = make_rollout(game, max_decisions=5), learner.behaviour(state)
@@ -85,7 +85,7 @@ def test_exploring_leaves_the_action_values_unbiased(estimator):
 def test_the_gradient_is_clipped_before_adam():
     game = game_of("kuhn_poker")
     learner = Rnad(run_settings(game, gradient_clip=1e-4, **SMALL), game.info)
-    state = learner.start_from(random_agent(game).weights)
+    state = learner.init(random_agent(game).weights, None)
     after, metrics = jax.jit(learner.update)(state, play(game, (Uniform(),), 32))
     assert metrics["gradient_norm"] > 0.01
     assert max(np.abs(part).max() for part in flatten(after.adam.mu).values()) == np.float32(1e-4)
@@ -95,7 +95,7 @@ def test_the_value_network_learns_at_its_own_rate():
     """Adam's first step is the rate itself, on every weight that has a gradient."""
     game = game_of("kuhn_poker")
     learner = Rnad(run_settings(game, learning_rate=0.01, value_rate=0.5, **SMALL), game.info)
-    state = learner.start_from(random_agent(game).weights)
+    state = learner.init(random_agent(game).weights, None)
     after, _ = jax.jit(learner.update)(state, play(game, (Uniform(),), 32))
     moved = flatten(jax.tree.map(lambda a, b: np.abs(a - b).max(), after.online, state.online))
     assert moved["policy/head/kernel"] == pytest.approx(0.01, rel=1e-3)

@@ -78,7 +78,7 @@ def test_seven_whole_updates_give_the_same_weights(expected, trajectory):
     )
     learner = Rnad(settings, with_signature(game, observation_shape=(30,)))
     template = jax.eval_shape(learner.init, jax.random.key(0)).online
-    state = learner.start_from(storage.unflatten(template, expected("updates/start")))
+    state = learner.init(storage.unflatten(template, expected("updates/start")), None)
     update, losses = jax.jit(learner.update), []
     for _ in expected("updates")["losses"]:
         state, metrics = update(state, trajectory)

@@ -1,0 +1,28 @@
+# DQN on CartPole, tuned and at its plain defaults.
+
+seeds: [0, 1, 2, 3, 4]
+
+games:
+  cartpole:
+    name: cartpole
+    evaluate: {games_per_pair: 100} # episodes for each agent
+
+runs:
+  cartpole_dqn:
+    game: cartpole
+    learner: dqn
+    updates: 50000
+    parallel_games: 4
+    discount: 0.99
+    double: true
+    loss: huber
+    keep: best # chosen on the monitor's episodes, which are not the report's
+    monitor_games: 100
+
+  cartpole_dqn_defaults:
+    game: cartpole
+    learner: dqn
+    updates: 50000
+
+gates:
+  - {run: cartpole_dqn, metric: mean_return, min: 475}

@@ -1,0 +1,34 @@
+# Junqi on the 10 x 2 board, with the pyramid beside the MLP at about equal time.
+
+seeds: [0]
+
+games:
+  junqi:
+    name: junqi(board=mid)
+    evaluate: {baselines: [uniform, heuristic], games_per_pair: 10000}
+
+runs:
+  junqi_rnad:
+    game: junqi
+    learner: rnad
+    updates: 6000
+    batch_size: 64 # games side by side
+    unroll: 32 # decisions in each of them between updates
+    learning_rate: 1e-3
+    eta: 0.05
+    log_every: 300
+    network: {kind: mlp}
+
+  junqi_rnad_pyramid:
+    game: junqi
+    learner: rnad
+    updates: 1500
+    batch_size: 64
+    unroll: 32
+    learning_rate: 3e-3
+    eta: 0.05
+    log_every: 150
+    network: {kind: pyramid}
+
+gates:
+  - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.8}

@@ -1,0 +1,65 @@
+"""One set of weights under plain gradient descent: the base of the simplest learners."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import optax
+from jaxtyping import PRNGKeyArray
+
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.learners.base import RunSettings
+from rnad_core.settings import lower_keys
+from rnad_core.types import GameInfo, Metrics, View, Weights, static
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DescentSettings(RunSettings):
+    export: Literal["online"] = "online"
+    optimizer: Literal["adam", "sgd"]
+
+
+class DescentState(NamedTuple):
+    weights: Weights
+    optimizer: optax.OptState
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Descent:
+    """A `Learner`, but for `update`."""
+
+    settings: Any = static()
+    game: GameInfo = static()
+    table: View | None = None
+
+    def init(self, weights: Weights, key: PRNGKeyArray) -> DescentState:
+        return DescentState(weights, self._optimizer().init(weights))
+
+    def behaviour(self, state: DescentState) -> NetworkAgent:
+        return self.export(state)
+
+    def export(self, state: DescentState) -> NetworkAgent:
+        return NetworkAgent(state.weights, self.settings.network, self.game.signature)
+
+    def descend(
+        self, state: DescentState, gradient: Weights, metrics: Metrics
+    ) -> tuple[DescentState, Metrics]:
+        steps, optimizer = self._optimizer().update(gradient, state.optimizer)
+        after = DescentState(optax.apply_updates(state.weights, steps), optimizer)
+        return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
+
+    def _optimizer(self) -> optax.GradientTransformation:
+        return {"adam": optax.adam, "sgd": optax.sgd}[self.settings.optimizer](
+            self.settings.learning_rate
+        )
+
+
+def descent_defaults(
+    given: Mapping[str, Any], game: GameInfo, key: str, table_rate: float
+) -> dict[str, Any]:
+    """A table with SGD where a one-player game lists its views, and else an MLP with Adam."""
+    usual = "table" if game.players == 1 and game.signature.slots else "mlp"
+    kind = lower_keys(given.get("network"), f"{key}.network").get("kind", usual)
+    if str(kind).strip().lower() == "table":
+        return {"network": {"kind": usual}, "optimizer": "sgd", "learning_rate": table_rate}
+    return {"network": {"kind": usual}, "optimizer": "adam", "learning_rate": 3e-3}

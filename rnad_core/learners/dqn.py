@@ -1,0 +1,202 @@
+"""DQN (Mnih et al., 2015). The network's logits are the action values."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+
+from rnad_core.agents.network import Exploring, NetworkAgent
+from rnad_core.errors import RnadError
+from rnad_core.learners.base import RunSettings, decayed
+from rnad_core.learners.experience import sequels
+from rnad_core.learners.replay import Replay
+from rnad_core.networks.base import greedy_policy
+from rnad_core.settings import Amount, Count, Range, Rate, Share
+from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, static, take
+
+_USUAL_REPLAY_BYTES, _MOST_REPLAY_BYTES = 2**27, 2**32
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DqnSettings(RunSettings):
+    """Here `batch_size` counts the transitions of one gradient step."""
+
+    export: Literal["online", "target"] = "online"
+    parallel_games: Annotated[int, Range(1, 1_000_000)]
+    replay_size: Count
+    replay_steps: Annotated[int, Range(1, 10_000)] = 1
+    """Gradient steps for each update."""
+    discount: Share
+    tau: Rate = 0.005
+    epsilon_start: Share = 1.0
+    epsilon_end: Share = 0.05
+    epsilon_rate: Amount = 0.001
+    weight_decay: Amount = 0.01
+    learning_rate_decay: Rate = 1.0
+    double: bool = False
+    loss: Literal["squared", "huber"] = "squared"
+
+    @property
+    def games(self) -> int:
+        return self.parallel_games
+
+    def check_against(self, game: GameInfo) -> None:
+        if game.players == 2 and not self.opponent:
+            raise RnadError("opponent: dqn needs a fixed one in a game for two; name one")
+        if self.replay_size > (most := _transitions_within(_MOST_REPLAY_BYTES, game)):
+            raise RnadError(
+                f"replay_size: that would pass the limit of 4 GiB; ask for {most:,} at most"
+            )
+
+
+def dqn_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
+    common = {
+        "network": {"kind": "mlp", "hidden": [64, 128]},
+        "batch_size": 128,
+        "learning_rate": 1e-3,
+        "replay_size": min(50_000, _transitions_within(_USUAL_REPLAY_BYTES, game)),
+        "discount": min(game.discount, 0.999),
+    }
+    if game.players == 1:
+        return common | {"parallel_games": 1, "unroll": 1}
+    # A transition spans the opponent's turns, so play comes in longer stretches.
+    return common | {
+        "opponent": "uniform",
+        "parallel_games": 32,
+        "unroll": 32 if game.backend == "device" else None,
+        "replay_steps": 4,
+        "epsilon_rate": 5 / given["updates"],
+        "learning_rate_decay": 0.1,
+        "double": True,
+    }
+
+
+def _transitions_within(budget: int, game: GameInfo) -> int:
+    return max(1, budget // (2 * game.signature.view_bytes))
+
+
+class Transition(NamedTuple):
+    view: View
+    action: Int[Array, " D"]
+    reward: Float[Array, " D"]
+    next_view: View
+    ended: Bool[Array, " D"]
+
+
+class Networks(NamedTuple):
+    online: Weights
+    target: Weights
+    adam: optax.OptState
+
+
+class DqnState(NamedTuple):
+    update: Int[Array, ""]
+    networks: Networks
+    replay: Replay
+    seed: UInt32[Array, " 2"]
+
+
+def td_targets(
+    batch: Transition, chooser: Float[Array, "D A"], judge: Float[Array, "D A"], discount: float
+) -> Float[Array, " D"]:
+    """`r + γ·judge(a*)`, where `a*` is the legal next action that `chooser` values most."""
+    ahead = jnp.sum(greedy_policy(chooser, batch.next_view.legal) * judge, -1)
+    return batch.reward + jnp.where(batch.ended, 0.0, discount * ahead)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dqn:
+    settings: DqnSettings = static()
+    game: GameInfo = static()
+    table: View | None = None
+
+    def init(self, weights: Weights, key: PRNGKeyArray) -> DqnState:
+        signature, number = self.game.signature, jnp.int32(0)
+        shown = jnp.zeros(signature.observation_shape), jnp.zeros(signature.actions, bool)
+        view = self._kept(View(*shown, number))
+        example = Transition(view, number, jnp.float32(0), view, jnp.bool_(False))
+        networks = Networks(weights, weights, self._adamw().init(weights))
+        replay = Replay.empty(example, self.settings.replay_size)
+        return DqnState(number, networks, replay, jax.random.key_data(key))
+
+    def behaviour(self, state: DqnState) -> Exploring:
+        return Exploring(self._agent(state.networks.online), self._epsilon(state))
+
+    def export(self, state: DqnState) -> NetworkAgent:
+        return self._agent(getattr(state.networks, self.settings.export))
+
+    def update(self, state: DqnState, trajectory: Trajectory) -> tuple[DqnState, Metrics]:
+        settings, replay = self.settings, state.replay.add(*self._transitions(trajectory))
+        rate = decayed(
+            settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
+        )
+        # Until the replay holds one batch, the weights stand still.
+        rate *= replay.filled >= min(settings.batch_size, settings.replay_size)
+
+        def step(networks: Networks, key: PRNGKeyArray) -> tuple[Networks, Metrics]:
+            return self._learn(networks, replay.sample(key, settings.batch_size), rate)
+
+        key = jax.random.fold_in(jax.random.wrap_key_data(state.seed), state.update)
+        networks, metrics = jax.lax.scan(
+            step, state.networks, jax.random.split(key, settings.replay_steps)
+        )
+        metrics = jax.tree.map(jnp.mean, metrics) | {"epsilon": self._epsilon(state)}
+        return DqnState(state.update + 1, networks, replay, state.seed), metrics
+
+    def _transitions(self, trajectory: Trajectory) -> tuple[Transition, Bool[Array, " D"]]:
+        listed, views = trajectory.listed, self._kept(trajectory.views.built())
+        reward, next_row, ended, known = map(listed, sequels(trajectory))
+        view, next_view = take(views, listed(trajectory.row)), take(views, next_row)
+        scaled = reward / self.game.largest_payoff
+        made = Transition(view, listed(trajectory.action), scaled, next_view, ended)
+        return made, known & listed(trajectory.own)
+
+    def _learn(
+        self, networks: Networks, batch: Transition, rate: Array
+    ) -> tuple[Networks, Metrics]:
+        settings = self.settings
+
+        def values(weights: Weights, view: View) -> Float[Array, "D A"]:
+            return settings.network.apply(weights, view).logits
+
+        judge = values(networks.target, batch.next_view)
+        chooser = values(networks.online, batch.next_view) if settings.double else judge
+        targets = td_targets(batch, chooser, judge, settings.discount)
+
+        def loss(weights: Weights) -> tuple[Array, Array]:
+            taken = jnp.take_along_axis(values(weights, batch.view), batch.action[:, None], -1)[
+                :, 0
+            ]
+            penalty = optax.huber_loss if settings.loss == "huber" else optax.squared_error
+            return penalty(taken, targets).mean(), taken.mean()
+
+        (error, mean), gradient = jax.value_and_grad(loss, has_aux=True)(networks.online)
+        steps, adam = self._adamw().update(gradient, networks.adam, networks.online)
+        online = optax.tree.add_scale(networks.online, rate, steps)
+        target = optax.incremental_update(online, networks.target, settings.tau)
+        metrics = {
+            "value_loss": error,
+            "action_value": mean,
+            "gradient_norm": optax.tree.norm(gradient),
+        }
+        return Networks(online, target, adam), metrics
+
+    def _epsilon(self, state: DqnState) -> Float[Array, ""]:
+        start, end = self.settings.epsilon_start, self.settings.epsilon_end
+        return end + (start - end) * jnp.exp(-self.settings.epsilon_rate * state.update)
+
+    def _kept(self, view: View) -> View:
+        return View(
+            view.observation, view.legal, view.slot if self.settings.network.needs_slots else None
+        )
+
+    def _adamw(self) -> optax.GradientTransformation:
+        return optax.adamw(1.0, weight_decay=self.settings.weight_decay)
+
+    def _agent(self, weights: Weights) -> NetworkAgent:
+        return NetworkAgent(weights, self.settings.network, self.game.signature, greedy=True)
