@@ -6,7 +6,7 @@ that code is installed.
 """
 
 from pipeline import fingerprint
-from pipeline.collected import teacher_checksum
+from pipeline.collected import player_digests
 from pipeline.sources import sources_digest
 from pipeline.study import Study
 from rnad_core.storage import replacing_folder, write_json
@@ -24,6 +24,4 @@ def write_stamps(study: Study) -> None:
                 for name, path in entry.evaluate.guests.items()
             }
             write_json(folder / "guests" / f"{game}.json", guests)
-            write_json(
-                folder / "teachers" / f"{game}.json", {"sha256": teacher_checksum(study, game)}
-            )
+            write_json(folder / "teachers" / f"{game}.json", player_digests(study, game))

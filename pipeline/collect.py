@@ -5,16 +5,15 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from pipeline.collected import write_collected
-from pipeline.config import episodes_within, teacher_of
+from pipeline.config import episodes_within, players_of
 from pipeline.study import Study
 from pipeline.terminal import progress_bar, say
-from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import make_agent
 from rnad_core.evaluation.matches import tournament_deals
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
 from rnad_core.learners.catalog import usual_horizon
-from rnad_core.rollout.base import draw_deals
+from rnad_core.rollout.base import Lineup, draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import CUT, Decisions, from_trajectory, join
 from rnad_core.types import View, take
@@ -26,10 +25,12 @@ def collect(study: Study, name: str) -> None:
     entry = study.games[name]
     settings, episodes = entry.collect, entry.collect.episodes or 0
     game = build_game(entry.settings)
-    teacher = make_agent(teacher_of(entry, study.layout.root), game)
+    agents = tuple(
+        make_agent(agent, game) for agent in players_of(entry, study.layout.root).values()
+    )
     games_key, probe_key = jax.random.split(jax.random.key(np.uint32(settings.seed)))
-    decisions = _play(game, teacher, episodes, games_key, f"collect {name}")
-    probes = _probes(game, teacher, settings.probes, probe_key, f"probes for {name}")
+    decisions = _play(game, agents, episodes, games_key, f"collect {name}")
+    probes = _probes(game, agents, settings.probes, probe_key, f"probes for {name}")
     deal_key = jax.random.key(np.uint32(entry.evaluate.seed))
     deals = tournament_deals(game.info, deal_key, entry.evaluate.games_per_pair)
     write_collected(study, name, game, decisions, probes, deals)
@@ -37,29 +38,34 @@ def collect(study: Study, name: str) -> None:
     say(f"{name}: {game.info.name} is {where}; stored {episodes:,} games by {settings.teacher}")
 
 
-def _play(game: AnyGame, teacher: Agent, episodes: int, key: PRNGKeyArray, label: str) -> Decisions:
+def _play(game: AnyGame, agents: Lineup, episodes: int, key: PRNGKeyArray, label: str) -> Decisions:
     """Whole batches of one size, so that one program serves, trimmed to `episodes`."""
-    rollout, batch = make_rollout(game, usual_horizon(game.info)), _batch_size(game)
+    rollout, batch = (
+        make_rollout(game, usual_horizon(game.info), alternate=len(agents) > 1),
+        _batch_size(game),
+    )
     parts = []
     with progress_bar(label, episodes) as advance:
         for first in range(0, max(episodes, 1), batch):
             deal_key, play_key = jax.random.split(jax.random.fold_in(key, first))
-            part = from_trajectory(rollout.play((teacher,), draw_deals(deal_key, batch), play_key))
+            played = rollout.play(agents, draw_deals(deal_key, batch), play_key)
+            part = from_trajectory(played.against_opponent() if len(agents) > 1 else played)
             part = part._replace(episode=part.episode + first)
             parts.append(take(part, part.episode < episodes))
             advance(min(first + batch, episodes), "")
     return join(parts)
 
 
-def _probes(game: AnyGame, teacher: Agent, count: int, key: PRNGKeyArray, label: str) -> View:
+def _probes(game: AnyGame, agents: Lineup, count: int, key: PRNGKeyArray, label: str) -> View:
     """Positions from games of their own, which no learner is given."""
     play_key, choice_key = jax.random.split(key)
     episodes = max(_batch_size(game), round(2 * count / game.info.typical_length))
-    played = _play(game, teacher, episodes, play_key, label)
+    played = _play(game, agents, episodes, play_key, label)
     made = np.flatnonzero(played.action != CUT)
     order = np.asarray(jax.random.permutation(choice_key, len(made)))
     return take(played.view, made[order[:count]])
 
 
 def _batch_size(game: AnyGame) -> int:
-    return min(_BATCH, episodes_within(_BATCH_BYTES, game.info))
+    """Even, so that seats can alternate."""
+    return min(_BATCH, 2 * episodes_within(_BATCH_BYTES // 2, game.info))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pipeline.config import teacher_of
+from pipeline.config import players_of
 from pipeline.fingerprint import checkpoint_digest, digest
 from pipeline.study import Study
 from pipeline.tables import write_rows
@@ -80,16 +80,17 @@ class Collected:
         return kind(**self.bundle.arrays(file))
 
 
-def teacher_checksum(study: Study, name: str) -> str | None:
-    """None for a baseline, which only the code can change."""
-    teacher = teacher_of(study.games[name], study.layout.root)
-    return None if teacher in BASELINES else checkpoint_digest(Path(teacher))
+def player_digests(study: Study, name: str) -> dict[str, str]:
+    """A checkpoint goes by its content, and a baseline by its name."""
+    players = players_of(study.games[name], study.layout.root)
+    return {
+        role: x if x in BASELINES else checkpoint_digest(Path(x)) for role, x in players.items()
+    }
 
 
 def _origin(study: Study, name: str) -> dict[str, Any]:
     entry = study.games[name]
-    collect = plain(entry.collect)
-    collect["teacher"] = teacher_checksum(study, name) or entry.collect.teacher.lower()
+    collect = plain(entry.collect) | player_digests(study, name)
     return {"game": plain(entry.settings), "collect": collect}
 
 
@@ -120,4 +121,6 @@ def _write_table(path: Path, decisions: Decisions) -> None:
         "probability": decisions.behaviour[made, decisions.action[made]],
         **{f"reward_{seat}": paid[made] for seat, paid in enumerate(decisions.reward.T)},
     }
+    if decisions.own is not None:
+        columns["by_teacher"] = decisions.own[made]
     write_rows(path, list(columns), zip(*(c.tolist() for c in columns.values()), strict=True))

@@ -39,7 +39,7 @@ def load_study(path: Path) -> Study:
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
         study = Study(Layout(path.parent), params.seeds, games, runs={}, gates=())
         for name in _sources_first(params.runs):
-            study.runs[name] = make_run(params.runs[name], name, study)
+            study.runs[name] = make_run(params.runs[name], name, study, known=params.runs)
         runs = {name: study.runs[name] for name in params.runs}
         for name, entry in games.items():
             check_entrants(entry, name, runs, path.parent)
@@ -53,8 +53,11 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     key, collect = f"games.{name}", entry.collect
     with Blame(f"{key}.name"):
         info = describe(entry.settings)
-    with Blame(f"{key}.collect.teacher"):
-        check_agent(teacher_of(entry, root), entry.settings)
+    for players, (role, agent) in enumerate(players_of(entry, root).items(), 1):
+        with Blame(f"{key}.collect.{role}"):
+            if players > info.players:
+                raise RnadError(f"{info.name} has one player; remove this key")
+            check_agent(agent, entry.settings)
     with Blame(f"{key}.collect.episodes"):
         collect = dataclasses.replace(collect, episodes=_episodes(collect.episodes, info))
 
@@ -69,8 +72,10 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     return dataclasses.replace(entry, name=info.name, collect=collect, evaluate=evaluate)
 
 
-def teacher_of(entry: GameEntry, root: Path) -> str:
-    return locate(entry.collect.teacher, root)
+def players_of(entry: GameEntry, root: Path) -> dict[str, str]:
+    """The teacher, and its opponent if it has one."""
+    named = {"teacher": entry.collect.teacher, "opponent": entry.collect.opponent}
+    return {role: locate(name, root) for role, name in named.items() if name is not None}
 
 
 def locate(agent: str, root: Path) -> str:
@@ -108,8 +113,11 @@ def _sources_first(runs: Mapping[str, Any]) -> list[str]:
         ) from None
 
 
-def make_run(given: Any, name: str, study: Study) -> Run:
-    """The study must already hold any run that this one takes an agent from."""
+def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> Run:
+    """The study must already hold any run that this one takes an agent from.
+
+    `known` names the runs still to come, for a message's suggestion.
+    """
     key, games, seeds = f"runs.{name}", study.games, study.seeds
     keys = lower_keys(given, key)
     own = keys_of(RunPlacement)
@@ -126,10 +134,10 @@ def make_run(given: Any, name: str, study: Study) -> Run:
 
     entry = games[placement.game]
     with Blame(f"{key}.start_from"):
-        inherited = _source_network(keys.get("start_from"), placement.game, study, needed=True)
+        inherited = _source_network(keys.get("start_from"), placement.game, study, known)
     settings = resolve_run(keys, describe(entry.settings), key, inherited)
     with Blame(f"{key}.opponent"):
-        _source_network(settings.opponent, placement.game, study, needed=False)
+        _source_network(settings.opponent, placement.game, study, [*known, *BASELINES])
     if settings.offline_updates and (entry.collect.episodes or 0) < 1 + bool(
         settings.held_out_share
     ):
@@ -140,7 +148,9 @@ def make_run(given: Any, name: str, study: Study) -> Run:
     return Run(name, placement.game, seeds, settings, given)
 
 
-def _source_network(given: object, game: str, study: Study, *, needed: bool) -> Network | None:
+def _source_network(
+    given: object, game: str, study: Study, choices: Iterable[str]
+) -> Network | None:
     """Checks the run, checkpoint or baseline that a run names. A baseline has no network."""
     if (name := parse_value(str | None, given, "")) is None:
         return None
@@ -151,10 +161,9 @@ def _source_network(given: object, game: str, study: Study, *, needed: bool) -> 
             )
         return source.settings.network
     path = locate(name, study.layout.root)
-    if path in BASELINES and needed:
+    if path in BASELINES and path not in choices:
         raise RnadError(f"{name} has no weights; clone it, and name that run")
     if path not in BASELINES and not Path(path).exists():
-        choices = [*study.runs, *([] if needed else BASELINES)]
         raise RnadError(f"'{name}' is no run and no checkpoint's folder; {suggest(name, choices)}")
     check_agent(path, study.games[game].settings)
     return None if path in BASELINES else read_manifest(path).network

@@ -16,6 +16,8 @@ _Threshold = Annotated[float, Range(-Range.high)]
 @dataclasses.dataclass(frozen=True)
 class CollectSettings:
     teacher: str = "uniform"
+    opponent: str | None = None
+    """Plays the other seat, which shows the teacher in places where its own play never goes."""
     episodes: Whole | None = None
     probes: Annotated[int, Range(1, 100_000)] = 256
     seed: Seed = 0

@@ -154,7 +154,9 @@ class Trajectory:
     going_on: Bool[Array, " B"] | None = None
     """The cut games that the next trajectory takes up."""
     learners: Bool[Array, "T B"] | None = None
-    """The steps to learn from, if not all: a fixed opponent's and held-out ones are left out."""
+    """The steps to learn from, if not all: a fixed opponent's are left out."""
+    held_out: Bool[Array, " B"] | None = None
+    """Collected games that are there to be measured, and not to be learned from."""
     tabular: bool = dataclasses.field(default=False, metadata={"static": True})
 
     @property
@@ -170,6 +172,10 @@ class Trajectory:
     def episodes(self) -> Int[Array, ""] | int:
         """The games that are played no further."""
         return len(self.cut) if self.last is None else self.last.sum() + self.abandoned.sum()
+
+    def against_opponent(self) -> "Trajectory":
+        """For a rollout that alternates, where the first agent has the first seat in even games."""
+        return dataclasses.replace(self, learners=self.mover == jnp.arange(len(self.cut)) % 2)
 
     def listed(self, steps: Array) -> Array:
         """`[T, B]` to `[D]`, leaving out the padding if it is known, or else keeping it."""

@@ -18,7 +18,11 @@ def shared_compilation_cache(tmp_path_factory):
     """Many tests, and the stages that they start, compile the same programs."""
     import jax
 
-    cache = str(tmp_path_factory.getbasetemp() / "compiled")
+    base = tmp_path_factory.getbasetemp()
+    cache = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled")
+    # With a size limit, JAX locks the cache, so that workers can share it.
+    jax.config.update("jax_compilation_cache_max_size", 2**30)
+    os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)
     jax.config.update("jax_compilation_cache_dir", cache)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache

@@ -14,6 +14,10 @@ games:
     collect: {teacher: uniform, episodes: 2000}
     # A compiled game's matches are exact. games_per_pair counts only on the host.
     evaluate: {baselines: [uniform, cfr], games_per_pair: 2000}
+  junqi:
+    name: junqi(board=tiny)
+    collect: {teacher: uniform, episodes: 2000}
+    evaluate: {baselines: [uniform, heuristic], games_per_pair: 10000}
 
 runs:
   kuhn_rnad:
@@ -44,7 +48,18 @@ runs:
     updates: 5000
     batch_size: 512
 
+  junqi_rnad:
+    game: junqi
+    learner: rnad
+    updates: 4000
+    batch_size: 64
+    unroll: 16 # decisions in each game between updates; a game that ends is replaced at once
+    learning_rate: 2e-3
+    eta: 0.05
+    network: {kind: mlp} # or pyramid
+
 # `dvc repro` fails unless every seed of the run meets the threshold.
 gates:
   - {run: kuhn_rnad, metric: nash_conv, max: 0.02}
   - {run: leduc_rnad, metric: nash_conv, max: 0.4}
+  - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.88}

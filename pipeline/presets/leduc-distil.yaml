@@ -5,7 +5,8 @@ seeds: [0, 1, 2]
 games:
   leduc:
     name: leduc_poker
-    collect: {teacher: cfr, episodes: 50000}
+    # Against itself, CFR would never show how to answer a mistake, and the clone would not know.
+    collect: {teacher: cfr, opponent: uniform, episodes: 50000}
 
 runs:
   leduc_cloning:

@@ -48,8 +48,8 @@ class Cloning(Descent):
         legal, wanted = trajectory.views.legal[rows], trajectory.behaviour[rows]
         if settings.targets == "moves":
             wanted = jax.nn.one_hot(action, legal.shape[-1])
-        training = listed(trajectory.own)
-        held_out = listed(trajectory.valid) & ~training
+        apart = trajectory.own & (False if trajectory.held_out is None else trajectory.held_out)
+        training, held_out = listed(trajectory.own & ~apart), listed(apart)
 
         def run(weights: Weights, views: View) -> tuple[Array, None]:
             return settings.network.apply(weights, views).logits, None

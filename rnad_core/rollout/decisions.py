@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from rnad_core.types import GameInfo, Trajectory, View, take
 
@@ -25,6 +25,8 @@ class Decisions(NamedTuple):
     behaviour: Float[np.ndarray, "D A"]
     action: Int[np.ndarray, " D"]
     reward: Float[np.ndarray, "D P"]
+    own: Bool[np.ndarray, " D"] | None = None
+    """Which are the teacher's, if it had an opponent."""
 
 
 def join(parts: Sequence[Decisions]) -> Decisions:
@@ -51,6 +53,7 @@ def from_trajectory(trajectory: Trajectory) -> Decisions:
         behaviour=played.behaviour[rows],
         action=with_cut(played.action, CUT)[step, episode],
         reward=with_cut(played.reward, 0)[step, episode],
+        own=None if played.learners is None else with_cut(played.learners, False)[step, episode],
     )
 
 
@@ -85,6 +88,7 @@ def to_trajectory(decisions: Decisions, episodes: int) -> Trajectory:
         cut_row=at_cut(stopped.astype(np.int32)),
         cut_mover=at_cut(decisions.mover[stopped]),
         positions=positions,
+        learners=None if decisions.own is None else in_time(decisions.own[made]),
     )
 
 

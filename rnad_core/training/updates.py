@@ -114,8 +114,8 @@ def collected_batch(
 
     learned, watched = some(episodes - held, settings.games), some(held, -(-settings.games // 4))
     trajectory = pick_episodes(collected, np.concatenate([learned, episodes - held + watched]))
-    learners: Any = trajectory.valid & (np.arange(len(trajectory.cut)) < len(learned))
-    return dataclasses.replace(trajectory, learners=learners)
+    held_out: Any = np.arange(len(trajectory.cut)) >= len(learned)
+    return dataclasses.replace(trajectory, held_out=held_out)
 
 
 def held_out_episodes(episodes: int, share: float) -> int:
@@ -132,12 +132,7 @@ def measure(
 
 
 def _with_learners(trajectory: Trajectory, opponent: Agent | None) -> Trajectory:
-    """Against an opponent, the learner has the first seat in the even games."""
-    if opponent is None:
-        return trajectory
-    return dataclasses.replace(
-        trajectory, learners=trajectory.mover == np.arange(len(trajectory.cut)) % 2
-    )
+    return trajectory if opponent is None else trajectory.against_opponent()
 
 
 @jax.jit

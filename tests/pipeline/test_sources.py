@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests.kit import contents
@@ -88,3 +89,12 @@ def test_exploit_learns_a_bound_where_it_cannot_be_exact(rnad):
     outcome = rnad("exploit", "kuhn_poker", "uniform", "--max-histories", 10, *brief)
     assert "learning a lower bound" in outcome.err and outcome.json["nash_conv"] is None
     assert 0.6 < outcome.json["nash_conv_lower_bound_low"] < 11 / 12
+
+
+def test_a_clone_learns_from_the_teacher_and_not_from_its_opponent(rnad, solo):
+    solo("{name: kuhn_poker}", "{name: kuhn_poker, collect: {teacher: cfr, opponent: uniform}}")
+    solo("gates:", "  copy: {game: kuhn, learner: cloning, updates: 300, targets: policy}\ngates:")
+    assert rnad("collect", "kuhn").status == rnad("train", "copy", "--no-tracking").status == 0
+    table = pd.read_csv("artifacts/collect/kuhn/trajectories.csv")
+    assert (table["by_teacher"] == (table["mover"] == table["episode"] % 2)).all()
+    assert pd.read_csv("artifacts/train/kuhn/copy/seed-0/metrics.csv")["nash_conv"].iloc[-1] < 0.05

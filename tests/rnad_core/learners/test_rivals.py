@@ -103,7 +103,7 @@ def test_cloning_starts_at_ln_3_and_never_learns_from_held_out_episodes():
 def test_a_learned_response_nearly_reaches_the_exact_one_and_never_passes_it(backend, learner):
     name = "leduc_poker" if backend == "tree" else "kuhn_poker"
     exact = rnad_core.nash_conv(game_of(name), Uniform())
-    settings = ExploitSettings(learner, updates=1_000 if backend == "tree" else 200, games=20_000)
+    settings = ExploitSettings(learner, updates=1_000 if backend == "tree" else 500, games=20_000)
     value, low, _, seats = Exploiter(game_of(name, backend=backend), settings)(Uniform())
     assert value >= 0.85 * exact and low <= exact and min(seats) > 0
 

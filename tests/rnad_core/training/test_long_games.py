@@ -12,6 +12,7 @@ from rnad_core.learners.rnad import returns
 from rnad_core.learners.rnad.learner import Rnad
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.device import DeviceRollout
+from rnad_core.settings import plain
 from rnad_core.training.loop import Trainer
 from rnad_core.training.resume import load_progress, save_progress
 from tests.kit import game_of, play, random_agent, run_settings, same_arrays
@@ -32,7 +33,9 @@ def test_micro_batches_and_skipped_padding_give_the_whole_batchs_gradient(monkey
     assert 0 < trajectory.cut.sum() < 8
 
     def gradient(size):
-        learner = Rnad(run_settings(game, network={"hidden": [16]}, micro_batch=size), game.info)
+        learner = Rnad(
+            run_settings(game, network=plain(agent.network), micro_batch=size), game.info
+        )
         return jax.jit(lambda: learner._gradient(learner.init(agent.weights, None), trajectory))()
 
     found = [gradient(None), gradient(37)]

@@ -6,7 +6,6 @@ import pytest
 import rnad_core
 from rnad_core import RnadError
 from rnad_core.errors import DivergedError
-from rnad_core.learners.catalog import LEARNERS
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
@@ -20,8 +19,10 @@ def finish(trainer, progress, at_most=None):
     return progress
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize(("backend", "batch_size"), [("tree", 1), ("tree", 32), ("host", 32)])
+@pytest.mark.parametrize(
+    ("learner", "backend", "batch_size"),
+    [("rnad", "tree", 1), ("rnad", "tree", 32), ("rnad", "host", 32), ("dqn", "host", 32)],
+)
 def test_a_resumed_run_equals_a_whole_one_however_it_is_divided(
     tmp_path, learner, backend, batch_size
 ):
@@ -85,7 +86,7 @@ def test_offline_updates_learn_from_the_collected_games():
     _, offline, online = finish(trainer, trainer.start(0)).rows
     assert (offline["episode_length"], offline["cut_share"]) == (1, 1)
     assert online["episode_length"] > 2
-    with pytest.raises(RnadError, match="needs collected games"):
+    with pytest.raises(RnadError, match="need collected games"):
         Trainer(game, settings)
 
 

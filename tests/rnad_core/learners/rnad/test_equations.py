@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rnad_core.learners.base import decayed
 from rnad_core.learners.rnad import neurd, returns
-from rnad_core.learners.rnad.schedule import decayed, phase
+from rnad_core.learners.rnad.schedule import phase
 
 ESTIMATORS = {
     "vtrace": jax.jit(lambda *a: returns.vtrace(*a, trace_lambda=1.0, c_bar=1.0, rho_bar=np.inf)),

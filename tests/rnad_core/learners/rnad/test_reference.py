@@ -77,7 +77,9 @@ def test_seven_whole_updates_give_the_same_weights(expected, trajectory):
         round_from=4,  # The reference starts on the update after the one that it is given.
     )
     learner = Rnad(settings, with_signature(game, observation_shape=(30,)))
-    template = jax.eval_shape(learner.init, jax.random.key(0)).online
+    template = jax.eval_shape(
+        lambda: settings.network.init(jax.random.key(0), learner.game.signature)
+    )
     state = learner.init(storage.unflatten(template, expected("updates/start")), None)
     update, losses = jax.jit(learner.update), []
     for _ in expected("updates")["losses"]:
