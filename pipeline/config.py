@@ -101,9 +101,8 @@ def _sources_first(runs: Mapping[str, Any]) -> list[str]:
     needs = {}
     for name, given in runs.items():
         keys = lower_keys(given, f"runs.{name}")
-        needs[name] = {
-            str(keys.get(key)).strip() for key in ("start_from", "opponent")
-        } & runs.keys()
+        named = [keys.get(key) for key in ("start_from", "opponent")]
+        needs[name] = {x.strip() for x in named if isinstance(x, str)} & runs.keys()
     try:
         return list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
@@ -120,6 +119,8 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
     """
     key, games, seeds = f"runs.{name}", study.games, study.seeds
     keys = lower_keys(given, key)
+    if name.lower() in BASELINES:
+        raise RnadError(f"{key}: '{name}' is the name of a baseline; rename the run")
     own = keys_of(RunPlacement)
     for stray in keys.keys() - own:
         if suggest(stray, own, cutoff=0.75).endswith("?"):
@@ -138,9 +139,8 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
     settings = resolve_run(keys, describe(entry.settings), key, inherited)
     with Blame(f"{key}.opponent"):
         _source_network(settings.opponent, placement.game, study, [*known, *BASELINES])
-    if settings.offline_updates and (entry.collect.episodes or 0) < 1 + bool(
-        settings.held_out_share
-    ):
+    fewest = 2 if settings.held_out_share else 1
+    if settings.offline_updates and (entry.collect.episodes or 0) < fewest:
         raise RnadError(
             f"{key}: there are no games to learn from, or none to hold out; raise "
             f"games.{placement.game}.collect.episodes"
@@ -175,9 +175,8 @@ def _check_names(entries: Mapping[Any, Any], key: str) -> None:
         raise RnadError(f"{key}: there are none; add at least one")
     seen: dict[str, str] = {}
     for name in entries:
-        if not (isinstance(name, str) and _SAFE_NAME.fullmatch(name)) or _WINDOWS_DEVICES.fullmatch(
-            name
-        ):
+        is_plain = isinstance(name, str) and _SAFE_NAME.fullmatch(name)
+        if not is_plain or _WINDOWS_DEVICES.fullmatch(name):
             raise RnadError(
                 f"{key}: {name!r} is no safe folder name; start with a letter, and use up to 64 "
                 "letters, digits, '_' and '-'"

@@ -34,9 +34,7 @@ def check_gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str
     present = [*entrant_names(games[game], game, runs), *(n for n in runs if runs[n].game == game)]
     rivals = [name for name in present if name.partition("/")[0] != gate.run]
     opponent = gate.opponent or "uniform"
-    opponent = (
-        opponent.lower() if opponent.lower() in BASELINES and opponent not in rivals else opponent
-    )
+    opponent = opponent.lower() if opponent.lower() in BASELINES else opponent
     if opponent not in rivals:
         raise RnadError(
             f"{key}.opponent: '{opponent}' is not in the round robin as a rival of {gate.run}; "

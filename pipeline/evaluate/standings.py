@@ -12,8 +12,8 @@ from pipeline.terminal import progress_bar
 from rnad_core.agents.base import Agent
 from rnad_core.evaluation.best_response import nash_conv
 from rnad_core.evaluation.matches import round_robin
-from rnad_core.evaluation.metagame import nash_average, strongest_cycle
-from rnad_core.evaluation.ratings import rate
+from rnad_core.evaluation.metagame import strongest_cycle
+from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.evaluation.scores import score_on
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
@@ -41,10 +41,14 @@ def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Stand
     columns: dict[str, Any] = {}
     if game.info.solvable:
         columns["nash_conv"] = [nash_conv(game, agent) for agent in agents.values()]
-    ratings = rate(meetings, len(agents)).round(3).T
-    columns |= dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
-    mixture, averages = nash_average(_table(versus, "mean_return"))
-    columns |= {"nash_weight": mixture.round(6), "nash_average": averages.round(6)}
+    weights, averages = nash_averages(meetings, len(agents)).round(6)
+    rated = {
+        "elo": rate(meetings, len(agents)).round(3),
+        "nash_average": averages,
+        "nash_weight": weights,
+    }
+    for name, rows in rated.items():
+        columns |= {name + end: rows[:, i] for i, end in enumerate(("", "_low", "_high"))}
     return {
         name: {**{key: tidy(column[row]) for key, column in columns.items()}, "vs": versus[name]}
         for row, name in enumerate(agents)
@@ -71,7 +75,7 @@ def learned_bounds(exploiter: Exploiter, name: str, agent: Agent, updates: int) 
 def cycle(standings: Standings) -> dict[str, Any] | None:
     """One agent beats another only if the whole interval of its mean return is above zero."""
     versus = {name: entry["vs"] for name, entry in standings.items()}
-    names = [list(versus)[i] for i in strongest_cycle(_table(versus, "mean_return_low") - _NOISE)]
+    names = [list(versus)[i] for i in strongest_cycle(_safe_margins(versus) - _NOISE)]
     links = zip(names, [*names[1:], *names[:1]], strict=True)
     margins = [versus[winner][loser]["mean_return"] for winner, loser in links]
     return {"agents": names, "margins": margins} if names else None
@@ -82,7 +86,10 @@ def _play_key(collected: Collected) -> jax.Array:
     return jax.random.fold_in(jax.random.key(np.uint32(seed)), 2**31)
 
 
-def _table(versus: Standings, figure: str) -> np.ndarray:
+def _safe_margins(versus: Standings) -> np.ndarray:
     return np.array(
-        [[own[b][figure] if b in own else 0.0 for b in versus] for own in versus.values()]
+        [
+            [own[b]["mean_return_low"] if b in own else 0.0 for b in versus]
+            for own in versus.values()
+        ]
     )

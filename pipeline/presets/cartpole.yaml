@@ -11,11 +11,10 @@ runs:
   cartpole_dqn:
     game: cartpole
     learner: dqn
-    updates: 50000
-    parallel_games: 4
-    discount: 0.99
+    updates: 150000
     double: true
-    loss: huber
+    learning_rate_decay: 0.1
+    log_every: 1500
     keep: best # chosen on the monitor's episodes, which are not the report's
     monitor_games: 100
 

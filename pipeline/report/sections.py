@@ -124,8 +124,8 @@ def _agent(name: str, agent: dict[str, Any]) -> dict[str, str]:
         **{title: _with_interval(form, agent, key) for key, (title, form) in _OWN_FIGURES.items()},
     }
     if "nash_average" in agent:
-        row["Nash average"] = f"{agent['nash_average']:z.4f}"
-        row["weight"] = f"{agent['nash_weight']:.0%}"
+        row["Nash average"] = _with_interval(".4f", agent, "nash_average")
+        row["weight"] = _with_interval(".0%", agent, "nash_weight")
     if uniform := agent["vs"].get("uniform"):
         row["wins vs uniform"] = _with_interval(".1%", uniform, "win")
         row["return vs uniform"] = _with_interval("+.3f", uniform, "mean_return")

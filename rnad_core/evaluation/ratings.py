@@ -1,6 +1,12 @@
-"""Bradley–Terry ratings on the Elo scale, from a round robin."""
+"""Ratings from a round robin: Bradley–Terry on the Elo scale, and Nash averages.
 
-from collections.abc import Sequence
+Meetings come in the order of `itertools.combinations`. Each figure is a row of three: its value,
+and the ends of its 95% interval. That is a Bayesian bootstrap over the deals, in which all pairs
+share each draw of weights, as they shared the deals.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from jaxtyping import Float
@@ -8,43 +14,59 @@ from scipy.special import expit
 
 from rnad_core.evaluation.intervals import TAIL
 from rnad_core.evaluation.matches import Meeting
+from rnad_core.evaluation.metagame import nash_average
 
 _ELO_PER_LOGIT = 400 / np.log(10)
 _EXACT_PRIOR = 1e-3
 """The share of an exact meeting that is counted as drawn. It keeps a clean sweep finite."""
-_RESAMPLES = 1_000
+_RESAMPLES = 400
 _MOST_GROUPS = 2_000
+"""More deals than this are resampled in groups, which has the same variance."""
+
+_Dice: TypeAlias = np.random.Generator | None
 
 
 def rate(meetings: Sequence[Meeting], agents: int) -> Float[np.ndarray, "agents 3"]:
-    """Each agent's rating, and the ends of its 95% interval. Pairs come in `combinations` order.
+    """Elo. A sampled pair is credited with half a game more for each side: Jeffreys' prior.
 
-    A sampled pair is credited with half a game more for each side, which is Jeffreys' prior. The
-    interval is a Bayesian bootstrap over the deals. All pairs share each draw of weights, as they
-    shared the deals, and the prior is drawn too, so even a clean sweep has a width.
+    The bootstrap draws that prior too, so even a clean sweep has an interval of some width.
     """
-    if not meetings:
-        return np.zeros((agents, 3))
-    scores = [(1 + np.sign(meeting.returns)) / 2 for meeting in meetings]
-    if meetings[0].chances is not None:
-        shares = np.array(
-            [np.average(s, weights=m.chances) for s, m in zip(scores, meetings, strict=True)]
-        )
-        return np.repeat(elo((1 - _EXACT_PRIOR) * shares + _EXACT_PRIOR / 2, agents)[:, None], 3, 1)
+    scores = [m._replace(returns=(1 + np.sign(m.returns)) / 2) for m in meetings]
 
-    games, dice = len(scores[0]), np.random.default_rng(0)
-    # Past some thousands, deals are resampled in groups, which has the same variance.
-    group = np.arange(games) // 2 % _MOST_GROUPS
-    won, played = np.stack([np.bincount(group, score) for score in scores]), np.bincount(group)
-    ratings = elo((won.sum(1) + 0.5) / (games + 1), agents)
+    def ratings(won: np.ndarray, games: float | None, dice: _Dice) -> np.ndarray:
+        if games is None:
+            return elo((1 - _EXACT_PRIOR) * won + _EXACT_PRIOR / 2, agents)
+        prior = dice.gamma(0.5, size=(2, len(won))) if dice else np.full((2, 1), 0.5)
+        return elo(((won + prior[0]) / (games + prior.sum(0))).clip(1e-9, 1 - 1e-9), agents)
 
-    def resampled() -> np.ndarray:
-        weights, prior = dice.exponential(size=len(played)), dice.gamma(0.5, size=(2, len(won)))
-        shares = (won @ weights + prior[0]) / (played @ weights + prior.sum(0))
-        return elo(shares.clip(1e-9, 1 - 1e-9), agents)
+    return _with_intervals(ratings, scores)
 
-    low, high = np.quantile([resampled() for _ in range(_RESAMPLES)], [TAIL, 1 - TAIL], axis=0)
-    return np.stack([ratings, np.minimum(low, ratings), np.maximum(high, ratings)], -1)
+
+def nash_averages(meetings: Sequence[Meeting], agents: int) -> Float[np.ndarray, "2 agents 3"]:
+    """Each agent's weight in the equilibrium mixture, and its mean return against that."""
+
+    def averages(earned: np.ndarray, games: float | None, dice: _Dice) -> np.ndarray:
+        upper = np.zeros((agents, agents))
+        upper[np.triu_indices(agents, 1)] = earned / (games or 1)
+        return np.stack(nash_average(upper - upper.T))
+
+    return _with_intervals(averages, meetings)
+
+
+def _with_intervals(
+    figures: Callable[[np.ndarray, float | None, _Dice], np.ndarray], meetings: Sequence[Meeting]
+) -> np.ndarray:
+    """`figures` takes each pair's total over so many games, or else its exact mean and None."""
+    if not meetings or meetings[0].chances is not None:
+        means = np.array([np.average(m.returns, weights=m.chances) for m in meetings])
+        return np.stack([figures(means, None, None)] * 3, -1)
+    group, dice = np.arange(len(meetings[0].returns)) // 2 % _MOST_GROUPS, np.random.default_rng(0)
+    totals, games = np.stack([np.bincount(group, m.returns) for m in meetings]), np.bincount(group)
+    weights = dice.exponential(size=(_RESAMPLES, len(games)))
+    value = figures(totals.sum(1), games.sum(), None)
+    draws = [figures(totals @ weight, games @ weight, dice) for weight in weights]
+    low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)
+    return np.stack([value, np.minimum(low, value), np.maximum(high, value)], -1)
 
 
 def elo(shares: Float[np.ndarray, " pairs"], agents: int) -> Float[np.ndarray, " agents"]:

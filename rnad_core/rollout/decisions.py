@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from rnad_core.types import GameInfo, Trajectory, View, take
+from rnad_core.types import GameInfo, Trajectory, Unbuilt, View, take
 
 CUT = -1
 """The action in a row that is no decision, but the place where its game was stopped."""
@@ -49,7 +49,7 @@ def from_trajectory(trajectory: Trajectory) -> Decisions:
         episode=episode.astype(np.int32),
         step=step.astype(np.int32),
         mover=with_cut(played.mover, played.cut_mover)[step, episode],
-        view=jax.device_get(take(played.views, rows).built()),
+        view=_built(played.views, rows),
         behaviour=played.behaviour[rows],
         action=with_cut(played.action, CUT)[step, episode],
         reward=with_cut(played.reward, 0)[step, episode],
@@ -122,6 +122,14 @@ def pad_rows(batch: _Tree, rows: int) -> _Tree:
         return padded
 
     return jax.tree.map(pad, batch)
+
+
+def _built(views: View, rows: Int[np.ndarray, " D"]) -> View:
+    """Some of the views, with their observations. Few shapes are compiled."""
+    if not isinstance(views.observation, Unbuilt):
+        return take(views, rows)
+    padded = take(views, pad_rows(rows, _round_up(len(rows), bits=1)))
+    return take(jax.device_get(jax.jit(View.built)(padded)), slice(len(rows)))
 
 
 def _round_up(size: int, bits: int) -> int:

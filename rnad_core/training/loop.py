@@ -187,8 +187,8 @@ class Trainer:
         if not np.isfinite(list(row.values())).all():
             raise DivergedError(progress.update)
         rows = (*progress.rows, row)
-        is_kept = monitor and progress.best_weights is not None
-        if monitor and is_kept and monitor.merit(row) >= monitor.merit(rows[progress.best_row]):
+        keeps_best = progress.best_weights is not None
+        if monitor and keeps_best and monitor.merit(row) >= monitor.merit(rows[progress.best_row]):
             progress = dataclasses.replace(
                 progress, best_weights=agent.weights, best_row=len(rows) - 1
             )

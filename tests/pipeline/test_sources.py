@@ -58,6 +58,7 @@ def test_a_run_starts_from_another_whichever_is_trained_first(rnad, solo):
         ("learner: reinforce", "learner: rnad", "choose from dqn, reinforce, cloning"),
         ("episodes: 120", "episodes: 0", "no games to learn from"),
         ("clone}", "clone, network: {kind: mlp}}", "another shape"),
+        ("later:", "uniform:", "name of a baseline"),
         ("clone}", "clones}", "did you mean 'clone'?"),
         ("clone}", "later}", "later → later wait for each other"),
         ("clone}", "heuristic}", "heuristic has no weights"),

@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 from rnad_core.evaluation.matches import Meeting
 from rnad_core.evaluation.metagame import nash_average, strongest_cycle
-from rnad_core.evaluation.ratings import elo, rate
+from rnad_core.evaluation.ratings import elo, nash_averages, rate
 
 RPS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], float)
 SEEDS, SIZES = st.integers(0, 2**32), st.integers(2, 7)
@@ -113,3 +113,13 @@ def test_elo_intervals_cover_the_true_ratings(monkeypatch):
         _, low, high = rate([Meeting(np.where(luck < p, 1.0, -1.0), None, 1) for p in chances], 3).T
         covered.append((low <= truth) & (truth <= high))
     assert 0.89 <= np.mean(covered) <= 0.99
+
+
+def test_a_sampled_nash_average_has_an_interval_around_the_truth():
+    rng = np.random.default_rng(0)
+    meetings = [Meeting(rng.normal(mean, 1, 400), None, 1) for mean in (0.5, 1.0, 0.5)]
+    weights, averages = nash_averages(meetings, 3)
+    assert weights.tolist() == [[1] * 3, [0] * 3, [0] * 3]
+    _, low, high = averages[1:].T
+    assert ((low < [-0.5, -1]) & (high > [-0.5, -1])).all()
+    assert high - low == pytest.approx(2 * 1.96 / 20, rel=0.2)
