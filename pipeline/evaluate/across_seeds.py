@@ -1,5 +1,6 @@
 """From seeds to runs: each run's means with their intervals, and the chance that it is better."""
 
+import math
 import statistics
 from typing import Any
 
@@ -12,7 +13,7 @@ from pipeline.tables import tidy
 from rnad_core.agents.baselines import BASELINES
 from rnad_core.evaluation.intervals import mean_interval, superiority
 
-_OWN_FIGURES = ("nash_conv", "_bound", "elo", "_return")
+_OWN_FIGURES = ("nash_conv", "_bound", "elo", "nash_average", "_return")
 
 
 def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
@@ -42,7 +43,11 @@ def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
     for name in seeds[0]:
         values = [seed[name] for seed in seeds]
         interval = mean_interval(values)
-        low, high = map(tidy, interval) if interval else (None, None)
+        floor = 0.0 if name == "nash_conv" or name.startswith("win_rate") else -math.inf
+        ceiling = (
+            1.0 if name.startswith("win_rate") else 0.0 if name == "nash_average" else math.inf
+        )
+        low, high = map(tidy, np.clip(interval, floor, ceiling)) if interval else (None, None)
         means[name] = {"mean": tidy(statistics.fmean(values)), "low": low, "high": high}
     return means
 

@@ -18,8 +18,8 @@ from rnad_core.evaluation.scores import score_on
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
 
-_NOISE = 1e-7
-"""A smaller margin is within the rounding of a float32 policy."""
+_NEGLIGIBLE = 1e-4
+"""Of the round robin's widest margin. Near-equal agents would else nearly always form a cycle."""
 
 Standings = dict[str, dict[str, Any]]
 
@@ -75,7 +75,8 @@ def learned_bounds(exploiter: Exploiter, name: str, agent: Agent, updates: int) 
 def cycle(standings: Standings) -> dict[str, Any] | None:
     """One agent beats another only if the whole interval of its mean return is above zero."""
     versus = {name: entry["vs"] for name, entry in standings.items()}
-    names = [list(versus)[i] for i in strongest_cycle(_safe_margins(versus) - _NOISE)]
+    safe = _safe_margins(versus)
+    names = [list(versus)[i] for i in strongest_cycle(safe - _NEGLIGIBLE * max(safe.max(), 1e-3))]
     links = zip(names, [*names[1:], *names[:1]], strict=True)
     margins = [versus[winner][loser]["mean_return"] for winner, loser in links]
     return {"agents": names, "margins": margins} if names else None

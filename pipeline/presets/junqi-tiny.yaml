@@ -35,8 +35,8 @@ runs:
   junqi_short_rnad:
     game: junqi_short
     learner: rnad
-    updates: 4000
-    log_every: 400
+    updates: 10000
+    log_every: 1000
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.89}

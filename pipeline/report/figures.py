@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -86,8 +87,7 @@ def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]
     axes.set_title(_PANELS[metric] + " against uniform" * is_rivalry, fontsize=11)
     axes.set_xlabel("decisions")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
+    _lighten(axes)
 
 
 def _head_to_head(summary: dict[str, Any]) -> Figure:
@@ -109,15 +109,20 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
         axes.set_axis_off()
         return figure
     reach = np.nanmax(np.abs(returns)) or 1.0
+    # On a linear scale, the wins over uniform would bleach all the others.
+    scale = FuncNorm(
+        (lambda x: np.sign(x) * np.abs(x) ** 0.5, lambda x: x * np.abs(x)), -reach, reach
+    )
+    image = axes.imshow(returns, cmap="RdBu", norm=scale, aspect="auto")
     figure.colorbar(
-        axes.imshow(returns, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto"), shrink=0.7
+        image, shrink=0.7, ticks=reach * np.array([-1, -0.25, 0, 0.25, 1]), format="%.2g"
     )
     axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     if len(names) <= _MOST_LABELLED:
         for row, column in np.argwhere(~np.isnan(returns)):
             value = returns[row, column]
-            ink = "white" if abs(value) > 0.6 * reach else "black"
+            ink = "white" if abs(value) > 0.36 * reach else "black"
             text = f"{round(value, 3) + 0.0:.3f}" if reach < 10 else f"{value:.3g}"
             axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=7)
     return figure
@@ -125,23 +130,41 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
 
 def _ratings(summary: dict[str, Any]) -> Figure:
     """A run's row has its seeds' mean, and its bar shows how much the seeds differ."""
-    key, title = ("elo", "Elo") if summary["players"] == 2 else ("mean_return", "Mean return")
-    rows: dict[str, tuple[Any, ...]] = {
+    panels = {"elo": "Elo", "nash_average": "Nash average"}
+    if summary["players"] == 1:
+        panels = {"mean_return": "Mean return", "greedy_return": "Mean return, greedy"}
+    bars = {key: _bars(summary, key) for key in panels}
+    first = next(iter(bars.values()))
+    names = sorted(first, key=lambda name: first[name][0])
+    figure = Figure(figsize=(9, min(40.0, 1.3 + 0.25 * len(names))), layout="constrained")
+    figure.suptitle(f"Ratings ({summary['method']}), with 95% intervals", fontsize=11)
+    for axes, key in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
+        for place, name in enumerate(names):
+            value, low, high, colour = bars[key][name]
+            axes.errorbar(
+                value, place, xerr=[[value - low], [high - value]], fmt="o", ms=4, c=colour
+            )
+        axes.set_yticks(range(len(names)), names)
+        axes.set_xlabel(panels[key])
+        _lighten(axes)
+    return figure
+
+
+def _bars(summary: dict[str, Any], key: str) -> dict[str, tuple[Any, ...]]:
+    """Each row's value, the ends of its interval, and its colour."""
+    bars: dict[str, tuple[Any, ...]] = {
         name: (*(agent.get(key + end, agent[key]) for end in ("", "_low", "_high")), _COLOURS[0])
         for name, agent in summary["agents"].items()
     }
     for name, run in summary["runs"].items():
         if run["seeds"] > 1:
-            rows[f"{name}, all seeds"] = (*run["metrics"][key].values(), _COLOURS[1])
-    figure = Figure(figsize=(5.4, min(40.0, 1.4 + 0.3 * len(rows))), layout="constrained")
-    axes, names = figure.subplots(), sorted(rows, key=lambda name: rows[name][0])
-    for place, (value, low, high, colour) in enumerate(rows[name] for name in names):
-        axes.errorbar(value, place, xerr=[[value - low], [high - value]], fmt="o", ms=4, c=colour)
-    axes.set_yticks(range(len(names)), names)
-    figure.suptitle(f"{title} ({summary['method']}), 95% intervals", fontsize=11)
+            bars[f"{name}, all seeds"] = (*run["metrics"][key].values(), _COLOURS[1])
+    return bars
+
+
+def _lighten(axes: Axes) -> None:
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    return figure
 
 
 def _save(figure: Figure, path: Path) -> None:

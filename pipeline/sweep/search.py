@@ -97,7 +97,7 @@ def _run_round(pool: ProcessPoolExecutor, attempts: list[Attempt]) -> list[Trial
         trial, sweep = future.result(), attempts[0].sweep
         trials[trial.number] = trial
         value = "" if trial.value is None else f", {sweep.metric} {trial.value:.4g}"
-        say(f"trial {trial.number} of {sweep.trials}: {trial.state} {trial.note}".rstrip() + value)
+        say(f"trial {trial.number}: {trial.state} {trial.note}".rstrip() + value)
     return [trials[attempt.number] for attempt in attempts]
 
 

@@ -1,0 +1,17 @@
+# Phantom tic-tac-toe, which is too big to compile, and so is stepped on the host.
+
+seeds: [0]
+
+games:
+  phantom_ttt:
+    name: phantom_ttt
+    evaluate: {games_per_pair: 10000}
+
+runs:
+  phantom_ttt_rnad:
+    game: phantom_ttt
+    learner: rnad
+    updates: 1000
+
+gates:
+  - {run: phantom_ttt_rnad, metric: win_rate, opponent: uniform, min: 0.65}
