@@ -20,6 +20,7 @@ _TRAINING_MODULES = (
     "schema",
     "seed_run",
     "sources",
+    "study",
     "tables",
     "train",
     "trained",

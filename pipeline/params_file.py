@@ -1,6 +1,7 @@
 """Reads YAML as DVC does, version 1.2, where `5e-5` is a number."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,9 @@ def _explain(error: MarkedYAMLError, text: str) -> str:
     line = "".join(text.split("\n")[number : number + 1])
     if isinstance(error, DuplicateKeyError):
         problem = f"{error.problem.split(' with value')[0].removeprefix('found ')}; remove one"
+    elif odd := re.search(r"[^\S \t\r\n]", text):
+        number = text.count("\n", 0, odd.start())
+        problem = f"U+{ord(odd[0]):04X} looks like a space, but is none to YAML; type a plain one"
     elif "\t" in line:
         problem = "YAML does not allow a tab here; use spaces"
     else:

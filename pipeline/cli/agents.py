@@ -137,8 +137,9 @@ def exploit(
     played = build_game(settings)
     frozen = make_agent(agent, played, rounded=rounded)
     if exact is False:
-        with progress_bar("best response", plan.updates) as advance:
-            bound = Exploiter(played, plan)(frozen, lambda done: advance(done, ""))
+        exploiter = Exploiter(played, plan)
+        with progress_bar("best response", exploiter.updates) as advance:
+            bound = exploiter(frozen, lambda done: advance(done, ""))
         value, low, high, (first, second) = bound
         result = {"method": "learned", "nash_conv": None, **bound._asdict()}
         headline = f"NashConv, learned lower bound: {value:.4f} (95%: {low:.4f} to {high:.4f})"

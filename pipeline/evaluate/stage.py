@@ -30,9 +30,7 @@ def evaluate(study: Study, name: str) -> None:
     if exploit := study.games[name].evaluate.exploit:
         exploiter = Exploiter(game, exploit)
         for agent, entrant in entrants.items():
-            agents[agent] |= standings.learned_bounds(
-                exploiter, agent, entrant.agent, exploit.updates
-            )
+            agents[agent] |= standings.learned_bounds(exploiter, agent, entrant.agent)
     is_exact = game.info.compiled or isinstance(game, Solved)
     runs = compare_runs(study.runs_of(name), agents)
     method = {

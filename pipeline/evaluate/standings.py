@@ -66,8 +66,8 @@ def score_alone(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -
     return standings
 
 
-def learned_bounds(exploiter: Exploiter, name: str, agent: Agent, updates: int) -> dict[str, float]:
-    with progress_bar(f"exploit {name}", updates) as advance:
+def learned_bounds(exploiter: Exploiter, name: str, agent: Agent) -> dict[str, float]:
+    with progress_bar(f"exploit {name}", exploiter.updates) as advance:
         bound = exploiter(agent, lambda done: advance(done, ""))
     return {key: tidy(x) for key, x in bound._asdict().items() if key.startswith("nash_conv")}
 

@@ -129,3 +129,13 @@ def test_verify_names_the_first_difference(study, rnad):
         "update": 360,
         "changes": ["the device was abacus and is cpu"],
     }
+
+
+def test_evaluate_can_learn_a_lower_bound_for_each_entrant(study, rnad, edit):
+    exploit = "{learner: reinforce, updates: 100, games: 4000}"
+    edit("    collect:", f"    evaluate: {{baselines: uniform, exploit: {exploit}}}\n    collect:")
+    assert rnad("evaluate", "kuhn").status == rnad("report", "--no-figures").status == 0
+    agents = kuhn_agents(study)
+    assert all(agent["nash_conv_lower_bound_low"] < agent["nash_conv"] for agent in agents.values())
+    assert agents["uniform"]["nash_conv_lower_bound"] > 0.5
+    assert "learned lower bound" in (study / "reports/README.md").read_text()

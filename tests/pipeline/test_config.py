@@ -87,9 +87,10 @@ def test_what_check_prints_is_a_params_file_for_the_same_study(rnad, edit):
         (b"", "seeds: this key is missing"),
         (b"- 1", "expected 'key: value' pairs"),
         ("seeds: [0]".encode("utf-16"), "not UTF-8"),
+        ("games:\xa0x\n  y: 1".encode(), "line 1: U+00A0 looks like a space"),
         (b"#" * 300_000, "over the limit"),
     ],
-    ids=["empty", "list", "utf-16", "large"],
+    ids=["empty", "list", "utf-16", "no-break space", "large"],
 )
 def test_a_file_that_is_no_params_file(rnad, edit, content, reason):
     Path("params.yaml").write_bytes(content)
