@@ -143,6 +143,8 @@ def exploit(
         value, low, high, (first, second) = bound
         result = {"method": "learned", "nash_conv": None, **bound._asdict()}
         headline = f"NashConv, learned lower bound: {value:.4f} (95%: {low:.4f} to {high:.4f})"
+        if low <= 0:
+            say("NashConv is never below zero, so this shows nothing; raise --updates")
     else:
         found = best_response.exploit(played, frozen)
         first, second = found.best_response_values

@@ -21,7 +21,7 @@ FORMAT = storage.Format("checkpoint", 1)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Manifest(Signature):
     network: AnyNetwork
-    greedy: bool
+    greedy: bool = False
     rounding: Rounding
     """How to round the policy, for whoever asks for that."""
     learner: str

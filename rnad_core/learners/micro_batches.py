@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Bool, Int
 
 from rnad_core.types import Metrics, Trajectory, View, Weights, take
 
@@ -40,23 +40,44 @@ def gradient(
     if size is not None and rows > size:
         return _accumulated(run, loss, weights, views, used, size)
 
-    def on_all_rows() -> tuple[Weights, Metrics]:
-        return jax.grad(lambda w: loss(*run(w, views.built())), has_aux=True)(weights)
-
     is_packed = trajectory.positions is not None or trajectory.last is not None
     if is_packed or optax.tree.size(weights) < _WIDE:
-        return on_all_rows()
+        return jax.grad(lambda w: loss(*run(w, views.built())), has_aux=True)(weights)
+
+    def forward(shown: View) -> Any:
+        return jax.vjp(lambda w: run(w, shown.built()), weights, has_aux=True)
+
+    # Play has run these weights on the whole table, and outside a branch XLA shares that pass.
+    shared = forward(views)[:2] if trajectory.tabular else None
+
+    def on_rows(count: int) -> tuple[Weights, Metrics]:
+        order, place = jnp.arange(rows), jnp.arange(rows)
+        if count < rows:
+            order, place = jnp.nonzero(used, size=count)[0], jnp.clip(jnp.cumsum(used) - 1, 0)
+        trained, pull_back, fixed = forward(take(views, order))
+        if shared:
+            trained, pull_back = _taken_over(shared, (trained, pull_back), order)
+        slopes, metrics = jax.grad(lambda x: loss(*take((x, fixed), place)), has_aux=True)(trained)
+        return pull_back(slopes)[0], metrics
 
     # A batch of whole games is largely padding, and visits only a part of a table of views.
     fewer = math.ceil(rows * _FEWER)
-    order = jnp.nonzero(used, size=fewer, fill_value=0)[0]
-    place = jnp.clip(jnp.cumsum(used) - 1, 0, fewer - 1)
+    return jax.lax.cond(used.sum() <= fewer, lambda: on_rows(fewer), lambda: on_rows(rows))
 
-    def on_used_rows() -> tuple[Weights, Metrics]:
-        shown = take(views, order).built()
-        return jax.grad(lambda w: loss(*take(run(w, shown), place)), has_aux=True)(weights)
 
-    return jax.lax.cond(used.sum() <= fewer, on_used_rows, on_all_rows)
+def _taken_over(whole: Any, part: _Trained, order: Int[Array, " D"]) -> _Trained:
+    """A forward pass on some rows, with its results and activations read from one on all rows.
+
+    Whatever is replaced need not be computed. An array that is not laid out by row stays.
+    """
+
+    def pick(full: Array, own: Array) -> Array:
+        if full.shape == own.shape:
+            return full
+        return full[order] if (full.shape[1:], len(own)) == (own.shape[1:], len(order)) else own
+
+    leaves, structure = jax.tree.flatten(part)
+    return jax.tree.unflatten(structure, list(map(pick, jax.tree.leaves(whole), leaves)))
 
 
 def _accumulated(

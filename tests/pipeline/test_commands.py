@@ -18,7 +18,7 @@ def test_exploit(study, rnad):
         11 / 12
     )
     raw, rounded = (rnad("exploit", "kuhn_poker", CHECKPOINT, *x).out for x in ([], ["--rounded"]))
-    assert raw.startswith("NashConv 0.") and raw != rounded
+    assert raw.startswith("NashConv, exact: 0.") and raw != rounded
 
 
 @pytest.mark.parametrize(

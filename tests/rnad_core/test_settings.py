@@ -30,7 +30,7 @@ def test_other_spellings_give_the_clean_result(typed, clean):
     [
         ({"learning_rat": 1}, "learning_rat: unknown key; did you mean 'learning_rate'"),
         ({"network": {"hiden": [3]}}, "network.hiden: unknown key; did you mean 'hidden'"),
-        ({"network": {"kind": "table", "hidden": [3]}}, "network.hidden: unknown key"),
+        ({"network": {"kind": "table", "depth": 3}}, "network.depth: unknown key"),
         ({"network": {"hidden": [8, 0]}}, r"network.hidden\[1\]: 0 is out of range"),
         ({"network": "mlp"}, "network: expected 'key: value' pairs"),
         ({"learner": "rand"}, "learner: 'rand' is not known; did you mean 'rnad'"),

@@ -31,7 +31,7 @@ def test_small_games_compile_and_big_ones_do_not():
         ("kuhn_poker(players=1)", {}, "check the game's parameters"),
         ("chess", {"backend": "tree"}, "the limit is 1,000,000 histories"),
         ("tic_tac_toe", {"input": "information_state"}, "set input to observation"),
-        ("kuhn_poker", {"backend": "gpu"}, "choose from auto, tree, host"),
+        ("kuhn_poker", {"backend": "gpu"}, "choose from auto, tree, device, host"),
     ],
 )
 def test_refusals_give_their_reason_and_print_nothing(name, options, reason, capfd):

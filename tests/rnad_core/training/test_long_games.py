@@ -93,3 +93,18 @@ def test_games_in_progress_survive_a_resume(tmp_path):
     assert same_arrays(dataclasses.astuple(whole), dataclasses.astuple(resumed))
     row = whole.rows[-1]
     assert row["decisions"] == 560 and 8 <= row["episodes"] <= 560 / 12 and row["cut_share"] == 0
+
+
+@pytest.mark.parametrize("games", [64, 20_000], ids=["few rows used", "most rows used"])
+def test_a_table_of_views_learns_alike_from_the_rows_in_use(monkeypatch, games):
+    game, key = game_of("leduc_poker"), jax.random.key(0)
+    agent = random_agent(game)
+    learner = Rnad(run_settings(game, network=plain(agent.network)), game.info, game.views)
+    played = DeviceRollout(game, 8).self_play_on_table(Uniform(), draw_deals(key, games), key)
+
+    def gradient(wide):
+        monkeypatch.setattr(micro_batches, "_WIDE", wide)
+        return jax.jit(lambda x: learner._gradient(learner.init(agent.weights, None), x))(played)
+
+    for whole, part in zip(*(jax.tree.leaves(gradient(wide)) for wide in (10**9, 0)), strict=True):
+        np.testing.assert_allclose(part, whole, rtol=1e-3, atol=1e-4 * np.abs(whole).max())
