@@ -1,5 +1,5 @@
 # Junqi on the real board, with the network, batch and settings that DeepNash used for Stratego
-# (Perolat et al., 2022). DeepNash ran on a thousand accelerators: on one, start with fewer updates.
+# (Perolat et al., 2022). The whole schedule is far too long for one GPU: stop at any checkpoint.
 
 seeds: [0]
 
