@@ -10,8 +10,9 @@ from rnad_core.errors import RnadError
 from rnad_core.settings import parse_choice
 
 _PACKAGE = Path(__file__).parent
+# Under their own names, DVC and git would take the shipped files for live ones.
 _TEMPLATE = {
-    "dvc.yaml": "dvc.yaml",
+    "stages.yaml": "dvc.yaml",
     "curves.vega.json": "curves.vega.json",
     "gitignore": ".gitignore",
 }

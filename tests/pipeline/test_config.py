@@ -106,7 +106,7 @@ def test_every_preset_is_valid(rnad, preset):
     ("own", "shipped"),
     [
         ("params.yaml", "presets/default.yaml"),
-        ("dvc.yaml", "template/dvc.yaml"),
+        ("dvc.yaml", "template/stages.yaml"),
         ("curves.vega.json", "template/curves.vega.json"),
     ],
 )

@@ -65,3 +65,12 @@ def test_repro_runs_only_what_an_edit_touches(tmp_path, rnad, edit, finished_stu
     assert refused.returncode != 0 and "did you mean 'eta'?" in refused.stderr
     assert "Traceback" not in refused.stderr
     assert (contents(tmp_path / "artifacts/train"), contents(tmp_path / "reports")) == results
+
+
+def test_dvc_reads_the_checkouts_own_study_and_no_other(monkeypatch):
+    root = Path(__file__).parents[2]
+    assert not [*root.glob("pipeline/**/dvc.yaml"), *root.glob("tests/**/dvc.yaml")]
+    if (root / ".git").exists():
+        monkeypatch.chdir(root)
+        listed = dvc("stage", "list", "--all", "--name-only", "--fail")
+        assert listed.returncode == 0 and "train@junqi_rnad" in listed.stdout
