@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from pipeline.fingerprint import folder_digest
 from pipeline.report.sections import RETURNS
@@ -80,9 +80,10 @@ def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]
         axes.fill_between(decisions, values.min(), values.max(), color=colour, alpha=0.2, lw=0)
     if metric == "nash_conv" and (curves[metric] > 0).any():
         axes.set_yscale("log")
+        is_wide = curves[metric].max() > 1_000 * curves[metric].min()
+        axes.yaxis.set_major_locator(LogLocator(subs=(1,) if is_wide else (1, 2, 5)))
         axes.yaxis.set_major_formatter("{x:g}")
-        is_narrow = curves[metric].max() < 10 * curves[metric].min()
-        axes.yaxis.set_minor_formatter("{x:g}" if is_narrow else "")
+        axes.yaxis.set_minor_formatter("")
     is_rivalry = metric == "mean_return" and "win_rate_vs_uniform" in curves
     axes.set_title(_PANELS[metric] + " against uniform" * is_rivalry, fontsize=11)
     axes.set_xlabel("decisions")
