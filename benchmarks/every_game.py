@@ -25,7 +25,7 @@ def attempt(name: str) -> tuple[str, str]:
         agent = rnad_core.train(game, updates=3, batch_size=8, max_decisions=decisions)
         # The policy's last layer starts at zero.
         if np.any(agent.weights["policy"]["head"]["kernel"]):
-            return "trained", "compiled" if game.info.compiled else "on the host"
+            return "trained", "compiled" if game.info.tabulated else "on the host"
     return "FAILED", "the policy did not move"
 
 

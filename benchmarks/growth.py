@@ -8,8 +8,8 @@ from pathlib import Path
 
 import rnad_core
 from pipeline.collect import collect
-from pipeline.config import load_study
-from pipeline.params_file import to_yaml
+from pipeline.study.loading import load_study
+from pipeline.study.params_file import to_yaml
 from rnad_core.bench import time_updates
 from rnad_core.learners.catalog import resolve_run
 from rnad_core.training.loop import Trainer

@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pipeline.params_file import read_yaml, to_yaml
-from pipeline.scaffold import presets
+from pipeline.study.params_file import read_yaml, to_yaml
+from pipeline.study.scaffold import presets
 
 RATES = [3e-3, 1e-2]
 REGULARISERS = {"rnad_short": "uniform_penalty", "ppo": "entropy_bonus", "mmd": "magnet_weight"}

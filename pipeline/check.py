@@ -5,9 +5,9 @@ caught here to cost nothing. The stamps written here tell DVC when the code has 
 that code is installed.
 """
 
-from pipeline import fingerprint
-from pipeline.collected import player_digests
-from pipeline.sources import sources_digest
+from pipeline.artifacts import keys as fingerprint
+from pipeline.artifacts.collected import player_digests
+from pipeline.artifacts.sources import sources_digest
 from pipeline.study import Study
 from rnad_core.errors import Blame
 from rnad_core.evaluation.contract import check_game

@@ -4,10 +4,10 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from pipeline.collected import write_collected
-from pipeline.config import episodes_within, players_of
+from pipeline.artifacts.collected import write_collected
+from pipeline.cli.terminal import progress_bar, say
 from pipeline.study import Study
-from pipeline.terminal import progress_bar, say
+from pipeline.study.loading import episodes_within, players_of
 from rnad_core.agents.catalog import make_agent
 from rnad_core.evaluation.matches import tournament_deals
 from rnad_core.games.base import AnyGame
@@ -34,7 +34,7 @@ def collect(study: Study, name: str) -> None:
     deal_key = jax.random.key(np.uint32(entry.evaluate.seed))
     deals = tournament_deals(game.info, deal_key, entry.evaluate.games_per_pair)
     write_collected(study, name, game, decisions, probes, deals)
-    where = "compiled to arrays" if game.info.compiled else f"stepped on the {game.info.backend}"
+    where = "compiled to arrays" if game.info.tabulated else f"stepped on the {game.info.backend}"
     say(f"{name}: {game.info.name} is {where}; stored {episodes:,} games by {settings.teacher}")
 
 

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from pipeline.layout import agent_name, searching
-from pipeline.schema import Gate
+from pipeline.artifacts.paths import agent_name, searching
+from pipeline.results.summary import read_summary
 from pipeline.study import Study
-from pipeline.summary import read_summary
+from pipeline.study.schema import Gate
 from rnad_core.errors import RnadError
 
 COLUMNS = ("agent", "metric", "value", "threshold", "result")

@@ -6,14 +6,14 @@ MLflow hears nothing of a stage that DVC skips or restores, so this stage runs e
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pipeline.fingerprint import files_in, folder_digest
-from pipeline.layout import SeedFiles, agent_name
+from pipeline.artifacts.keys import files_in, folder_digest
+from pipeline.artifacts.paths import SeedFiles, agent_name
+from pipeline.artifacts.trained import RunRecord, read_record
+from pipeline.cli.terminal import say
+from pipeline.results.summary import read_summary
+from pipeline.results.tables import mean_row
 from pipeline.study import Run, Study
-from pipeline.summary import read_summary
-from pipeline.tables import mean_row
-from pipeline.terminal import say
 from pipeline.tracking.store import Store, TrackingError, reaching_the_store
-from pipeline.trained import RunRecord, read_record
 from rnad_core.storage import write_json
 
 

@@ -15,17 +15,17 @@ from typing import TypeAlias
 import filelock
 import jax
 
-from pipeline.collected import Collected
-from pipeline.config import locate
-from pipeline.interrupts import deferred_stop
-from pipeline.layout import SeedFiles, agent_name, numbered_folders
-from pipeline.seed_run import SeedRun, final_row, headline
-from pipeline.sources import matching_seed, source_runs
+from pipeline.artifacts.collected import Collected
+from pipeline.artifacts.paths import SeedFiles, agent_name, numbered_folders
+from pipeline.artifacts.seed_run import SeedRun, final_row, headline
+from pipeline.artifacts.sources import matching_seed, source_runs
+from pipeline.artifacts.trained import RunRecord, is_current, read_record, write_record
+from pipeline.cli.interrupts import deferred_stop
+from pipeline.cli.terminal import say
+from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
-from pipeline.tables import read_numbers
-from pipeline.terminal import say
+from pipeline.study.loading import locate
 from pipeline.tracking.live import LiveRun
-from pipeline.trained import RunRecord, is_current, read_record, write_record
 from rnad_core.agents.catalog import make_agent
 from rnad_core.agents.checkpoint import load_agent
 from rnad_core.errors import DivergedError

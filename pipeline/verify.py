@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.artifacts.paths import Layout, SeedFiles, numbered_folders
+from pipeline.artifacts.trained import read_record
 from pipeline.collect import collect
-from pipeline.evaluate.stage import evaluate
-from pipeline.layout import Layout, SeedFiles, numbered_folders
+from pipeline.evaluate import evaluate
+from pipeline.results.summary import read_summary
 from pipeline.study import Run, Study
-from pipeline.summary import read_summary
 from pipeline.train import train
-from pipeline.trained import read_record
 
 
 class Difference(NamedTuple):

@@ -12,12 +12,12 @@ import jax
 import jax.extend
 import jax.numpy as jnp
 
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.catalog import make_agent
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.base import RunSettings
 from rnad_core.networks.base import Network, blank_view
-from rnad_core.networks.convolution import unbanded
+from rnad_core.networks.layers.convolution import unbanded
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory

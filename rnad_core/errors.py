@@ -10,6 +10,10 @@ class RnadError(Exception):
     """A mistake in what the user supplied: a setting, a game or a file."""
 
 
+class RnadWarning(UserWarning):
+    """Something that the user should put right, but that does not stop the work."""
+
+
 class DivergedError(RnadError):
     """Training produced a number that is not finite."""
 

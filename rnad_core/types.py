@@ -91,18 +91,21 @@ class GameInfo:
             )
 
     @property
-    def compiled(self) -> bool:
+    def tabulated(self) -> bool:
         """Whether the whole tree is held as arrays, which makes matches exact."""
         return self.backend == "tree"
 
+    compiled = tabulated
+    """Its name in the first release."""
+
     @property
     def lists_views(self) -> bool:
-        return self.compiled or self.signature.slots > 0
+        return self.tabulated or self.signature.slots > 0
 
     @property
     def solvable(self) -> bool:
         """Whether best responses can be computed exactly."""
-        return self.compiled and self.perfect_recall
+        return self.tabulated and self.perfect_recall
 
     @property
     def name(self) -> str:

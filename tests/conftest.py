@@ -25,7 +25,8 @@ def shared_compilation_cache(tmp_path_factory):
     import jax
 
     base = tmp_path_factory.getbasetemp()
-    cache = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled")
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    cache = os.environ.get("JAX_COMPILATION_CACHE_DIR") or str(shared / "compiled")
     # With a size limit, JAX locks the cache, so that workers can share it.
     jax.config.update("jax_compilation_cache_max_size", 2**30)
     os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)

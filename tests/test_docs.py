@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import schema
+from pipeline.study import schema
 from pipeline.sweep.space import Sweep
 from rnad_core.exploiter import ExploitSettings
 from rnad_core.learners.base import RunSettings

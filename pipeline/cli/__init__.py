@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from pipeline.cli import agents, board, research, stages
-from pipeline.interrupts import StoppedError
+from pipeline.cli.interrupts import StoppedError
 from rnad_core.errors import RnadError
 
 app = typer.Typer(

@@ -15,7 +15,7 @@ _Limit = Annotated[int | None, typer.Option(help="Compile games of up to this ma
 
 def games(as_json: AsJson = False) -> None:
     """List the games, and the learners that suit each."""
-    from pipeline.terminal import print_table
+    from pipeline.cli.terminal import print_table
     from rnad_core.games.catalog import list_games
     from rnad_core.learners.catalog import learners_for
 
@@ -51,7 +51,7 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """Play two agents against each other, seats alternating."""
-    from pipeline.terminal import progress_bar
+    from pipeline.cli.terminal import progress_bar
     from rnad_core.agents.catalog import make_agent
     from rnad_core.evaluation.matches import FIGURES, SEATS, Games, seeded_match
     from rnad_core.games.catalog import build_game
@@ -118,7 +118,7 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
-    from pipeline.terminal import progress_bar, say
+    from pipeline.cli.terminal import progress_bar, say
     from rnad_core.agents.catalog import make_agent
     from rnad_core.evaluation import best_response
     from rnad_core.exploiter import Exploiter, ExploitSettings

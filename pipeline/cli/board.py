@@ -21,7 +21,7 @@ def play(
     rounded: Rounded = False,
 ) -> None:
     """Play against an agent yourself."""
-    from pipeline.play import play_games
+    from pipeline.board.terminal import play_games
     from rnad_core.games.catalog import describe, read_position
 
     settings = checked_game(game, [agent])
@@ -46,8 +46,8 @@ def position(
     as_json: AsJson = False,
 ) -> None:
     """Show a position, its moves, and what an agent makes of it."""
-    from rnad_core.games import position as positions
     from rnad_core.games.catalog import read_position
+    from rnad_core.games.text import position as positions
 
     settings = checked_game(game, [agent] if agent else [])
     here = positions.play_line(read_position(settings, text), moves)

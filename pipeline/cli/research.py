@@ -16,10 +16,10 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Search a run's settings, by grid or with TPE."""
-    from pipeline.config import load_study
+    from pipeline.cli.terminal import print_table
+    from pipeline.study.loading import load_study
     from pipeline.sweep.search import as_row, search
     from pipeline.sweep.space import load_sweep
-    from pipeline.terminal import print_table
 
     study = load_study(params)
     plan = load_sweep(file, study)
@@ -38,8 +38,8 @@ def sweep(
 def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Do the work again elsewhere, and compare every byte."""
     from pipeline import verify as check
-    from pipeline.config import load_study
     from pipeline.study import choose
+    from pipeline.study.loading import load_study
 
     study = load_study(params)
     found, changes = check.verify(study, choose(study.runs, runs, "run"), with_reports=not runs)
@@ -66,7 +66,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Measure how fast a learner trains on this machine."""
-    from pipeline.params_file import parse_yaml
+    from pipeline.study.params_file import parse_yaml
     from rnad_core.bench import bench as measure
     from rnad_core.games.catalog import make_game
     from rnad_core.learners.catalog import resolve_run

@@ -18,7 +18,7 @@ def init(
     preset: Annotated[str, typer.Option(help="The params file to start from.")] = "default",
 ) -> None:
     """Start a study, with git and DVC set up."""
-    from pipeline import scaffold
+    from pipeline.study import scaffold
 
     scaffold.init(folder, preset)
 
@@ -31,8 +31,8 @@ def check(
 ) -> None:
     """Check a params file, and print it with its defaults."""
     from pipeline.check import check_own_games, write_stamps
-    from pipeline.config import load_study
-    from pipeline.params_file import to_yaml
+    from pipeline.study.loading import load_study
+    from pipeline.study.params_file import to_yaml
 
     study = load_study(file)
     check_own_games(study)
@@ -47,8 +47,8 @@ def check(
 def collect(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Store a teacher's games, probes, deals and the tree."""
     from pipeline import collect as stage
-    from pipeline.config import load_study
     from pipeline.study import choose
+    from pipeline.study.loading import load_study
 
     study = load_study(params)
     for game in choose(study.games, games, "game"):
@@ -71,8 +71,8 @@ def train(
 ) -> None:
     """Train each seed of a run, going on from saved work."""
     from pipeline import train as stage
-    from pipeline.config import load_study
     from pipeline.study import choose
+    from pipeline.study.loading import load_study
     from rnad_core.training import cluster
 
     if together := bool(distributed or coordinator or processes or process is not None):
@@ -92,9 +92,9 @@ def train(
 
 def evaluate(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Play the round robin, and measure NashConv."""
-    from pipeline.config import load_study
-    from pipeline.evaluate import stage
+    from pipeline import evaluate as stage
     from pipeline.study import choose
+    from pipeline.study.loading import load_study
 
     study = load_study(params)
     for game in choose(study.games, games, "game"):
@@ -110,10 +110,10 @@ def report(
     pages: Annotated[bool, typer.Option(help="Write index.html and README.md.")] = True,
 ) -> None:
     """Draw the figures, and write the report's pages."""
-    from pipeline.config import load_study
     from pipeline.report.figures import draw
     from pipeline.report.pages import write_pages
     from pipeline.study import choose
+    from pipeline.study.loading import load_study
 
     study = load_study(params)
     for game in choose(study.games, games, "game") if figures else ():
@@ -130,16 +130,16 @@ def track(
 ) -> None:
     """Add to MLflow whatever it lacks of the study's files."""
     from pipeline import track as stage
-    from pipeline.config import load_study
+    from pipeline.study.loading import load_study
 
     stage.track(load_study(params), keep_going=keep_going)
 
 
 def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Fail if a result misses its threshold."""
-    from pipeline.config import load_study
+    from pipeline.cli.terminal import print_table
     from pipeline.gate import COLUMNS, judge
-    from pipeline.terminal import print_table
+    from pipeline.study.loading import load_study
 
     study = load_study(params)
     verdicts = judge(study, study.gates)

@@ -12,10 +12,10 @@ from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from pipeline.fingerprint import folder_digest
+from pipeline.artifacts.keys import folder_digest
 from pipeline.report.sections import RETURNS
+from pipeline.results.summary import read_summary
 from pipeline.study import Study
-from pipeline.summary import read_summary
 from rnad_core.storage import write_file, write_json
 
 FIGURES = {

@@ -7,11 +7,11 @@ from typing import Any
 import jinja2
 
 from pipeline import gate
+from pipeline.cli.terminal import say
 from pipeline.report import sections
 from pipeline.report.figures import FIGURES
+from pipeline.results.summary import read_summary
 from pipeline.study import Study
-from pipeline.summary import read_summary
-from pipeline.terminal import say
 from rnad_core.errors import RnadError
 from rnad_core.storage import write_file
 

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from pipeline.results.summary import rating
 from pipeline.study import Run
-from pipeline.summary import rating
-from rnad_core.agents.baselines import BASELINES
+from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.evaluation.matches import FIGURES, SEATS
 from rnad_core.settings import flattened, plain
 

@@ -18,18 +18,18 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipeline import terminal
+from pipeline.artifacts.collected import Collected
+from pipeline.artifacts.keys import digest, training_code
+from pipeline.artifacts.sources import sources_digest
+from pipeline.cli import terminal
+from pipeline.cli.interrupts import StoppedError
+from pipeline.cli.terminal import say
 from pipeline.collect import collect
-from pipeline.collected import Collected
-from pipeline.fingerprint import digest, training_code
-from pipeline.interrupts import StoppedError
-from pipeline.sources import sources_digest
+from pipeline.results.tables import write_table
 from pipeline.study import Study
 from pipeline.sweep.sampler import Sampler, Trial
 from pipeline.sweep.space import Sweep
 from pipeline.sweep.trial import Attempt
-from pipeline.tables import write_table
-from pipeline.terminal import say
 from pipeline.train import alone
 from rnad_core import extensions
 from rnad_core.errors import RnadError

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pipeline.config import check_seeds, make_run
-from pipeline.params_file import read_yaml
 from pipeline.study import Run, Study, choose
+from pipeline.study.loading import check_seeds, make_run
+from pipeline.study.params_file import read_yaml
 from rnad_core.errors import Blame, RnadError
 from rnad_core.evaluation.monitor import figures_for
 from rnad_core.games.catalog import describe

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipeline.interrupts import StoppedError
-from pipeline.layout import SeedFiles
-from pipeline.seed_run import final_row
+from pipeline.artifacts.paths import SeedFiles
+from pipeline.artifacts.seed_run import final_row
+from pipeline.cli.interrupts import StoppedError
+from pipeline.results.tables import tidy
 from pipeline.study import Study
 from pipeline.sweep.sampler import STAGES, Trial, should_prune
 from pipeline.sweep.space import Sweep, trial_run
-from pipeline.tables import tidy
 from pipeline.train import train
 from rnad_core import storage
 from rnad_core.errors import DivergedError, RnadError

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 
-from pipeline.interrupts import StoppedError
-from pipeline.layout import Layout, SeedFiles
-from pipeline.terminal import say
+from pipeline.artifacts.paths import Layout, SeedFiles
+from pipeline.artifacts.trained import RunRecord
+from pipeline.cli.interrupts import StoppedError
+from pipeline.cli.terminal import say
 from pipeline.tracking.mirror import Mirror
 from pipeline.tracking.store import Store, TrackingError, reaching_the_store
-from pipeline.trained import RunRecord
 from rnad_core.training.loop import Row
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.layout import SeedFiles, numbered_folders
-from pipeline.tables import mean_row, read_numbers
+from pipeline.artifacts.paths import SeedFiles, numbered_folders
+from pipeline.results.tables import mean_row, read_numbers
 from pipeline.tracking.model import package
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.fingerprint import versions
+from pipeline.artifacts.keys import versions
 from rnad_core.agents.base import policy_of
 from rnad_core.agents.checkpoint import load_agent
 from rnad_core.agents.tabular import slot_finder

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from pipeline.fingerprint import versions
-from pipeline.layout import Layout, agent_name
+from pipeline.artifacts.keys import versions
+from pipeline.artifacts.paths import Layout, agent_name
+from pipeline.artifacts.trained import RunRecord
 from pipeline.tracking.mirror import Mirror
-from pipeline.trained import RunRecord
 from rnad_core.errors import RnadError
 from rnad_core.settings import flattened
 

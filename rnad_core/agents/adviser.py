@@ -11,8 +11,8 @@ import numpy as np
 from rnad_core.agents.base import Agent, act
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.games.position import Freeform, Move, Position
-from rnad_core.games.tree_game import TreeGame
+from rnad_core.games.text.position import Freeform, Move, Position
+from rnad_core.games.tree.game import TreeGame
 from rnad_core.types import Memory, View
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.baselines import BASELINES, unsuited, with_search
+from rnad_core.agents.baselines.catalog import BASELINES, unsuited, with_search
 from rnad_core.agents.checkpoint import load_agent, read_manifest
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search import Search, Simulations, require_searchable
+from rnad_core.agents.search.mcts import Search, Simulations, require_searchable
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.catalog import describe, require_solvable, same_game
@@ -87,7 +87,7 @@ def require_guide(name: str, network: Network) -> None:
 def needs_tree(name: str, game: GameInfo) -> bool:
     """Whether the agent plays only if the game is compiled: a table, or a search."""
     name, simulations = split_search(name)
-    if game.compiled and (simulations or name.lower() == "mcts"):
+    if game.tabulated and (simulations or name.lower() == "mcts"):
         return True
     if name.lower() in BASELINES:
         return BASELINES[name.lower()].needs_tree

@@ -9,10 +9,10 @@ import numpy as np
 
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
-from rnad_core.agents.baselines import with_search
+from rnad_core.agents.baselines.catalog import with_search
 from rnad_core.agents.catalog import require_guide
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search import Search, Simulations
+from rnad_core.agents.search.mcts import Search, Simulations
 from rnad_core.agents.tabular import slot_finder
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings

@@ -13,8 +13,8 @@ from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of
 from rnad_core.errors import RnadError
 from rnad_core.games.base import MOST_HISTORIES, AnyGame, Game, GameSettings
 from rnad_core.games.catalog import build_game
-from rnad_core.games.sequence_form import ranges
-from rnad_core.games.tree_game import TreeGame
+from rnad_core.games.tree.game import TreeGame
+from rnad_core.solvers.sequence_form import ranges
 from rnad_core.types import Memory, Signature, View, take
 
 _BLOCK = 256

@@ -9,7 +9,7 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.tabular import solvable, tabulate
 from rnad_core.games.base import AnyGame
-from rnad_core.games.sequence_form import Sequences
+from rnad_core.solvers.sequence_form import Sequences, sequence_form
 
 
 class Exploitation(NamedTuple):
@@ -32,7 +32,7 @@ def nash_conv(game: AnyGame, agent: Agent) -> float:
 def exploit(game: AnyGame, agent: Agent) -> Exploitation:
     require_fit(agent, game.info)
     compiled = solvable(game, "exact NashConv")
-    form, policy = compiled.exact.sequence_form, tabulate(compiled, agent)
+    form, policy = sequence_form(compiled.exact), tabulate(compiled, agent)
     plans = [own.plan(own.choices(policy)) for own in form.players]
     return Exploitation(
         tuple(_best_value(own, form.payoffs(p, plans[1 - p])) for p, own in enumerate(form.players))

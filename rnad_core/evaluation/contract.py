@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.rollout.base import Manner, draw_deals

@@ -13,11 +13,11 @@ from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.tabular import tabulate
 from rnad_core.evaluation.intervals import Interval, clustered_mean, clustered_share
 from rnad_core.games.base import AnyGame
-from rnad_core.games.sequence_form import SequenceForm
-from rnad_core.games.tree_game import TreeGame
+from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.settings import Range, Seed, parse_value
+from rnad_core.solvers.sequence_form import SequenceForm, sequence_form
 from rnad_core.types import Deals, GameInfo
 
 Games = Annotated[int, Range(1, 10_000_000)]
@@ -161,7 +161,7 @@ def round_robin(
         for a, b in pairs:
             yield a, b, sampled_meeting(game, agents[a], agents[b], deals, games, key)
         return
-    form = game.exact.sequence_form
+    form = sequence_form(game.exact)
     reach = {name: _reach(form, tabulate(game, agent)) for name, agent in agents.items()}
     returns, ending = np.unique(form.returns.T.reshape(-1), return_inverse=True)
     seats = np.repeat([0, 1], len(returns))

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.special import entr
 
 from rnad_core.agents.base import Agent, Reactive, policy_of
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.evaluation.best_response import nash_conv
 from rnad_core.evaluation.matches import round_robin, tournament_deals
 from rnad_core.evaluation.scores import score_on
@@ -50,7 +50,7 @@ class Monitor:
         pair: dict[str, Agent] = {"agent": agent, "uniform": Uniform()}
         ((_, _, meeting),) = round_robin(self._game, pair, self._deals, self._games, self._key)
         result = meeting.result().flat()
-        for end in ("",) if self._game.info.compiled else ("", "_low", "_high"):
+        for end in ("",) if self._game.info.tabulated else ("", "_low", "_high"):
             row[f"win_rate_vs_uniform{end}"] = result[f"win{end}"]
             row[f"mean_return{end}"] = result[f"mean_return{end}"]
         return row

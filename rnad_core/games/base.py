@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, run
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.games.position import Position
+from rnad_core.games.text.position import Position
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, View
 

@@ -5,23 +5,23 @@ import functools
 from typing import Any
 
 from rnad_core.errors import Blame, RnadError, suggest
-from rnad_core.games import spec
 from rnad_core.games.base import AnyGame, GameSettings, OwnGame
 from rnad_core.games.cartpole import CartPole
 from rnad_core.games.connect_four import ConnectFour
 from rnad_core.games.corridor import Corridor
 from rnad_core.games.junqi.game import Junqi
 from rnad_core.games.openspiel import loading, survey
-from rnad_core.games.openspiel.compiler import compile_tree
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.position import OpenSpielPosition
-from rnad_core.games.position import Position
+from rnad_core.games.openspiel.tabulation import tabulate_tree
 from rnad_core.games.rummikub.game import Rummikub
 from rnad_core.games.tafl.game import Tafl
 from rnad_core.games.tafl.rule_sets import RULE_SETS
-from rnad_core.games.tree import Tree
-from rnad_core.games.tree_game import compiled_game
-from rnad_core.games.walk import walk_tree
+from rnad_core.games.text import spec
+from rnad_core.games.text.position import Position
+from rnad_core.games.tree.arrays import Tree
+from rnad_core.games.tree.game import tabulated_game
+from rnad_core.games.tree.walk import walk_tree
 from rnad_core.settings import parse
 from rnad_core.types import Backend, GameInfo
 
@@ -60,11 +60,11 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
     """Builds a game. Given its `tree`, a compiled game is not walked again."""
     info, limit = describe(settings), settings.max_histories
     if own := own_game(settings.name):
-        return compiled_game(tree or walk_tree(own, limit), info) if info.compiled else own
+        return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
     rules = loading.load(settings.name, settings.input)
-    if not info.compiled:
+    if not info.tabulated:
         return OpenSpielHost(rules, info)
-    return compiled_game(tree or compile_tree(rules, limit), info)
+    return tabulated_game(tree or tabulate_tree(rules, limit), info)
 
 
 def read_position(settings: GameSettings, text: str | None = None) -> Position:
@@ -104,7 +104,7 @@ def describe(settings: GameSettings) -> GameInfo:
         fits = may_compile and survey.fits(rules, settings.max_histories)
     backend: Backend = "tree" if may_compile and fits else info.backend
     if settings.backend == "tree" and not fits:
-        raise RnadError(f"{_why_not_compiled(settings)}, or set backend to auto")
+        raise RnadError(f"{_why_not_tabulated(settings)}, or set backend to auto")
     if settings.backend not in ("auto", backend):
         raise RnadError(f"{info.name} cannot run on the {settings.backend}; set backend to auto")
     return dataclasses.replace(info, backend=backend)
@@ -114,15 +114,15 @@ def require_solvable(settings: GameSettings, purpose: str) -> None:
     """Refuses, before any compiling, a game on which `purpose` could not be computed exactly."""
     info = describe(settings)
     info.require_players(2, purpose)
-    if not info.compiled:
-        raise RnadError(f"{purpose} needs the whole tree, but {_why_not_compiled(settings)}")
+    if not info.tabulated:
+        raise RnadError(f"{purpose} needs the whole tree, but {_why_not_tabulated(settings)}")
     if not info.perfect_recall:
         raise RnadError(
             f"{purpose} needs perfect recall, which {info.name} lacks; use a form that has it"
         )
 
 
-def _why_not_compiled(settings: GameSettings) -> str:
+def _why_not_tabulated(settings: GameSettings) -> str:
     if settings.backend in ("host", "device"):
         return f"{settings.name} has backend set to {settings.backend}; set it to auto"
     return (

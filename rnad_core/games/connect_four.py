@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.base import Symmetries
-from rnad_core.games.open_position import OpenPosition
-from rnad_core.games.position import play_line
+from rnad_core.games.text.open_position import OpenPosition
+from rnad_core.games.text.position import play_line
 from rnad_core.types import GameInfo, Signature, View
 
 ROWS, COLUMNS = 6, 7

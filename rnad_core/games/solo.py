@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from rnad_core.games.base import Game, State
-from rnad_core.games.position import Move, play_line
+from rnad_core.games.text.position import Move, play_line
 from rnad_core.types import View
 
 _DEALS = 100

@@ -9,7 +9,7 @@ import jax
 from jaxtyping import Array
 
 from rnad_core.learners import micro_batches
-from rnad_core.learners.policy_gradient import PolicyGradient, PolicyGradientState
+from rnad_core.learners.parts.policy_gradient import PolicyGradient, PolicyGradientState
 from rnad_core.networks.base import Output
 from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where
 

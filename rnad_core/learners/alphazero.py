@@ -11,15 +11,15 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8, UInt32
 
 from rnad_core import devices
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search import Search, SearchAgent, Simulations
+from rnad_core.agents.search.mcts import Search, SearchAgent, Simulations
 from rnad_core.chunks import Chunks
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Game, Symmetries
 from rnad_core.learners.base import RunSettings, decayed
-from rnad_core.learners.experience import returns_to_go
 from rnad_core.learners.micro_batches import chunk_size
-from rnad_core.learners.optimizers import OPTIMIZERS
-from rnad_core.learners.replay import Replay
+from rnad_core.learners.parts.experience import returns_to_go
+from rnad_core.learners.parts.optimizers import OPTIMIZERS
+from rnad_core.learners.parts.replay import Replay
 from rnad_core.networks.base import entropy, log_policy, remembers
 from rnad_core.rollout.base import Manner
 from rnad_core.settings import Amount, Count, Range, Rate, Share, Whole

@@ -5,19 +5,19 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from rnad_core.agents.search import require_searchable
+from rnad_core.agents.search.mcts import require_searchable
 from rnad_core.errors import Blame, RnadError
 from rnad_core.learners.actor_critic import ActorCritic, actor_critic_defaults
 from rnad_core.learners.alphazero import AlphaZero, AlphaZeroSettings, alphazero_defaults
 from rnad_core.learners.base import Learner, RunSettings
 from rnad_core.learners.cloning import Cloning, CloningSettings, cloning_defaults
 from rnad_core.learners.dqn import Dqn, DqnSettings, dqn_defaults
-from rnad_core.learners.policy_gradient import PolicyGradientSettings
+from rnad_core.learners.parts.memory_estimate import require_room
+from rnad_core.learners.parts.policy_gradient import PolicyGradientSettings
 from rnad_core.learners.ppo import Ppo, PpoSettings, ppo_defaults
 from rnad_core.learners.reinforce import Reinforce, ReinforceSettings, reinforce_defaults
 from rnad_core.learners.rnad.learner import build_rnad
 from rnad_core.learners.rnad.settings import RnadSettings, rnad_defaults
-from rnad_core.learners.room import require_room
 from rnad_core.networks.base import Network, remembers
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import (

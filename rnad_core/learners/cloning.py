@@ -10,7 +10,12 @@ from jaxtyping import Array
 
 from rnad_core.errors import RnadError
 from rnad_core.learners import micro_batches
-from rnad_core.learners.descent import Descent, DescentSettings, DescentState, descent_defaults
+from rnad_core.learners.parts.descent import (
+    Descent,
+    DescentSettings,
+    DescentState,
+    descent_defaults,
+)
 from rnad_core.networks.base import entropy, greedy_policy, log_policy
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where

@@ -13,8 +13,8 @@ from rnad_core import devices
 from rnad_core.agents.network import Exploring, NetworkAgent
 from rnad_core.errors import RnadError
 from rnad_core.learners.base import RunSettings, decayed
-from rnad_core.learners.experience import sequels
-from rnad_core.learners.replay import Replay
+from rnad_core.learners.parts.experience import sequels
+from rnad_core.learners.parts.replay import Replay
 from rnad_core.networks.base import blank_view, greedy_policy, remembers
 from rnad_core.settings import Amount, Count, Range, Rate, Share
 from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, static, take

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from rnad_core.errors import RnadError
 from rnad_core.learners import micro_batches
 from rnad_core.learners.base import decayed
-from rnad_core.learners.policy_gradient import (
+from rnad_core.learners.parts.policy_gradient import (
     PolicyGradient,
     PolicyGradientSettings,
     PolicyGradientState,

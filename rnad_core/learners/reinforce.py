@@ -10,8 +10,13 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core import devices
 from rnad_core.learners import micro_batches
-from rnad_core.learners.descent import Descent, DescentSettings, DescentState, descent_defaults
-from rnad_core.learners.experience import returns_to_go
+from rnad_core.learners.parts.descent import (
+    Descent,
+    DescentSettings,
+    DescentState,
+    descent_defaults,
+)
+from rnad_core.learners.parts.experience import returns_to_go
 from rnad_core.networks.base import Output, entropy, log_policy
 from rnad_core.settings import Amount, Share
 from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where

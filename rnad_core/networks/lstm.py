@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.networks.base import Output, blank_view
+from rnad_core.networks.layers.precision import Precision, in_precision
 from rnad_core.networks.mlp import Width, heads
-from rnad_core.networks.precision import Precision, in_precision
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, Threads, View, Weights, select
 

@@ -7,7 +7,7 @@ import flax.linen as nn
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.networks.base import Output, blank_view
-from rnad_core.networks.precision import Precision, in_precision
+from rnad_core.networks.layers.precision import Precision, in_precision
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View, Weights
 

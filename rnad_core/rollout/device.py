@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from rnad_core.agents.base import Reactive, is_reactive
-from rnad_core.agents.playouts import opened
+from rnad_core.agents.search.playouts import opened
 from rnad_core.games.base import Game, State
 from rnad_core.rollout.base import Lineup, Manner
 from rnad_core.rollout.pooling import pooled, sides_of

@@ -9,7 +9,7 @@ from jaxtyping import Array, Int
 
 from rnad_core.chunks import representatives
 from rnad_core.games.base import Game, State
-from rnad_core.games.tree_game import TreeGame
+from rnad_core.games.tree.game import TreeGame
 from rnad_core.types import Sides, Trajectory, Unbuilt, View, both_sides
 
 

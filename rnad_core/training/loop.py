@@ -21,9 +21,9 @@ from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, blank_trajectory
 from rnad_core.rollout.device import DeviceRollout, Playing
-from rnad_core.rollout.workers import InWorkers
 from rnad_core.training import cluster, updates
 from rnad_core.training.placement import Placement, explaining_memory
+from rnad_core.training.workers import InWorkers
 from rnad_core.types import Metrics, Weights
 
 Row: TypeAlias = dict[str, float]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pipeline import play
+from pipeline.board import terminal as play
 
 TINY = "junqi(board=tiny)"
 DUEL = "red: F@b1 5@c3; blue: F@b12 7@e11; turn: red"

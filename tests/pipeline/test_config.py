@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.scaffold import presets
+from pipeline.study.scaffold import presets
 
 MISTAKES = [
     ("seeds: [0, 1]", "seed: [0, 1]", "seed: unknown key; did you mean 'seeds'?"),
@@ -112,4 +112,4 @@ def test_every_preset_is_valid(rnad, preset):
 )
 def test_the_checkout_is_the_default_study(own, shipped):
     root = Path(__file__).parents[2]
-    assert (root / own).read_text() == (root / "pipeline" / shipped).read_text()
+    assert (root / own).read_text() == (root / "pipeline/study" / shipped).read_text()

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from pipeline.layout import numbered_folders
+from pipeline.artifacts.paths import numbered_folders
 from tests.kit import contents
 
 

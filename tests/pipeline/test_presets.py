@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from pipeline.config import load_study
-from pipeline.scaffold import presets
-from rnad_core.agents.baselines import Uniform
+from pipeline.study.loading import load_study
+from pipeline.study.scaffold import presets
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.settings import plain
 from rnad_core.training.loop import Trainer

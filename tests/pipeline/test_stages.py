@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rnad_core
-from pipeline.collected import Collected
-from pipeline.config import load_study
+from pipeline.artifacts.collected import Collected
+from pipeline.study.loading import load_study
 from rnad_core.agents.base import policy_of
 from tests.kit import contents, game_of, same_arrays
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.config import load_study
+from pipeline.study.loading import load_study
 from pipeline.sweep.sampler import Sampler, Trial, should_prune
 from pipeline.sweep.space import load_sweep, trial_run
 

@@ -1,6 +1,6 @@
 import itertools
 
-from pipeline import terminal
+from pipeline.cli import terminal
 
 
 def test_away_from_a_terminal_progress_is_plain_lines_with_the_time_left(monkeypatch, capsys):

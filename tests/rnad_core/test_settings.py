@@ -53,7 +53,7 @@ def test_mistakes_name_their_key(keys, message):
         run_settings(game_of("kuhn_poker"), **keys)
 
 
-def test_a_table_needs_a_compiled_game():
+def test_a_table_needs_a_tabulated_game():
     with pytest.raises(RnadError, match="a table needs a compiled game"):
         run_settings(game_of("phantom_ttt"), network={"kind": "table"})
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import rnad_core
-from pipeline.collected import Collected
-from pipeline.config import load_study
+from pipeline.artifacts.collected import Collected
+from pipeline.study.loading import load_study
 from rnad_core.training.loop import Trainer
 from rnad_core.training.resume import load_progress
 from tests.kit import game_of

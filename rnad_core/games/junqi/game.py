@@ -11,7 +11,7 @@ from rnad_core.games.junqi import observation, rules
 from rnad_core.games.junqi.boards import BOARDS
 from rnad_core.games.junqi.position import JunqiPosition
 from rnad_core.games.junqi.rules import Rules, State
-from rnad_core.games.spec import spell
+from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View
 

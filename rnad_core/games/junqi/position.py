@@ -13,7 +13,7 @@ from rnad_core.errors import RnadError
 from rnad_core.games.junqi import notation, observation, rules
 from rnad_core.games.junqi.boards import FLAG, MINE
 from rnad_core.games.junqi.rules import NOBODY, Rules, State
-from rnad_core.games.position import Move
+from rnad_core.games.text.position import Move
 from rnad_core.types import View
 
 _step = jax.jit(rules.step, static_argnums=0)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from rnad_core.errors import RnadError, suggest
-from rnad_core.games.spec import tidy
+from rnad_core.games.text.spec import tidy
 from rnad_core.types import Input, Signature
 
 SpielGame: TypeAlias = Any

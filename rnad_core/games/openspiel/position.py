@@ -6,11 +6,11 @@ import re
 from functools import cached_property
 
 from rnad_core.errors import RnadError
-from rnad_core.games.openspiel.compiler import chance_outcomes
 from rnad_core.games.openspiel.host import show
 from rnad_core.games.openspiel.loading import Rules, SpielState
-from rnad_core.games.position import Move
-from rnad_core.games.spec import short_name
+from rnad_core.games.openspiel.tabulation import chance_outcomes
+from rnad_core.games.text.position import Move
+from rnad_core.games.text.spec import short_name
 from rnad_core.types import View
 
 _OPEN_BIDDING = re.compile(r".*poker|liars_dice")

@@ -8,7 +8,7 @@ import numpy as np
 
 from rnad_core.games.base import HostBatch
 from rnad_core.games.rummikub.tiles import KINDS
-from rnad_core.games.spec import spell
+from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature
 

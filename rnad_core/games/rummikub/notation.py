@@ -6,9 +6,9 @@
 import numpy as np
 
 from rnad_core.errors import Blame, RnadError
-from rnad_core.games.fields import read_fields
 from rnad_core.games.rummikub import tiles
 from rnad_core.games.rummikub.batch import TILES, Games
+from rnad_core.games.text.fields import read_fields
 from rnad_core.settings import parse_choice, parse_value
 
 _FIELDS = ("rack", "table", "opened", "turn", "opponent", "opponent opened", "pool", "passes")

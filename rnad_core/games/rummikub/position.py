@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from rnad_core.errors import RnadError
-from rnad_core.games.position import Move
 from rnad_core.games.rummikub import notation, solver, tiles
 from rnad_core.games.rummikub.arrangements import Graph, build
 from rnad_core.games.rummikub.batch import Games, RummikubBatch, workspace
 from rnad_core.games.rummikub.candidates import add_sets
+from rnad_core.games.text.position import Move
 from rnad_core.types import View
 
 MOST_PLAYS = 200_000

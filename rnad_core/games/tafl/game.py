@@ -10,12 +10,12 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.base import Symmetries
-from rnad_core.games.spec import spell
 from rnad_core.games.tafl import rules as engine
 from rnad_core.games.tafl import squares
 from rnad_core.games.tafl.position import TaflPosition
 from rnad_core.games.tafl.rule_sets import RULE_SETS, RuleSet
 from rnad_core.games.tafl.rules import State
+from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View
 

@@ -9,11 +9,11 @@ import jax
 import numpy as np
 
 from rnad_core.errors import RnadError
-from rnad_core.games.fields import read_fields
-from rnad_core.games.open_position import OpenPosition
 from rnad_core.games.tafl import rules as engine
 from rnad_core.games.tafl import squares
 from rnad_core.games.tafl.rules import Ending, Pieces
+from rnad_core.games.text.fields import read_fields
+from rnad_core.games.text.open_position import OpenPosition
 from rnad_core.settings import parse_choice
 
 _SIDES = Pieces._fields[:2]

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core import devices
 from rnad_core.chunks import Chunks
 from rnad_core.learners.micro_batches import chunk_size, used_rows
-from rnad_core.learners.optimizers import OPTIMIZERS
+from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.networks.mlp import Mlp
 from rnad_core.types import Sides, Signature, Trajectory, View, Weights, count_of
 

@@ -11,10 +11,10 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
 from rnad_core.games.base import AnyGame
-from rnad_core.games.tree_game import TreeGame
+from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners import micro_batches
 from rnad_core.learners.base import decayed
-from rnad_core.learners.optimizers import OPTIMIZERS
+from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.rnad.critic import Critic, CriticState
 from rnad_core.learners.rnad.exact import Levels
 from rnad_core.learners.rnad.loss import Findings, Fixed, exact_loss, rnad_loss

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core import devices
-from rnad_core.agents.baselines import uniform_policy
+from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.learners.base import decayed
-from rnad_core.learners.experience import values_beyond
+from rnad_core.learners.parts.experience import values_beyond
 from rnad_core.learners.rnad import neurd, returns
 from rnad_core.learners.rnad.exact import Levels
 from rnad_core.learners.rnad.schedule import phase

@@ -87,7 +87,7 @@ class RnadSettings(RunSettings):
             raise RnadError("critic: it needs self-play and one_pass returns; set it to none")
         if self.two_sided and game.signature.action_features:
             raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
-        if self.estimator == "exact" and not game.compiled:
+        if self.estimator == "exact" and not game.tabulated:
             raise RnadError(f"estimator: {game.name} is not compiled to a tree; set it to sampled")
         plays = self.unroll or self.offline_updates or self.round_from is not None
         if self.estimator == "exact" and (plays or remembers(self.network)):
@@ -158,7 +158,7 @@ def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo, key: str) -> b
     is_plain = parse_field(RnadSettings, keys, "returns", key) == "one_pass"
     is_plain &= not parse_field(RnadSettings, keys, "offline_updates", key)
     is_flat = len(game.signature.observation_shape) == 1
-    return is_plain and is_flat and game.compiled and not game.hides_nothing
+    return is_plain and is_flat and game.tabulated and not game.hides_nothing
 
 
 def _published() -> dict[str, Any]:
@@ -177,7 +177,7 @@ def _recipe(updates: int, game: GameInfo) -> dict[str, Any]:
     return {
         "network": {"kind": "mlp", "hidden": [64, 64], "shared_torso": False},
         "export": "average",
-        "batch_size": 512 if game.compiled else 256,
+        "batch_size": 512 if game.tabulated else 256,
         "optimizer": "soap",
         "adam": {"b1": 0.6, "b2": 0.99},
         "learning_rate": 1e-2,
@@ -189,7 +189,7 @@ def _recipe(updates: int, game: GameInfo) -> dict[str, Any]:
         "critic": "none",
         "force": "softmax",
         "logit_bound": "gap",
-        "balance": 0.3 if game.compiled else 0.0,
+        "balance": 0.3 if game.tabulated else 0.0,
         # About two random moves a game at most, which keeps the products of ratios small.
         "exploration": round(min(0.3, 2 / game.typical_length), 4),
         "uniform_penalty": 0.015,
@@ -207,7 +207,7 @@ def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:
         "uniform_penalty": 0.01,
         "learning_rate": 2e-3 if inputs < 1_000 else 1e-3,
     }
-    if game.compiled:
+    if game.tabulated:
         return sizes
     # Over a long game, a little bias is worth the variance that it saves.
     shorter = {"trace_lambda": 0.95} if game.typical_length > 50 else {}

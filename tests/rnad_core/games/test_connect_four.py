@@ -4,8 +4,8 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError
-from rnad_core.agents.baselines import Uniform
-from rnad_core.games.position import perft, play_line
+from rnad_core.agents.baselines.catalog import Uniform
+from rnad_core.games.text.position import perft, play_line
 from rnad_core.learners.alphazero import Lesson, turned
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.types import View

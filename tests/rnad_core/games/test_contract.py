@@ -5,7 +5,7 @@ import numpy as np
 import pyspiel
 import pytest
 
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.rollout.decisions import from_trajectory
 from tests.kit import GOOFSPIEL, game_of, play, same_arrays
 

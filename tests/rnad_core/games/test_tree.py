@@ -5,9 +5,9 @@ from scipy import stats
 
 from rnad_core import RnadError
 from rnad_core.games.openspiel import loading, survey
-from rnad_core.games.openspiel.compiler import compile_tree
-from rnad_core.games.tree import END
-from rnad_core.games.tree_game import compiled_game
+from rnad_core.games.openspiel.tabulation import tabulate_tree
+from rnad_core.games.tree.arrays import END
+from rnad_core.games.tree.game import tabulated_game
 from tests.kit import game_of
 
 
@@ -37,7 +37,7 @@ def test_the_size_estimate_is_within_a_factor_of_two(name, histories):
 
 def test_a_walk_that_outgrows_its_estimate_stops():
     with pytest.raises(RnadError, match="limits are 100 histories"):
-        compile_tree(loading.load("leduc_poker"), 100)
+        tabulate_tree(loading.load("leduc_poker"), 100)
 
 
 @pytest.mark.parametrize("shares", [[1, 1, 1, 1, 1, 1], [40, 1, 0, 20, 9, 30]])
@@ -45,7 +45,7 @@ def test_chance_follows_its_probabilities_even_with_consecutive_keys(shares):
     kuhn, shares = game_of("kuhn_poker"), np.array(shares) / sum(shares)
     probability = kuhn.exact.tree.probability.copy()
     probability[1:7] = shares
-    game = compiled_game(kuhn.exact.tree._replace(probability=probability), kuhn.info)
+    game = tabulated_game(kuhn.exact.tree._replace(probability=probability), kuhn.info)
     dealt = jax.vmap(game.start)(jax.vmap(jax.random.key)(np.arange(60_000)))
     counts = np.bincount(dealt, minlength=7)[1:]
     assert not counts[shares == 0].any()

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rnad_core
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.checkpoint import save_checkpoint
 from rnad_core.exploiter import Exploiter, ExploitSettings
 from rnad_core.learners.dqn import Transition, td_targets
-from rnad_core.learners.experience import returns_to_go, sequels
+from rnad_core.learners.parts.experience import returns_to_go, sequels
+from rnad_core.learners.parts.replay import Replay
 from rnad_core.learners.reinforce import running_mean
-from rnad_core.learners.replay import Replay
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory

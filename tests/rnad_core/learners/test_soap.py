@@ -3,7 +3,7 @@ import numpy as np
 import optax
 import pytest
 
-from rnad_core.learners.optimizers import OPTIMIZERS
+from rnad_core.learners.parts.optimizers import OPTIMIZERS
 
 DICE = np.random.default_rng(0)
 GRADIENTS = DICE.normal(size=(70, 5, 3)) * np.outer(2.0 ** np.arange(5), 2.0 ** np.arange(3))

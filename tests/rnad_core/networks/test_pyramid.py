@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from rnad_core.errors import RnadError
-from rnad_core.networks.board import as_board
-from rnad_core.networks.convolution import banded, direct, reordered
+from rnad_core.networks.layers.board import as_board
+from rnad_core.networks.layers.convolution import banded, direct, reordered
 from rnad_core.networks.pyramid import Pyramid
 from rnad_core.types import Signature, View
 from tests.kit import game_of, run_settings

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.learners import micro_batches
 from rnad_core.learners.rnad import returns
 from rnad_core.learners.rnad.learner import Rnad

@@ -8,15 +8,15 @@ import pytest
 
 import rnad_core
 from rnad_core import devices
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.rollout.base import Manner, draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.workers import InWorkers
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import explaining_memory
 from rnad_core.training.resume import load_progress, save_progress
+from rnad_core.training.workers import InWorkers
 from tests.kit import game_of, play, random_agent, run_settings, same_arrays
 
 SMALL = {"network": {"kind": "mlp", "hidden": [16], "shared_torso": False}, "batch_size": 32}

@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.catalog import make_agent
 from rnad_core.agents.tabular import tabulate
 from rnad_core.evaluation.best_response import exploit
 from rnad_core.games.catalog import own_game
 from rnad_core.games.junqi import observation, rules
 from rnad_core.games.junqi.boards import BOARDS
-from rnad_core.games.position import perft, play_line
+from rnad_core.games.text.position import perft, play_line
+from rnad_core.solvers.sequence_form import sequence_form
 from tests.kit import game_of
 from tests.rnad_core.games.junqi.plain_rules import PlainJunqi
 
@@ -102,7 +103,7 @@ def test_perft_from_a_full_board():
 )
 def test_the_tiny_board_solved(moves, games, states, shares, nash_conv, value):
     game = game_of(f"junqi(board=tiny, max_moves={moves})")
-    form, policy = game.exact.sequence_form, tabulate(game, Uniform())
+    form, policy = sequence_form(game.exact), tabulate(game, Uniform())
     assert (len(form.chance), len(game.slot) - 2 * 21) == (games, states)
     assert game.info.signature.slots == len(game.slot), "the observation forgets something"
     reach = np.prod([own.plan(own.choices(policy))[own.at_end] for own in form.players], 0)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from rnad_core import RnadError, make_game
-from rnad_core.games.position import play_line
 from rnad_core.games.tafl import rules as engine
 from rnad_core.games.tafl.rules import Ending
 from rnad_core.games.tafl.squares import union, unpacked
+from rnad_core.games.text.position import play_line
 from rnad_core.types import take
 
 RECORDS = Path(__file__).parents[5] / "shared/data/copenhagen.csv"

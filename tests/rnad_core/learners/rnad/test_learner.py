@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from rnad_core.agents.baselines import Uniform
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.network import Exploring
 from rnad_core.learners.rnad.learner import Rnad
 from rnad_core.learners.rnad.loss import Fixed, targets

@@ -1,0 +1,115 @@
+"""A person against an agent, in the terminal."""
+
+import collections
+import dataclasses
+import itertools
+import random
+
+from rnad_core.agents.adviser import Adviser
+from rnad_core.errors import RnadError
+from rnad_core.games.text.position import Position, find_move, play
+
+_HELP = (
+    "Type a move by its name, or press Enter to take the agent's hint. "
+    "'moves' lists the legal moves, and 'quit' leaves."
+)
+_MOST_LISTED = 12
+
+
+class _LeftError(Exception):
+    """The person typed `quit`, or their input ended."""
+
+
+def play_games(
+    start: Position, adviser: Adviser, players: int, games: int | None, seed: int | None
+) -> None:
+    """The person takes the first seat in the first game, and the seats alternate."""
+    dice, score, total = random.Random(seed), collections.Counter[str](), 0.0
+    print(_HELP)
+    for number in itertools.islice(itertools.count(), games):
+        seat = number % players
+        print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
+        try:
+            earned = _Sitting(adviser, seat, dice).play_out(start)
+        except _LeftError:
+            break
+        outcome = "won" if earned > 0 else "lost" if earned < 0 else "drew"
+        score[outcome] += 1
+        total += earned
+        print(f"You {outcome} ({earned + 0.0:+g}). {_score(score, total)}")
+    print(f"\nGoodbye. {_score(score, total)}")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Sitting:
+    adviser: Adviser
+    seat: int
+    dice: random.Random
+
+    def play_out(self, position: Position) -> float:
+        offered = False
+        self.adviser.forget()
+        while position.returns is None:
+            if position.mover != self.seat:
+                position = self._agent_moves(position)
+            elif position.is_setting_up and not offered:
+                position, offered = self._offer_layouts(position), True
+            else:
+                position = self._person_moves(position)
+        print(f"\n{position.show(self.seat)}")
+        return position.returns[self.seat]
+
+    def _agent_moves(self, position: Position) -> Position:
+        return play(position, self.adviser.choose(position, self.dice))
+
+    def _person_moves(self, position: Position) -> Position:
+        hint, names = self.adviser.choose(position, self.dice), [m.name for m in position.moves]
+        print(f"\n{position.show(self.seat)}")
+        if len(names) <= _MOST_LISTED:
+            print(f"Moves: {', '.join(names)}")
+        while typed := _ask(f"Your move [{hint.name}]: "):
+            if typed.lower() in ("moves", "help", "?"):
+                print(f"Moves: {', '.join(names)}" if typed.lower() == "moves" else _HELP)
+            elif typed.lower() == "layout" and position.is_setting_up:
+                return self._offer_layouts(position)
+            else:
+                try:
+                    return play(position, find_move(position, typed))
+                except RnadError as mistake:
+                    print(mistake)
+        return play(position, hint)
+
+    def _offer_layouts(self, position: Position) -> Position:
+        """The end of the set-up if the person takes a suggestion, or else the same position."""
+        while True:
+            ready = position
+            while ready.is_setting_up:
+                ready = self._agent_moves(ready)
+            print(f"\n{ready.show(self.seat)}")
+            question = "Enter takes this layout; 'new' draws another; 'own' places piece by piece: "
+            while (typed := _ask(question).lower()) not in ("", "yes", "y", "new", "own"):
+                print(f"'{typed[:60]}' is none of those.")
+            if typed == "own":
+                print("Type 'layout' at any time to have the rest suggested.")
+                return position
+            if typed != "new":
+                return ready
+
+
+def _ask(prompt: str) -> str:
+    try:
+        typed = input(prompt).lstrip("\ufeff").strip()
+    except (EOFError, KeyboardInterrupt):
+        raise _LeftError from None
+    except UnicodeDecodeError:
+        return "\ufffd"
+    if typed.lower() in ("quit", "exit"):
+        raise _LeftError
+    return typed
+
+
+def _score(score: collections.Counter[str], total: float) -> str:
+    return (
+        f"Score: {score['won']} won, {score['drew']} drawn, {score['lost']} lost; "
+        f"total return {total:+g}."
+    )

@@ -1,1 +1,0 @@
-"""The evaluate stage: one game's round robin, and what follows from it."""

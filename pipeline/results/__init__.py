@@ -1,0 +1,1 @@
+"""The round robin, its standings and its tables."""

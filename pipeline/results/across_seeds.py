@@ -1,0 +1,67 @@
+"""From seeds to runs: each run's means with their intervals, and the chance that it is better."""
+
+import math
+import statistics
+from typing import Any
+
+import numpy as np
+
+from pipeline.artifacts.paths import agent_name
+from pipeline.results.standings import Standings
+from pipeline.results.tables import tidy
+from pipeline.study import Run
+from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.evaluation.intervals import mean_interval, superiority
+
+_OWN_FIGURES = ("nash_conv", "_bound", "elo", "nash_average", "_return")
+
+
+def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
+    """Only final, unrounded checkpoints count."""
+    names = {run.name: [agent_name(run.name, seed) for seed in run.seeds] for run in runs}
+    return {
+        run: {
+            "seeds": len(own),
+            "metrics": _means([_figures(agents[name]) for name in own]),
+            "beats": {o: _chances(own, names[o], agents) for o in names if o != run},
+        }
+        for run, own in names.items()
+    }
+
+
+def _figures(agent: dict[str, Any]) -> dict[str, float]:
+    figures: dict[str, float] = {name: agent[name] for name in agent if name.endswith(_OWN_FIGURES)}
+    for opponent, result in agent["vs"].items():
+        if opponent in BASELINES:
+            figures[f"win_rate_vs_{opponent}"] = result["win"]
+            figures[f"return_vs_{opponent}"] = result["mean_return"]
+    return figures
+
+
+def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
+    means = {}
+    for name in seeds[0]:
+        values = [seed[name] for seed in seeds]
+        interval = mean_interval(values)
+        floor = 0.0 if name == "nash_conv" or name.startswith("win_rate") else -math.inf
+        ceiling = (
+            1.0 if name.startswith("win_rate") else 0.0 if name == "nash_average" else math.inf
+        )
+        low, high = map(tidy, np.clip(interval, floor, ceiling)) if interval else (None, None)
+        means[name] = {"mean": tidy(statistics.fmean(values)), "low": low, "high": high}
+    return means
+
+
+def _chances(own: list[str], others: list[str], agents: Standings) -> dict[str, dict[str, float]]:
+    margins = {"head_to_head": lambda a, b: agents[a]["vs"][b]["mean_return"]}
+    if "mean_return" in agents[own[0]]:
+        margins = {"mean_return": lambda a, b: agents[a]["mean_return"] - agents[b]["mean_return"]}
+    if "nash_conv" in agents[own[0]]:
+        margins["nash_conv"] = lambda a, b: agents[b]["nash_conv"] - agents[a]["nash_conv"]
+    chances = {}
+    for name, margin in margins.items():
+        share, (low, high) = superiority(
+            np.array([[margin(a, b) for b in others] for a in own]).round(7)
+        )
+        chances[name] = {"probability": tidy(share), "low": tidy(low), "high": tidy(high)}
+    return chances

@@ -1,0 +1,130 @@
+"""Checks who will enter each round robin, and that every gate names a result of one."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.artifacts.paths import ROUNDED, agent_name, searching
+from pipeline.study import Run, choose
+from pipeline.study.schema import GameEntry, Gate
+from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.agents.catalog import check_agent, require_guide
+from rnad_core.agents.search.mcts import require_searchable
+from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.games.catalog import describe, require_solvable
+
+_MOST_ENTRANTS, _MOST_GAMES = 200, 100_000_000
+
+
+def check_gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str, Run]) -> Gate:
+    with Blame(f"{key}.run"):
+        choose(runs, [gate.run], "run")
+    game = runs[gate.run].game
+    if gate.simulations not in (None, *games[game].evaluate.search.get(gate.run, ())):
+        raise RnadError(
+            f"{key}.simulations: {gate.run} does not enter with {gate.simulations}; add it to "
+            f"games.{game}.evaluate.search"
+        )
+    if gate.metric == "nash_conv":
+        with Blame(f"{key}.metric"):
+            require_solvable(games[game].settings, "exact NashConv")
+        return gate
+    is_solo = describe(games[game].settings).players == 1
+    if is_solo and (gate.opponent or gate.metric == "win_rate"):
+        raise RnadError(
+            f"{key}: {game} has no opponent; gate its mean_return or greedy_return alone"
+        )
+    if is_solo:
+        return gate
+    if gate.metric == "greedy_return":
+        raise RnadError(f"{key}.metric: greedy_return is for one-player games; use mean_return")
+    present = [*entrant_names(games[game], game, runs), *(n for n in runs if runs[n].game == game)]
+    rivals = [name for name in present if name.partition("/")[0] != gate.run]
+    opponent = gate.opponent or "uniform"
+    opponent = opponent.lower() if opponent.lower() in BASELINES else opponent
+    if opponent not in rivals:
+        raise RnadError(
+            f"{key}.opponent: '{opponent}' is not in the round robin as a rival of {gate.run}; "
+            f"{suggest(opponent, rivals) if rivals else 'add a baseline'}"
+        )
+    return dataclasses.replace(gate, opponent=opponent)
+
+
+class Place(NamedTuple):
+    """One checkpoint's place in a round robin. A guest has no run."""
+
+    name: str
+    run: str | None = None
+    seed: int = 0
+    update: int | None = None
+    simulations: int | None = None
+    rounded: bool = False
+
+    @property
+    def full_name(self) -> str:
+        return searching(self.name, self.simulations) + ROUNDED * self.rounded
+
+
+def places(entry: GameEntry, game: str, runs: dict[str, Run]) -> list[Place]:
+    """Every entrant but the baselines."""
+    settings, found = entry.evaluate, []
+    for run in (run for run in runs.values() if run.game == game):
+        forms: list[tuple[int | None, int | None]] = [(None, None)]
+        forms += [(None, simulations) for simulations in settings.search.get(run.name, ())]
+        forms += [(update, None) for update in settings.checkpoints.get(run.name, ())]
+        found += [
+            Place(agent_name(run.name, seed, update), run.name, seed, update, simulations)
+            for seed in run.seeds
+            for update, simulations in forms
+        ]
+    return [
+        place._replace(rounded=rounded)
+        for place in (*found, *map(Place, settings.guests))
+        for rounded in ((False, True) if settings.rounded and not place.simulations else (False,))
+    ]
+
+
+def entrant_names(entry: GameEntry, game: str, runs: dict[str, Run]) -> list[str]:
+    return [*(x.full_name for x in places(entry, game, runs)), *(entry.evaluate.baselines or ())]
+
+
+def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path) -> None:
+    key, own = f"games.{game}.evaluate", {n: run for n, run in runs.items() if run.game == game}
+    for name, updates in entry.evaluate.checkpoints.items():
+        with Blame(f"{key}.checkpoints"):
+            choose(own, [name], f"run of {game} named")
+        last, every = own[name].settings.updates, own[name].settings.checkpoint_every
+        for update in updates:
+            if update > last or (update % every and update != last):
+                raise RnadError(
+                    f"{key}.checkpoints.{name}: there is none at update {update}; choose a "
+                    f"multiple of checkpoint_every ({every}) up to {last}"
+                )
+    for name in entry.evaluate.search:
+        with Blame(f"{key}.search"):
+            choose(own, [name], f"run of {game} named")
+            require_searchable(describe(entry.settings), name)
+            require_guide(name, own[name].settings.network)
+    for name, path in entry.evaluate.guests.items():
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 64):
+            raise RnadError(f"{key}.guests: {name!r} is no name; use up to 64 characters of text")
+        if name in runs or name.lower() in BASELINES:
+            raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
+        with Blame(f"{key}.guests.{name}"):
+            check_agent(str(root.absolute() / path), entry.settings)
+    if entry.evaluate.exploit:
+        with Blame(f"{key}.exploit"):
+            describe(entry.settings).require_players(2, "a best response")
+    names = entrant_names(entry, game, runs)
+    if not 0 < len(names) <= _MOST_ENTRANTS:
+        raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
+    if (
+        math.comb(len(names), 2) * entry.evaluate.games_per_pair > _MOST_GAMES
+        and not describe(entry.settings).tabulated
+    ):
+        raise RnadError(
+            f"{key}.games_per_pair: the limit is {_MOST_GAMES:,} games in all; lower it"
+        )
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise RnadError(f"{key}: '{twice[0]}' would enter twice; remove or rename one")

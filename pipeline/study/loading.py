@@ -1,0 +1,203 @@
+"""Reads a params file into a `Study`, refusing any mistake before work begins."""
+
+import dataclasses
+import graphlib
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pipeline.artifacts.paths import Layout
+from pipeline.results.tournament import check_entrants, check_gate
+from pipeline.study import Run, Study, choose
+from pipeline.study.params_file import read_yaml
+from pipeline.study.schema import GameEntry, Params, RunPlacement
+from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
+from rnad_core.agents.catalog import check_agent
+from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.extensions import load_module
+from rnad_core.games.catalog import describe
+from rnad_core.learners.catalog import resolve_run, usual_horizon
+from rnad_core.networks.base import Network
+from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, parse_value
+from rnad_core.types import GameInfo
+
+_SAFE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]", re.I)
+_USUAL_EPISODES, _USUAL_BYTES, _MOST_BYTES = 2_000, 2**27, 2**31
+
+
+def load_study(path: Path) -> Study:
+    """Reads and checks a params file. The study's folder is the one that holds it."""
+    content = read_yaml(path)
+    with Blame(str(path)):
+        params = parse(Params, content)
+        _require_lower_case(content, ("seeds", "games", "runs"))
+        _check_names(params.games, "games")
+        _check_names(params.runs, "runs")
+        check_seeds(params.seeds, "seeds")
+        with Blame("modules"):
+            for module in params.modules:
+                load_module(path.parent / module)
+        games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
+        study = Study(
+            Layout(path.parent), params.seeds, games, runs={}, gates=(), modules=params.modules
+        )
+        for name in _sources_first(params.runs):
+            study.runs[name] = make_run(params.runs[name], name, study, known=params.runs)
+        runs = {name: study.runs[name] for name in params.runs}
+        for name, entry in games.items():
+            check_entrants(entry, name, runs, path.parent)
+        gates = [
+            check_gate(gate, f"gates[{i}]", games, runs) for i, gate in enumerate(params.gates)
+        ]
+    return dataclasses.replace(study, runs=runs, gates=tuple(gates))
+
+
+def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
+    key, collect = f"games.{name}", entry.collect
+    with Blame(f"{key}.name"):
+        info = describe(entry.settings)
+    for players, (role, agent) in enumerate(players_of(entry, root).items(), 1):
+        with Blame(f"{key}.collect.{role}"):
+            if players > info.players:
+                raise RnadError(f"{info.name} has one player; remove this key")
+            check_agent(agent, entry.settings)
+    with Blame(f"{key}.collect.episodes"):
+        collect = dataclasses.replace(collect, episodes=_episodes(collect.episodes, info))
+
+    baselines = entry.evaluate.baselines
+    if baselines is None:
+        baselines = tuple(name for name in baselines_for(info) if not BASELINES[name].is_slow)
+    with Blame(f"{key}.evaluate.baselines"):
+        baselines = tuple(dict.fromkeys(parse_choice(name, BASELINES) for name in baselines))
+        for baseline in baselines:
+            check_agent(baseline, entry.settings)
+    evaluate = dataclasses.replace(entry.evaluate, baselines=baselines)
+    return dataclasses.replace(entry, name=info.name, collect=collect, evaluate=evaluate)
+
+
+def players_of(entry: GameEntry, root: Path) -> dict[str, str]:
+    """The teacher, and its opponent if it has one."""
+    named = {"teacher": entry.collect.teacher, "opponent": entry.collect.opponent}
+    return {role: locate(name, root) for role, name in named.items() if name is not None}
+
+
+def locate(agent: str, root: Path) -> str:
+    """A baseline's name, or a checkpoint's path from the study's folder."""
+    return agent.lower() if agent.lower() in BASELINES else str(root / agent)
+
+
+def episodes_within(budget: int, info: GameInfo) -> int:
+    """About how many collected games fit in some bytes."""
+    per_episode = min(info.typical_length, usual_horizon(info)) * info.signature.view_bytes
+    return max(1, int(budget / per_episode))
+
+
+def _episodes(wanted: int | None, info: GameInfo) -> int:
+    if wanted is None:
+        return min(_USUAL_EPISODES, episodes_within(_USUAL_BYTES, info))
+    if wanted > (most := episodes_within(_MOST_BYTES, info)):
+        raise RnadError(f"{wanted:,} games would pass the limit of 2 GiB; ask for {most:,} at most")
+    return wanted
+
+
+def _sources_first(runs: Mapping[str, Any]) -> list[str]:
+    needs = {}
+    for name, given in runs.items():
+        keys = lower_keys(given, f"runs.{name}")
+        named = [keys.get(key) for key in ("start_from", "opponent")]
+        needs[name] = {x.strip() for x in named if isinstance(x, str)} & runs.keys()
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as error:
+        circle = " → ".join(error.args[1])
+        raise RnadError(
+            f"runs: {circle} wait for each other; remove a start_from or opponent"
+        ) from None
+
+
+def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> Run:
+    """The study must already hold any run that this one takes an agent from.
+
+    `known` names the runs still to come, for a message's suggestion.
+    """
+    key, games, seeds = f"runs.{name}", study.games, study.seeds
+    keys = lower_keys(given, key)
+    if name.lower() in BASELINES:
+        raise RnadError(f"{key}: '{name}' is the name of a baseline; rename the run")
+    own = keys_of(RunPlacement)
+    for stray in keys.keys() - own:
+        if suggest(stray, own, cutoff=0.75).endswith("?"):
+            raise RnadError(f"{key}.{stray}: unknown key; {suggest(stray, own)}")
+    placement = parse(RunPlacement, {word: keys.pop(word) for word in own if word in keys}, key)
+    with Blame(key):
+        _require_lower_case(given, ("game",))
+    with Blame(f"{key}.game"):
+        choose(games, [given["game"]], "game")
+    seeds = seeds if placement.seeds is None else placement.seeds
+    check_seeds(seeds, f"{key}.seeds")
+
+    entry = games[placement.game]
+    with Blame(f"{key}.start_from"):
+        inherited = _source_network(keys.get("start_from"), placement.game, study, known)
+    settings = resolve_run(keys, describe(entry.settings), key, inherited)
+    with Blame(f"{key}.opponent"):
+        _source_network(settings.opponent, placement.game, study, [*known, *BASELINES])
+    fewest = 2 if settings.held_out_share else 1
+    if settings.offline_updates and (entry.collect.episodes or 0) < fewest:
+        raise RnadError(
+            f"{key}: there are no games to learn from, or none to hold out; raise "
+            f"games.{placement.game}.collect.episodes"
+        )
+    return Run(name, placement.game, seeds, settings, given)
+
+
+def _source_network(
+    given: object, game: str, study: Study, choices: Iterable[str]
+) -> Network | None:
+    """Checks the run, checkpoint or baseline that a run names. A baseline has no network."""
+    if (name := parse_value(str | None, given, "")) is None:
+        return None
+    if source := study.runs.get(name):
+        if source.game != game:
+            raise RnadError(
+                f"{name} is a run of {source.game}; name one of {game}, or a checkpoint"
+            )
+        return source.settings.network
+    path = locate(name, study.layout.root)
+    if path in BASELINES and path not in choices:
+        raise RnadError(f"{name} has no weights; clone it, and name that run")
+    if path not in BASELINES and not Path(path).exists():
+        raise RnadError(f"'{name}' is no run and no checkpoint's folder; {suggest(name, choices)}")
+    check_agent(path, study.games[game].settings)
+    return None if path in BASELINES else read_manifest(path).network
+
+
+def _check_names(entries: Mapping[Any, Any], key: str) -> None:
+    """These names become folders, DVC stages and words in a shell command."""
+    if not entries:
+        raise RnadError(f"{key}: there are none; add at least one")
+    seen: dict[str, str] = {}
+    for name in entries:
+        is_plain = isinstance(name, str) and _SAFE_NAME.fullmatch(name)
+        if not is_plain or _WINDOWS_DEVICES.fullmatch(name):
+            raise RnadError(
+                f"{key}: {name!r} is no safe folder name; start with a letter, and use up to 64 "
+                "letters, digits, '_' and '-'"
+            )
+        if (twin := seen.setdefault(name.lower(), name)) != name:
+            raise RnadError(f"{key}: '{twin}' and '{name}' differ only in letter case; rename one")
+
+
+def check_seeds(seeds: tuple[int, ...], key: str) -> None:
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise RnadError(f"{key}: list at least one seed, and none of them twice")
+
+
+def _require_lower_case(given: Mapping[Any, Any], keys: Iterable[str]) -> None:
+    """Other keys may be in any case, but `dvc.yaml` looks these up by their exact spelling."""
+    for key in keys:
+        if key not in given:
+            raise RnadError(f"DVC reads the key '{key}' in lower case only; write it so")

@@ -1,0 +1,58 @@
+"""`rnad init`: a new study, with git and DVC set up."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pipeline.cli.terminal import say
+from rnad_core.errors import RnadError
+from rnad_core.settings import parse_choice
+
+_PACKAGE = Path(__file__).parent
+# Under their own names, DVC and git would take the shipped files for live ones.
+_TEMPLATE = {
+    "stages.yaml": "dvc.yaml",
+    "curves.vega.json": "curves.vega.json",
+    "gitignore": ".gitignore",
+}
+
+
+def presets() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((_PACKAGE / "presets").glob("*.yaml"))}
+
+
+def init(folder: Path, preset: str) -> None:
+    """Overwrites nothing. Inside a git repository, the study becomes a part of that repository."""
+    sources = {name: _PACKAGE / "template" / source for source, name in _TEMPLATE.items()}
+    sources["params.yaml"] = presets()[parse_choice(preset, presets(), "--preset")]
+    if folder.is_file():
+        raise RnadError(f"{folder} is a file; name a folder")
+    for name in ("params.yaml", "dvc.yaml", "curves.vega.json"):
+        if (folder / name).exists():
+            raise RnadError(f"{folder / name} already exists; name another folder")
+    if not shutil.which("git"):
+        raise RnadError("git is not installed, and DVC needs it; install git")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    inside_git = _succeeds(folder, "git", "rev-parse", "--git-dir")
+    if not inside_git or _succeeds(folder, "git", "check-ignore", "--quiet", "params.yaml"):
+        _run(folder, "git", "init", "--quiet")
+    if not (folder / ".dvc").exists():
+        nested = [] if (folder / ".git").exists() else ["--subdir"]
+        _run(folder, sys.executable, "-m", "dvc", "init", "--quiet", *nested)
+    for name, source in sources.items():
+        with (folder / name).open("ab") as file:
+            file.write(b"\n" * bool(file.tell()) + source.read_bytes())
+    say(f"{folder} is ready: edit params.yaml there, then run `dvc repro`")
+    say(f"presets, for --preset: {', '.join(presets())}")
+
+
+def _succeeds(folder: Path, *command: str) -> bool:
+    return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
+
+
+def _run(folder: Path, *command: str) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RnadError(f"could not set up {folder}: {' '.join(done.stderr.split())}")

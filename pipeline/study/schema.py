@@ -1,0 +1,98 @@
+"""The keys of `params.yaml`, apart from those of a run, which belong to its learner."""
+
+import dataclasses
+from typing import Annotated, Any, Literal
+
+from rnad_core.agents.baselines.catalog import CFR_ITERATIONS, MCTS_SIMULATIONS
+from rnad_core.agents.search.mcts import Simulations
+from rnad_core.errors import RnadError
+from rnad_core.evaluation.matches import Games
+from rnad_core.exploiter import ExploitSettings
+from rnad_core.games.base import GameSettings
+from rnad_core.settings import Amount, Count, Range, Seed, Whole
+
+_Threshold = Annotated[float, Range(-Range.high)]
+
+
+@dataclasses.dataclass(frozen=True)
+class CollectSettings:
+    teacher: str = "uniform"
+    opponent: str | None = None
+    """Plays the other seat, which shows the teacher in places where its own play never goes."""
+    episodes: Whole | None = None
+    probes: Annotated[int, Range(1, 100_000)] = 256
+    seed: Seed = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class EvaluateSettings:
+    baselines: tuple[str, ...] | None = None
+    games_per_pair: Games = 2_000
+    cfr_iterations: Count = CFR_ITERATIONS
+    mcts_simulations: Simulations = MCTS_SIMULATIONS
+    search: dict[str, tuple[Simulations, ...]] = dataclasses.field(default_factory=dict)
+    """By run, the simulations with which its final checkpoints enter, besides with none."""
+    rounded: bool = False
+    """Each checkpoint enters a second time, with its policy rounded."""
+    checkpoints: dict[str, tuple[Whole, ...]] = dataclasses.field(default_factory=dict)
+    """By run, the earlier updates that enter beside the final one."""
+    guests: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Checkpoints from elsewhere: a name for each, and its folder."""
+    exploit: ExploitSettings | None = None
+    """Learns a best response to each entrant, for a lower bound on its NashConv."""
+    seed: Seed = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class GameEntry(GameSettings):
+    collect: CollectSettings = CollectSettings()
+    evaluate: EvaluateSettings = dataclasses.field(default_factory=EvaluateSettings)
+
+    @property
+    def settings(self) -> GameSettings:
+        return GameSettings(*(getattr(self, f.name) for f in dataclasses.fields(GameSettings)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Gate:
+    run: str
+    metric: Literal["nash_conv", "win_rate", "mean_return", "greedy_return"]
+    opponent: str | None = None
+    simulations: Simulations | None = None
+    """Judges the run as it plays with this search."""
+    min: _Threshold | None = None
+    max: _Threshold | None = None
+    no_worse_than: str | None = None
+    """`committed`, or another git revision, whose report holds the figure to keep up with."""
+    tolerance: Amount = 0.0
+
+    def __post_init__(self) -> None:
+        bounds = [bound for bound in (self.min, self.max) if bound is not None]
+        if not (bounds or self.no_worse_than):
+            raise RnadError("a gate needs a threshold; add min, max or no_worse_than")
+        if self.tolerance and not self.no_worse_than:
+            raise RnadError("tolerance belongs to no_worse_than; add that, or remove it")
+        if bounds != sorted(bounds):
+            raise RnadError("min is above max, so nothing could pass; exchange them")
+        if self.metric == "win_rate" and not all(0 <= bound <= 1 for bound in bounds):
+            raise RnadError("a win_rate is a share; give a threshold from 0 to 1")
+        if self.metric == "nash_conv" and self.opponent:
+            raise RnadError("nash_conv has no opponent; remove that key")
+
+
+@dataclasses.dataclass(frozen=True)
+class RunPlacement:
+    """The keys of a run that the pipeline reads, and its learner does not."""
+
+    game: str
+    seeds: tuple[Seed, ...] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Params:
+    seeds: tuple[Seed, ...]
+    games: dict[str, GameEntry]
+    runs: dict[str, Any]
+    gates: tuple[Gate, ...] = ()
+    modules: tuple[str, ...] = ()
+    """Python files with the user's own games and networks."""

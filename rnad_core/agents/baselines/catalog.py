@@ -1,0 +1,109 @@
+"""Agents that need no training, by name."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from rnad_core.agents.base import Agent, Reactive
+from rnad_core.agents.baselines.heuristic import HEURISTICS
+from rnad_core.agents.search.mcts import Guide, Search, SearchAgent, require_searchable, searchable
+from rnad_core.agents.search.playouts import Playouts
+from rnad_core.agents.tabular import TabularAgent, searched, solvable
+from rnad_core.errors import RnadError
+from rnad_core.games.base import AnyGame
+from rnad_core.games.catalog import own_game
+from rnad_core.games.text.spec import short_name
+from rnad_core.games.tree.game import TreeGame
+from rnad_core.solvers.cfr import cfr_plus
+from rnad_core.types import GameInfo, View
+
+CFR_ITERATIONS = 1_000
+MCTS_SIMULATIONS = 200
+_MCTS_BREADTH = 256
+"""More legal moves than any of our games offers in practice."""
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Uniform(Reactive):
+    is_cheap: ClassVar[bool] = True
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return uniform_policy(view.legal)
+
+
+def uniform_policy(legal: Bool[Array, "... A"]) -> Float[Array, "... A"]:
+    return legal / jnp.maximum(legal.sum(-1, keepdims=True), 1)
+
+
+def _uniform(game: AnyGame, **_: Any) -> Agent:
+    return Uniform()
+
+
+def _cfr(game: AnyGame, *, cfr_iterations: int = CFR_ITERATIONS, **_: Any) -> Agent:
+    return TabularAgent(jnp.asarray(cfr_plus(solvable(game, "cfr").exact, cfr_iterations)))
+
+
+def _heuristic(game: AnyGame, **_: Any) -> Agent:
+    if (build := HEURISTICS.get(short_name(game.info.name))) is None:
+        raise unsuited("heuristic", game.info)
+    return build(own_game(game.info.name))
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _MostTiles(Reactive):
+    """Rummikub's second candidate lays the most tiles. The first is the draw."""
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return jax.nn.one_hot(view.legal[:, 1].astype(int), view.legal.shape[-1])
+
+
+def _greedy(game: AnyGame, **_: Any) -> Agent:
+    if not BASELINES["greedy"].suits(game.info):
+        raise unsuited("greedy", game.info)
+    return _MostTiles()
+
+
+def _mcts(game: AnyGame, *, simulations: int | None = None, **_: Any) -> Agent:
+    search = Search(simulations or MCTS_SIMULATIONS, "uct", _MCTS_BREADTH)
+    return with_search(Playouts(), game, search)
+
+
+def with_search(guide: Guide, game: Any, search: Search) -> Agent:
+    """On a compiled game the result is a table, so its matches and NashConv stay exact."""
+    require_searchable(game.info, "this agent")
+    agent = SearchAgent(guide, game, search)
+    return searched(game, agent) if isinstance(game, TreeGame) else agent
+
+
+class Baseline(NamedTuple):
+    build: Callable[..., Agent]
+    """Takes the game and every baseline's options, and ignores those that are not its own."""
+    suits: Callable[[GameInfo], bool]
+    needs_tree: bool = False
+    is_slow: bool = False
+    """It enters a round robin only when it is named."""
+
+
+BASELINES = {
+    "uniform": Baseline(_uniform, lambda game: True),
+    "cfr": Baseline(_cfr, lambda game: game.solvable, needs_tree=True),
+    "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) in HEURISTICS),
+    "greedy": Baseline(_greedy, lambda game: short_name(game.name) == "rummikub"),
+    "mcts": Baseline(_mcts, searchable, is_slow=True),
+}
+
+
+def baselines_for(game: GameInfo) -> list[str]:
+    return [name for name, baseline in BASELINES.items() if baseline.suits(game)]
+
+
+def unsuited(name: str, game: GameInfo) -> RnadError:
+    return RnadError(
+        f"{name} cannot play {game.name}; choose from {', '.join(baselines_for(game))}"
+    )

@@ -1,0 +1,139 @@
+"""Walks an OpenSpiel game once, into a `Tree`."""
+
+import array
+import struct
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rnad_core.games.openspiel.loading import Rules, SpielState, reporting_failures
+from rnad_core.games.tree.arrays import CHANCE, END, Tree, require_room
+
+
+class _Visit(NamedTuple):
+    node: int
+    state: SpielState
+    decisions: int
+    last_choices: tuple[Hashable, Hashable]
+    """Each player's latest information state and action."""
+
+
+def tabulate_tree(rules: Rules, max_histories: int) -> Tree:
+    """The whole tree, walked depth first."""
+    walk = _Walk(rules)
+    pending = [_Visit(walk.allot([1.0]), rules.game.new_initial_state(), 0, (None, None))]
+    with reporting_failures(rules.signature.game):
+        while pending:
+            pending.extend(walk.expand(pending.pop()))
+            size = len(walk.probability), walk.table_bytes()
+            require_room(rules.signature.game, *size, max_histories)
+    return walk.tree()
+
+
+class _Walk:
+    """The tree so far. Views and information states are numbered as they are met."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._view_bytes = rules.signature.view_bytes
+        self._pack = struct.Struct(f"<{rules.signature.observation_shape[0]}f").pack
+        self._hides_nothing = rules.hides_nothing
+        self._has_strings = rules.game.get_type().provides_information_state_string
+        self.probability = array.array("d")
+        self._records = array.array("i")
+        self._totals = array.array("d")
+        self._views: dict[tuple[bytes, tuple[int, ...]], int] = {}
+        self._waiting: dict[bytes, int] = {}
+        self._states: dict[tuple[Hashable, int, Hashable], int] = {}
+        self._longest = 0
+
+    def allot(self, probabilities: list[float]) -> int:
+        """Numbers a row of siblings, and returns the first."""
+        self.probability.extend(probabilities)
+        return len(self.probability) - len(probabilities)
+
+    def table_bytes(self) -> int:
+        return self._view_bytes * (len(self._views) + len(self._waiting))
+
+    def expand(self, visit: _Visit) -> list[_Visit]:
+        state = visit.state
+        ended = state.is_terminal()
+        self._totals.extend(state.returns() if visit.decisions or ended else (0.0, 0.0))
+        if ended:
+            self._longest = max(self._longest, visit.decisions)
+            self._records.extend((visit.node, END, 0, 0, 0, 0))
+            return []
+        return self._expand_chance(visit) if state.is_chance_node() else self._expand_turn(visit)
+
+    def _expand_chance(self, visit: _Visit) -> list[_Visit]:
+        outcomes = list(chance_outcomes(visit.state))
+        first = self.allot([probability for _, probability in outcomes])
+        self._records.extend((visit.node, CHANCE, first, len(outcomes), 0, 0))
+        return [visit._replace(node=first + i, state=s) for i, (s, _) in enumerate(outcomes)]
+
+    def _expand_turn(self, visit: _Visit) -> list[_Visit]:
+        state, mover = visit.state, visit.state.current_player()
+        actions = tuple(sorted(state.legal_actions()))
+        seen, unseen = (self._pack(*self._rules.observe(state, p)) for p in (mover, 1 - mover))
+        slot = self._views.setdefault((seen, actions), len(self._views))
+        waiting = self._waiting.setdefault(unseen, len(self._waiting))
+        known = (self._knowledge(visit), slot, visit.last_choices[mover])
+        number = self._states.setdefault(known, len(self._states))
+        first = self.allot([1.0] * len(actions))
+        self._records.extend((visit.node, mover, first, len(actions), number, waiting))
+        other = visit.last_choices[1 - mover]
+        return [
+            _Visit(
+                first + i,
+                state.child(action),
+                visit.decisions + 1,
+                (other, (number, action)) if mover else ((number, action), other),
+            )
+            for i, action in enumerate(actions)
+        ]
+
+    def _knowledge(self, visit: _Visit) -> Hashable:
+        if self._hides_nothing:
+            return visit.node
+        return visit.state.information_state_string() if self._has_strings else None
+
+    def tree(self) -> Tree:
+        records = np.array(self._records, np.int32).reshape(-1, 6)
+        order = np.argsort(records[:, 0])
+        _, mover, first_child, children, information_state, waiting_slot = records[order].T
+
+        # Slots follow the views' content, so a stored table does not depend on the walk's order.
+        views = sorted(self._views)
+        slot_of = np.argsort([self._views[view] for view in views]).astype(np.int32)
+        legal = np.zeros((len(views), self._rules.signature.actions), bool)
+        for row, (_, actions) in zip(legal, views, strict=True):
+            row[list(actions)] = True
+
+        return Tree(
+            mover=mover.astype(np.int8),
+            first_child=first_child,
+            children=children,
+            probability=np.array(self.probability),
+            total=np.array(self._totals).reshape(-1, 2)[order],
+            information_state=information_state,
+            waiting_slot=waiting_slot,
+            slot=slot_of[[slot for _, slot, _ in self._states]],
+            observation=_unpack([seen for seen, _ in views]),
+            legal=legal,
+            waiting_observation=_unpack(list(self._waiting)),
+            longest=np.array(self._longest, np.int32),
+        )
+
+
+def chance_outcomes(state: SpielState, reach: float = 1.0) -> Iterator[tuple[SpielState, float]]:
+    """The states in which a run of chance events can end, with their probabilities."""
+    if not state.is_chance_node():
+        yield state, reach
+        return
+    for outcome, probability in state.chance_outcomes():
+        yield from chance_outcomes(state.child(outcome), reach * probability)
+
+
+def _unpack(observations: list[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(observations), "<f4").reshape(len(observations), -1)

@@ -1,0 +1,112 @@
+"""Walks a two-player JAX game without chance, one depth at a time, into a `Tree`."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rnad_core.games.base import Game, State
+from rnad_core.games.tree.arrays import END, Tree, require_room
+from rnad_core.types import take
+
+_BLOCK = 2_048
+
+
+def walk_tree(game: Game, max_histories: int) -> Tree:
+    """An information state is a view, together with its player's earlier views and actions."""
+    views, waiting, states = _Numbering(), _Numbering(), _Numbering()
+    frontier = jax.tree.map(lambda leaf: np.asarray(leaf)[None], game.start(jax.random.key(0)))
+    total, last_choice = np.zeros((1, 2)), np.full((1, 2), -1)
+    levels: list[dict[str, np.ndarray]] = []
+    signature, nodes = game.info.signature, 1
+    while len(total):
+        parts = [
+            (
+                mover,
+                legal,
+                views.number(seen, legal, mover=mover),
+                waiting.number(unseen, mover=mover),
+            )
+            for mover, seen, legal, unseen in _in_blocks(_look, game, frontier)
+        ]
+        mover, legal, slot, waiting_slot = map(np.concatenate, zip(*parts, strict=True))
+        own_past = last_choice[np.arange(len(mover)), np.maximum(mover, 0)]
+        number = states.number(np.stack([slot, own_past], -1), mover=mover)
+        children = legal.sum(-1, dtype=np.int32)
+        levels.append(
+            {
+                "mover": mover.astype(np.int8),
+                "first_child": np.int32(nodes + np.cumsum(children) - children) * (children > 0),
+                "children": children,
+                "total": total,
+                "information_state": number,
+                "waiting_slot": waiting_slot,
+            }
+        )
+        parent, action = np.nonzero(legal)
+        nodes += len(parent)
+        table_bytes = signature.view_bytes * (len(views.known) + len(waiting.known))
+        require_room(signature.game, nodes, table_bytes, max_histories)
+        if not len(parent):
+            break
+        stepped = _in_blocks(_advance, game, (take(frontier, parent), action.astype(np.int32)))
+        frontier, reward = jax.tree.map(lambda *blocks: np.concatenate(blocks), *stepped)
+        total = total[parent] + reward
+        choice = number[parent].astype(np.int64) * signature.actions + action
+        moved = mover[parent, None] == np.arange(2)
+        last_choice = np.where(moved, choice[:, None], last_choice[parent])
+
+    shape, seen_table = signature.observation_shape, views.table(np.float32)
+    return Tree(
+        **{name: np.concatenate([level[name] for level in levels]) for name in levels[0]},
+        probability=np.ones(nodes),
+        slot=states.table(np.int64)[:, 0].astype(np.int32),
+        observation=seen_table[:, : -signature.actions].reshape(-1, *shape),
+        legal=seen_table[:, -signature.actions :] > 0,
+        waiting_observation=waiting.table(np.float32).reshape(-1, *shape),
+        longest=np.array(len(levels) - 1, np.int32),
+    )
+
+
+class _Numbering:
+    """Numbers distinct rows as they are met."""
+
+    def __init__(self) -> None:
+        self.known: dict[bytes, int] = {}
+
+    def number(self, *columns: np.ndarray, mover: np.ndarray) -> np.ndarray:
+        """Finished games get zero."""
+        rows = np.concatenate([column.reshape(len(mover), -1) for column in columns], -1)
+        numbers, known = np.zeros(len(mover), np.int32), self.known
+        numbers[mover != END] = [
+            known.setdefault(r.tobytes(), len(known)) for r in rows[mover != END]
+        ]
+        return numbers
+
+    def table(self, dtype: type) -> np.ndarray:
+        return np.frombuffer(b"".join(self.known), dtype).reshape(len(self.known), -1)
+
+
+def _in_blocks(function: Callable[..., Any], game: Game, batch: Any) -> Iterator[Any]:
+    """Blocks have one size, so that one program serves."""
+    size = len(jax.tree.leaves(batch)[0])
+    for first in range(0, size, _BLOCK):
+        block = take(batch, np.minimum(np.arange(first, first + _BLOCK), size - 1))
+        yield take(jax.device_get(function(game, block)), slice(size - first))
+
+
+@jax.jit
+@functools.partial(jax.vmap, in_axes=(None, 0))
+def _look(game: Game, state: State) -> tuple[jax.Array, ...]:
+    view, mover, ended = game.view(state), game.mover(state), game.ended(state)
+    unseen = game.observe(state, 1 - mover)
+    return jnp.where(ended, END, mover), view.observation, view.legal & ~ended, unseen
+
+
+@jax.jit
+@functools.partial(jax.vmap, in_axes=(None, 0))
+def _advance(game: Game, played: tuple[State, jax.Array]) -> tuple[State, jax.Array]:
+    return game.step(*played, jax.random.key(0))

@@ -1,0 +1,1 @@
+"""Exact values, best responses and equilibria."""
