@@ -114,7 +114,7 @@ def resolve_run(
         name for name in defaults if isinstance(defaults[name], dict) and name != "network"
     ):
         keys[group] = defaults[group] | lower_keys(keys.get(group), prefix + group)
-    if remembers(NETWORKS[keys["network"]["kind"]]()):
+    if hasattr(NETWORKS[keys["network"]["kind"]], "step"):
         defaults["unroll"] = None
     settings = parse(entry.settings, defaults | keys, key)
     with Blame(f"{prefix}network.kind"):

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.networks.base import Output, blank_view
 from rnad_core.networks.layers.precision import Precision, in_precision
-from rnad_core.networks.mlp import Width, heads
+from rnad_core.networks.mlp import Width, Widths, heads
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, Threads, View, Weights, select
 
@@ -25,7 +25,7 @@ class Lstm:
     kind: Literal["lstm"] = "lstm"
     width: Width = 512
     layers: Annotated[int, Range(1, 16)] = 2
-    hidden: tuple[Width, ...] = (512, 256)
+    hidden: Widths = (512, 256)
     """Of each head."""
     dropout: Annotated[float, Range(0, 1, below=True)] = 0.1
     precision: Precision = "float32"

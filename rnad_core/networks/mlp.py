@@ -8,16 +8,17 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.networks.base import Output, blank_view
 from rnad_core.networks.layers.precision import Precision, in_precision
-from rnad_core.settings import Range
+from rnad_core.settings import MaxLength, Range
 from rnad_core.types import GameInfo, Signature, View, Weights
 
 Width = Annotated[int, Range(1, 16_384)]
+Widths = Annotated[tuple[Width, ...], MaxLength(256)]
 
 
 @dataclasses.dataclass(frozen=True)
 class Mlp:
     kind: Literal["mlp"] = "mlp"
-    hidden: tuple[Width, ...] = (64, 64)
+    hidden: Widths = (64, 64)
     shared_torso: bool = False
     """One stack of hidden layers under both heads, in place of one under each."""
     precision: Precision = "float32"

@@ -1,10 +1,20 @@
+import dataclasses
+import enum
+import json
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Optional
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rnad_core import RnadError
+from rnad_core.games.text.spec import parameters
 from rnad_core.learners.catalog import resolve_run
-from rnad_core.settings import plain
+from rnad_core.networks.catalog import NETWORKS
+from rnad_core.settings import Range, parse, plain
 from tests.kit import game_of, run_settings
 
 
@@ -40,6 +50,12 @@ def test_other_spellings_give_the_clean_result(typed, clean):
         ({"eta": None}, "eta: expected a number, not a blank"),
         ({"eta": float("nan")}, "eta: expected a number"),
         ({"eta": float("inf")}, "eta: inf is out of range; it must be finite"),
+        ({"learning_rate": 1e308}, r"learning_rate: 1e\+308 is out of range; .* at most 3e\+38"),
+        ({"updates": 10**5000}, "updates: .* not one of over 300 digits"),
+        ({"updates": "9" * 5000}, "updates: .* not one of over 300 digits"),
+        ({"network": {"hidden": [1] * 20_000}}, "network.hidden: 20,000 entries are too many"),
+        ({"network": {"kind": "lstm", "hidden": [1] * 257}}, "network.hidden: .* 256 at most"),
+        ({"critic_hidden": [1] * 257}, "critic_hidden: .* 256 at most"),
         ({"eta": "0,2"}, "eta: .* without commas"),
         ({"adam": {"b1": 1}}, "adam.b1: .* at least 0 and below 1"),
         ({"tau": 0}, "tau: .* above 0 and at most 1"),
@@ -56,6 +72,100 @@ def test_mistakes_name_their_key(keys, message):
 def test_a_table_needs_a_tabulated_game():
     with pytest.raises(RnadError, match="a table needs a compiled game"):
         run_settings(game_of("phantom_ttt"), network={"kind": "table"})
+
+
+class Activation(enum.Enum):
+    RELU = "rectifier"
+    TANH = 2
+
+
+def with_field(annotation, *default):
+    return dataclasses.make_dataclass("Own", [("Size", annotation, *default)], frozen=True)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "given", "read"),
+    [
+        (list[int], ["3", 4.0], [3, 4]),
+        (list[list[int]], [[1], 2], [[1], [2]]),
+        (list, [1, "a"], [1, "a"]),
+        (Sequence[float], 2, (2.0,)),
+        (set[int], [2, 1, 2], {1, 2}),
+        (tuple[int, str], [1, "a"], (1, "a")),
+        (tuple[int], [1, 2], (1, 2)),
+        (dict[int, list[float]], {"1": [2]}, {1: [2.0]}),
+        (dict, {"a": [1]}, {"a": [1]}),
+        (Literal[3, 5], 5, 5),
+        (Literal[3, 5], "5.0", 5),
+        (Literal["ReLU", "GELU"], "relu", "ReLU"),
+        (Literal["a", "A"], "A", "A"),
+        (Literal[True, "auto"], "true", True),
+        (Literal["sum", None], None, None),
+        (None | int, "7", 7),
+        (Optional[list[int]], None, None),  # noqa: UP045
+        (int | str, "wide", "wide"),
+        (int | float, 0.5, 0.5),
+        (int | list[int], [1, 2], [1, 2]),
+        (float | Literal["auto"], "Auto", "auto"),
+        (Annotated[int, "a note"], 3, 3),
+        (Annotated[int | None, Range(1)], None, None),
+        (Activation, "relu", Activation.RELU),
+        (Activation, 2, Activation.TANH),
+        (Path, "a/b", Path("a/b")),
+        (Any, [1], [1]),
+    ],
+)
+def test_a_users_field_is_read_hashed_and_stored(annotation, given, read):
+    kind = with_field(annotation)
+    settings = parse(kind, {"size": given})
+    assert settings.Size == read
+    stored = parse(kind, json.loads(json.dumps(plain(settings))))
+    assert len({settings, stored}) == 1
+
+
+@pytest.mark.parametrize(
+    ("annotation", "given", "message"),
+    [
+        (Literal[3, 5], {"size": 4}, "Size: 4 is not known; choose from 3, 5"),
+        (Literal[1, 2], {"size": True}, "Size: True is not known"),
+        (Literal["ReLU"], {"size": "rellu"}, "did you mean 'ReLU'"),
+        (list[int], {"size": [1, "x"]}, r"Size\[1\]: expected a whole number"),
+        (tuple[int, int], {"size": [1, 2, 3]}, "Size: expected a list of 2"),
+        (int | float, {"size": "x"}, "Size: expected a whole number"),
+        (Callable[[int], int], {"size": "abs"}, "Size: a field of type Callable cannot be set"),
+        ("Missing", {"size": 1}, "name 'Missing' is not defined"),
+        (int, {}, "Size: this key is missing"),
+    ],
+)
+def test_a_mistake_in_a_users_field_is_named(annotation, given, message):
+    with pytest.raises(RnadError, match=message):
+        parse(with_field(annotation), given)
+
+
+def test_a_users_network_may_have_required_derived_and_function_fields(monkeypatch):
+    @dataclasses.dataclass(frozen=True)
+    class Own(NETWORKS["mlp"]):
+        kind: str = "own"
+        side: int = dataclasses.field(kw_only=True)
+        dilations: list[int] = dataclasses.field(default_factory=lambda: [1, 2])
+        activation: Callable[[float], float] = math.tanh
+        derived: int = dataclasses.field(default=0, init=False)
+
+    monkeypatch.setitem(NETWORKS, "own", Own)
+    game = game_of("kuhn_poker")
+    with pytest.raises(RnadError, match=r"network\.side: this key is missing"):
+        run_settings(game, network={"kind": "own"})
+    settings = run_settings(game, network={"kind": "own", "side": 3})
+    assert (settings.network.side, settings.network.dilations) == (3, [1, 2])
+    assert len({settings, resolve_run(json.loads(json.dumps(plain(settings))), game.info)}) == 1
+
+
+def test_a_games_parameter_may_be_a_list():
+    assert parameters("own(piles=[3, 4], none=[], a=1)") == {
+        "piles": ["3", "4"],
+        "none": [],
+        "a": "1",
+    }
 
 
 ANYTHING = st.recursive(

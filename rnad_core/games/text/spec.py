@@ -23,16 +23,17 @@ def short_name(spec: str) -> str:
     return tidy(spec).partition("(")[0]
 
 
-def parameters(spec: str) -> dict[str, str]:
-    """The parameters of one of our own games, which do not nest."""
-    found: dict[str, str] = {}
-    for entry in filter(None, tidy(spec).partition("(")[2].removesuffix(")").split(",")):
+def parameters(spec: str) -> dict[str, str | list[str]]:
+    """The parameters of one of our own games. They do not nest, but may be lists: `piles=[3,4]`."""
+    found: dict[str, str | list[str]] = {}
+    for entry in re.findall(r"(?:\[[^]]*\]|[^,])+", tidy(spec).partition("(")[2][:-1]):
         key, equals, value = entry.partition("=")
         if not (key and equals):
             raise RnadError(f"'{entry}' in {tidy(spec)} is no parameter; write key=value")
         if key.lower() in found:
             raise RnadError(f"{tidy(spec)} gives '{key}' twice; remove one")
-        found[key.lower()] = value.strip("'\"")
+        items = [item.strip(" '\"") for item in value[1:-1].split(",") if item.strip()]
+        found[key.lower()] = items if value[:1] + value[-1:] == "[]" else value.strip("'\"")
     return found
 
 

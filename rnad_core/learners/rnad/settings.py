@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from rnad_core.errors import RnadError
 from rnad_core.learners.base import RunSettings
 from rnad_core.networks.base import remembers
-from rnad_core.networks.mlp import Width
+from rnad_core.networks.mlp import Widths
 from rnad_core.rollout.base import Manner
 from rnad_core.settings import Amount, Bound, Count, Range, Rate, Share, Whole, parse_field
 from rnad_core.types import GameInfo
@@ -48,7 +48,7 @@ class RnadSettings(RunSettings):
     scale_rewards: bool
     returns: Literal["one_pass", "vtrace"]
     critic: Literal["two_sided", "none"]
-    critic_hidden: tuple[Width, ...] = (64, 64)
+    critic_hidden: Widths = (64, 64)
     critic_rate: Amount = 3e-3
     force: Literal["softmax", "neurd"]
     force_floor: Amount = 0.03
