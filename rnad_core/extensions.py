@@ -1,34 +1,64 @@
-"""Games and networks from a user's own Python file. It runs only when the user names it."""
+"""Games, networks and learners from a user's own Python file. It runs only when it is named."""
 
+import difflib
 import hashlib
 import inspect
 import os
 import re
 import sys
 import traceback
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
-from rnad_core.errors import Blame, RnadError
+from rnad_core.errors import Blame, RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
+from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 
-_TABLES: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
-    "GAMES": (OWN_GAMES, ("info",)),
-    "NETWORKS": (NETWORKS, ("kind", "init", "apply")),
+
+class _Table(NamedTuple):
+    catalogue: dict[str, Any]
+    admit: Callable[[str, Any], Any]
+    """Checks an entry of that name, and returns what the catalogue holds for it."""
+
+
+def _game(name: str, kind: Any) -> Any:
+    _complete(name, kind, ("info",), histories=float("inf"), views=None)
+    if not jax.tree_util.is_tree_node(kind):
+        jax.tree_util.register_static(kind)
+    return kind
+
+
+def _network(name: str, kind: Any) -> Any:
+    parts = ("kind", "init", "apply")
+    _complete(name, kind, parts, needs_slots=False, fitted_to=lambda self, game: self)
+    if kind.kind != name:
+        raise RnadError(f"{name} needs the field `kind: str = '{name}'`; add it")
+    return kind
+
+
+def _learner(name: str, kind: Any) -> Any:
+    return kind
+
+
+_TABLES = {
+    "GAMES": _Table(OWN_GAMES, _game),
+    "NETWORKS": _Table(NETWORKS, _network),
+    "LEARNERS": _Table(LEARNERS, _learner),
 }
-_OURS = {table: set(known) for table, (known, _) in _TABLES.items()}
+_BUILT_IN = {title: set(table.catalogue) for title, table in _TABLES.items()}
 _digests: dict[str, str] = {}
 
 
 def load_module(path: str | os.PathLike[str]) -> None:
-    """Runs a Python file, and takes up the dicts `GAMES` and `NETWORKS` from it, if it has them.
+    """Runs a Python file, and adds its dicts `GAMES`, `NETWORKS` and `LEARNERS` to the catalogues.
 
-    Each maps a name to a frozen dataclass. A game that the file registers with OpenSpiel needs
-    no entry.
+    A game that the file registers with OpenSpiel needs no entry.
     """
     file = Path(path).resolve()
     if not (file.is_file() and file.suffix == ".py"):
@@ -38,9 +68,12 @@ def load_module(path: str | os.PathLike[str]) -> None:
         return
     with Blame(str(path)):
         module = _run(file, source, f"_rnad_module_{digest[:16]}")
-        for table in _TABLES:
-            for name, kind in dict(getattr(module, table, {})).items():
-                _enter(table, name, kind)
+        for title, value in list(vars(module).items()):
+            if title in _TABLES and _is_table(value):
+                for name, entry in value.items():
+                    _enter(title, name, entry)
+            elif advice := _advice(title, value):
+                warnings.warn(f"{path}: {title} is ignored; {advice}", RnadWarning, stacklevel=2)
     _digests[str(file)] = digest
     describe.cache_clear()
 
@@ -64,33 +97,47 @@ def _run(file: Path, source: bytes, name: str) -> ModuleType:
     return module
 
 
-def _enter(table: str, name: object, kind: Any) -> None:
-    known, needed = _TABLES[table]
-    if (
-        not (isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_]*", name))
-        or name in _OURS[table]
-    ):
-        raise RnadError(
-            f"{table}: {name!r} is taken or no name; use lower-case letters, digits and _"
-        )
-    if not (inspect.isclass(kind) and _is_frozen(kind)):
-        raise RnadError(
-            f"{table}: {name} must be a class, under @dataclass(frozen=True); make it so"
-        )
+def _enter(title: str, name: object, entry: Any) -> None:
+    catalogue, admit = _TABLES[title]
+    is_name = isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_]*", name)
+    with Blame(title):
+        if not is_name or name in _BUILT_IN[title]:
+            raise RnadError(f"{name!r} is taken or no name; use lower-case letters, digits and _")
+        catalogue[str(name)] = admit(str(name), entry)
+
+
+def _is_table(value: object) -> bool:
+    """A dict that holds code, unlike a constant such as `AGENTS = {"red": 0, "blue": 1}`."""
+    if not isinstance(value, Mapping) or any(value is x.catalogue for x in _TABLES.values()):
+        return False
+    return any(map(_is_code, value.values()))
+
+
+def _is_code(value: object) -> bool:
+    """A class, a function or an object with behaviour, as opposed to numbers, text and arrays."""
+    return type(value).__module__ not in ("builtins", "numpy", "pathlib") or callable(value)
+
+
+def _advice(title: str, value: object) -> str | None:
+    """What to do about a name that looks meant as a table. An ordinary constant needs nothing."""
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]*", title):
+        return None
+    meant = difflib.get_close_matches(title, _TABLES, n=1, cutoff=0.8)
+    items = value if isinstance(value, list | tuple | set) else [value]
+    if meant and (_is_table(value) or any(map(_is_code, items))):
+        return f'write {meant[0]} = {{"a_name": TheClass}}'
+    if isinstance(value, Mapping) and _is_table(value) and all(map(callable, value.values())):
+        return f"the tables are {', '.join(_TABLES)}, so rename it, to _{title} if it is private"
+    return None
+
+
+def _complete(name: str, kind: Any, needed: tuple[str, ...], **defaults: Any) -> None:
+    """Requires a frozen dataclass with the `needed` parts, and adds the optional ones."""
+    is_frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+    if not (inspect.isclass(kind) and is_frozen):
+        raise RnadError(f"{name} must be a class, under @dataclass(frozen=True); make it so")
     if missing := [part for part in needed if not hasattr(kind, part)]:
-        raise RnadError(f"{table}: {name} has no `{missing[0]}`; add it")
-    if table == "NETWORKS" and getattr(kind, "kind", None) != name:
-        raise RnadError(f"{table}: {name} needs the field `kind: str = '{name}'`; add it")
-    defaults: dict[str, Any] = {"histories": float("inf"), "views": None}
-    if table == "NETWORKS":
-        defaults = {"needs_slots": False, "fitted_to": lambda self, game: self}
-    elif not jax.tree_util.is_tree_node(kind):
-        jax.tree_util.register_static(kind)
+        raise RnadError(f"{name} has no `{missing[0]}`; add it")
     for part, value in defaults.items():
         if not hasattr(kind, part):
             setattr(kind, part, value)
-    known[name] = kind
-
-
-def _is_frozen(kind: type) -> bool:
-    return getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)

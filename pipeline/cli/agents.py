@@ -162,7 +162,7 @@ def exploit(
 
 def checked_game(name: str, agents: list[str], max_histories: int | None = None) -> "GameSettings":
     """Settings that suit the agents. Any mistake is found here, before the game is compiled."""
-    from rnad_core.agents.catalog import check_agent, suited_to
+    from rnad_core.agents.catalog import require_playable, suited_to
     from rnad_core.games.base import GameSettings
     from rnad_core.games.catalog import describe
     from rnad_core.settings import parse
@@ -171,7 +171,7 @@ def checked_game(name: str, agents: list[str], max_histories: int | None = None)
     settings = suited_to(agents, parse(GameSettings, {"name": name, **limit}))
     describe(settings)
     for agent in agents:
-        check_agent(agent, settings)
+        require_playable(agent, settings)
     return settings
 
 

@@ -13,7 +13,7 @@ from pipeline.study import Run, Study, choose
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
 from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
-from rnad_core.agents.catalog import check_agent
+from rnad_core.agents.catalog import require_playable
 from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.extensions import load_module
@@ -63,7 +63,7 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
         with Blame(f"{key}.collect.{role}"):
             if players > info.players:
                 raise RnadError(f"{info.name} has one player; remove this key")
-            check_agent(agent, entry.settings)
+            require_playable(agent, entry.settings)
     with Blame(f"{key}.collect.episodes"):
         collect = dataclasses.replace(collect, episodes=_episodes(collect.episodes, info))
 
@@ -73,7 +73,7 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     with Blame(f"{key}.evaluate.baselines"):
         baselines = tuple(dict.fromkeys(parse_choice(name, BASELINES) for name in baselines))
         for baseline in baselines:
-            check_agent(baseline, entry.settings)
+            require_playable(baseline, entry.settings)
     evaluate = dataclasses.replace(entry.evaluate, baselines=baselines)
     return dataclasses.replace(entry, name=info.name, collect=collect, evaluate=evaluate)
 
@@ -171,7 +171,7 @@ def _source_network(
         raise RnadError(f"{name} has no weights; clone it, and name that run")
     if path not in BASELINES and not Path(path).exists():
         raise RnadError(f"'{name}' is no run and no checkpoint's folder; {suggest(name, choices)}")
-    check_agent(path, study.games[game].settings)
+    require_playable(path, study.games[game].settings)
     return None if path in BASELINES else read_manifest(path).network
 
 

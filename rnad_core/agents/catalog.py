@@ -51,7 +51,7 @@ def make_agent(
     return with_search(agent, game, Search(simulations)) if simulations else agent
 
 
-def check_agent(name: str, settings: GameSettings) -> None:
+def require_playable(name: str, settings: GameSettings) -> None:
     """Refuses an agent that could not play the game, without compiling the game to find out."""
     name, simulations = split_search(name)
     if name.lower() not in BASELINES and not Path(name).exists():
