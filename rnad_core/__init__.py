@@ -5,8 +5,10 @@ package does not start JAX.
 """
 
 import importlib
+import inspect
 from typing import TYPE_CHECKING, Any
 
+from rnad_core import runtime
 from rnad_core.errors import RnadError
 
 if TYPE_CHECKING:
@@ -64,4 +66,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rnad_core' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"rnad_core.{_HOMES[name]}"), name)
+    runtime.require_supported_platform()
+    found = getattr(runtime.in_32_bits(importlib.import_module)(f"rnad_core.{_HOMES[name]}"), name)
+    if inspect.isfunction(found):
+        found = runtime.in_32_bits(found)
+        # Pickle finds a function again by this name.
+        found.__module__ = __name__
+    return globals().setdefault(name, found)

@@ -5,11 +5,14 @@ import datetime
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from rich import progress
 from rich.console import Console
+
+from rnad_core.errors import RnadWarning
 
 Advance: TypeAlias = Callable[[int, str], None]
 """Takes the amount done so far, and a few words on how it is going."""
@@ -26,6 +29,28 @@ def say(message: str) -> None:
 def only_warnings() -> None:
     """For a process that shares its terminal with others."""
     _muted.set()
+    _print_warnings_plainly()
+
+
+@contextlib.contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Inside the block, each `RnadWarning` is printed once, as one line."""
+    with warnings.catch_warnings():
+        _print_warnings_plainly()
+        yield
+
+
+def _print_warnings_plainly() -> None:
+    show_other, shown = warnings.showwarning, set[str]()
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, RnadWarning):
+            show_other(message, category, *where, **more)
+        elif (line := " ".join(str(message).splitlines())) not in shown:
+            shown.add(line)
+            say(f"warning: {line}")
+
+    warnings.showwarning = show
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -41,6 +41,7 @@ def init(folder: Path, preset: str) -> None:
     if not (folder / ".dvc").exists():
         nested = [] if (folder / ".git").exists() else ["--subdir"]
         _run(folder, sys.executable, "-m", "dvc", "init", "--quiet", *nested)
+        _run(folder, sys.executable, "-m", "dvc", "config", "core.analytics", "false")
     for name, source in sources.items():
         with (folder / name).open("ab") as file:
             file.write(b"\n" * bool(file.tell()) + source.read_bytes())

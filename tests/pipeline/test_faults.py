@@ -27,7 +27,7 @@ def test_a_full_disk_loses_nothing_and_the_same_command_then_finishes(
     with monkeypatch.context() as disk:
         disk.setattr(os, "fsync", fill_up)
         outcome = rnad(*stage.split())
-    assert outcome.status == 1 and outcome.err.endswith("No space left on device\n")
+    assert outcome.status == 1 and "the disk is full; free some space" in outcome.err
     assert (contents(study / "artifacts"), contents(study / "reports")) == before
     assert rnad(*stage.removesuffix(" --fresh").split()).status == 0
     assert (contents(study / "artifacts"), contents(study / "reports")) == before

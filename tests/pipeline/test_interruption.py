@@ -8,7 +8,55 @@ import time
 import pytest
 
 from pipeline.artifacts.paths import numbered_folders
+from pipeline.cli.interrupts import StoppedError, deferred_stop
 from tests.kit import contents
+
+PROGRAM = """
+import gc, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from pipeline.cli import environment, main
+assert not {{"typer", "jax"}} & set(sys.modules), "slow imports must follow the handler"
+
+def interrupt(*arguments):
+    signal.raise_signal(signal.SIGINT)
+
+def work():
+    try:
+        {}
+    finally:
+        print("cleaned up", flush=True)
+
+environment.prepare = work
+main(["--help"])
+"""
+EXTENSION = """
+import signal
+try:
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    raise ImportError("as an extension module does")
+"""
+
+
+@pytest.mark.parametrize(
+    ("moment", "printed"),
+    [
+        ("interrupt()", "cleaned up\n"),
+        ("gc.callbacks.append(interrupt); gc.collect()", ""),
+        ("import extension", ""),
+    ],
+)
+def test_ctrl_c_stops_the_command_wherever_it_lands(tmp_path, moment, printed):
+    (tmp_path / "extension.py").write_text(EXTENSION)
+    (tmp_path / "program.py").write_text(PROGRAM.format(moment))
+    done = subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, printed, "")
+
+
+def test_a_signal_after_the_last_update_still_stops_the_command():
+    with pytest.raises(StoppedError, match="is saved"), deferred_stop() as stop:
+        signal.raise_signal(signal.SIGTERM)
+        assert stop.requested
 
 
 def saved_states(study):
@@ -29,6 +77,7 @@ def stop_in_the_second_seed(study, number):
         return process.communicate()[1], process.returncode
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=lambda number: number.name)
 def test_a_stopped_run_goes_on_to_the_same_bytes(study, rnad, edit, number):
     edit("updates: 600", "updates: 2000")

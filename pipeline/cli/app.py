@@ -1,0 +1,32 @@
+"""The subcommands, as one Typer app. Each imports its work when it runs, so `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli import agents, board, research, stages
+
+app = typer.Typer(
+    help="Train game-playing agents, and measure them.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (*stages.COMMANDS, *research.COMMANDS, *agents.COMMANDS, *board.COMMANDS):
+    app.command()(command)
+
+
+@app.callback()
+def _prepare(
+    module: Annotated[
+        list[Path] | None, typer.Option(help="A Python file with games or networks of your own.")
+    ] = None,
+) -> None:
+    if module:
+        from rnad_core.extensions import load_module
+
+        for path in module:
+            load_module(path)

@@ -1,0 +1,31 @@
+"""The environment variables of the `rnad` command. The processes that it starts inherit them."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+
+def prepare() -> None:
+    """Libraries read these as they are imported, so this comes first."""
+    os.environ["JAX_ENABLE_X64"] = "false"
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        # Without a home folder that can be written, there is no cache.
+        with contextlib.suppress(OSError, RuntimeError):
+            _share_compiled_programs()
+
+
+def _share_compiled_programs() -> None:
+    """Stages are processes of their own, and many would compile the same programs."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rnad-pipeline"
+    # XLA fits a program to the number of cores, and that can change a result's last bits.
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    cache /= f"{cores}-cores"
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if os.access(cache, os.W_OK):
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
+        # With a size limit, JAX locks the cache and deletes its oldest entries.
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")

@@ -1,0 +1,32 @@
+"""What the package needs of the process that it runs in. Importing this does not start JAX."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from rnad_core.errors import RnadError
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def require_supported_platform() -> None:
+    if sys.platform == "win32":
+        raise RnadError("rnad-pipeline runs on Linux and macOS; on Windows, install it in WSL 2")
+
+
+def in_32_bits(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Turns JAX's 64-bit mode off for the call, and for the calling thread alone.
+
+    Stored arrays and random draws are 32-bit, so the mode must not reach a result.
+    """
+
+    @functools.wraps(function)
+    def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        import jax
+
+        with jax.enable_x64(False):
+            return function(*arguments, **keywords)
+
+    return call
