@@ -9,6 +9,7 @@ from pipeline.cli.terminal import progress_bar, say
 from pipeline.study import Study
 from pipeline.study.loading import episodes_within, players_of
 from rnad_core.agents.catalog import make_agent
+from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.matches import tournament_deals
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
@@ -38,6 +39,7 @@ def collect(study: Study, name: str) -> None:
     say(f"{name}: {game.info.name} is {where}; stored {episodes:,} games by {settings.teacher}")
 
 
+@surfacing_agent_errors()
 def _play(game: AnyGame, agents: Lineup, episodes: int, key: PRNGKeyArray, label: str) -> Decisions:
     """Whole batches of one size, so that one program serves, trimmed to `episodes`."""
     rollout, batch = (

@@ -14,8 +14,10 @@ from rnad_core.errors import RnadError
 if TYPE_CHECKING:
     from rnad_core.agents.catalog import make_agent
     from rnad_core.agents.checkpoint import load_agent
+    from rnad_core.agents.custom.plain import Decision
     from rnad_core.agents.openspiel import openspiel_bot, openspiel_policy
     from rnad_core.api import train
+    from rnad_core.evaluation.agent_contract import check_agent
     from rnad_core.evaluation.best_response import nash_conv
     from rnad_core.evaluation.contract import check_game
     from rnad_core.evaluation.matches import match
@@ -26,11 +28,13 @@ if TYPE_CHECKING:
     from rnad_core.types import GameInfo, Signature, View
 
 __all__ = [
+    "Decision",
     "GameInfo",
     "Output",
     "RnadError",
     "Signature",
     "View",
+    "check_agent",
     "check_game",
     "load_agent",
     "load_module",
@@ -45,10 +49,12 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Decision": "agents.custom.plain",
     "GameInfo": "types",
     "Output": "networks.base",
     "Signature": "types",
     "View": "types",
+    "check_agent": "evaluation.agent_contract",
     "check_game": "evaluation.contract",
     "load_module": "extensions",
     "load_agent": "agents.checkpoint",

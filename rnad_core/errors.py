@@ -1,8 +1,9 @@
 """The errors that a user can put right. Each message is one line, and names the remedy."""
 
 import difflib
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from types import TracebackType
 
 
@@ -23,6 +24,22 @@ class DivergedError(RnadError):
             "infinite; lower learning_rate"
         )
         self.update = update
+
+
+class AgentError(RnadError):
+    """A user's agent raised an exception, or gave an answer that cannot be played."""
+
+
+@contextmanager
+def surfacing_agent_errors() -> Iterator[None]:
+    """XLA turns a Python callback's exception into text. This raises an agent's again."""
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        found = re.search(r"^(?:AgentError: (.+)|KeyboardInterrupt)", str(error), re.M)
+        if not found:
+            raise
+        raise (AgentError(found[1]) if found[1] else KeyboardInterrupt()) from None
 
 
 class Blame(AbstractContextManager[None]):

@@ -1,4 +1,4 @@
-"""Games, networks and learners from a user's own Python file. It runs only when it is named."""
+"""Games, networks, learners and agents from a user's Python file. It runs only if it is named."""
 
 import difflib
 import hashlib
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import jax
 
+from rnad_core.agents.baselines.catalog import BASELINES, custom_baseline
 from rnad_core.errors import Blame, RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
 from rnad_core.learners.catalog import LEARNERS
@@ -50,15 +51,17 @@ _TABLES = {
     "GAMES": _Table(OWN_GAMES, _game),
     "NETWORKS": _Table(NETWORKS, _network),
     "LEARNERS": _Table(LEARNERS, _learner),
+    "AGENTS": _Table(BASELINES, custom_baseline),
 }
 _BUILT_IN = {title: set(table.catalogue) for title, table in _TABLES.items()}
 _digests: dict[str, str] = {}
 
 
 def load_module(path: str | os.PathLike[str]) -> None:
-    """Runs a Python file, and adds its dicts `GAMES`, `NETWORKS` and `LEARNERS` to the catalogues.
+    """Runs a Python file, and adds its tables to the catalogues.
 
-    A game that the file registers with OpenSpiel needs no entry.
+    They are the dicts `GAMES`, `NETWORKS`, `LEARNERS` and `AGENTS`. A game that the file registers
+    with OpenSpiel needs no entry.
     """
     file = Path(path).resolve()
     if not (file.is_file() and file.suffix == ".py"):

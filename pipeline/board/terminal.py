@@ -4,10 +4,11 @@ import collections
 import dataclasses
 import itertools
 import random
+from typing import NamedTuple
 
 from rnad_core.agents.adviser import Adviser
 from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Position, find_move, play
+from rnad_core.games.text.position import Move, Position, find_move, play
 
 _HELP = (
     "Type a move by its name, or press Enter to take the agent's hint. "
@@ -24,13 +25,13 @@ def play_games(
     start: Position, adviser: Adviser, players: int, games: int | None, seed: int | None
 ) -> None:
     """The person takes the first seat in the first game, and the seats alternate."""
-    dice, score, total = random.Random(seed), collections.Counter[str](), 0.0
+    rng, score, total = random.Random(seed), collections.Counter[str](), 0.0
     print(_HELP)
     for number in itertools.islice(itertools.count(), games):
         seat = number % players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
-            earned = _Sitting(adviser, seat, dice).play_out(start)
+            earned = _Round(seat, rng).play_out(_Board(start, adviser.new_game(rng)))
         except _LeftError:
             break
         outcome = "won" if earned > 0 else "lost" if earned < 0 else "drew"
@@ -40,30 +41,39 @@ def play_games(
     print(f"\nGoodbye. {_score(score, total)}")
 
 
-@dataclasses.dataclass(frozen=True)
-class _Sitting:
+class _Board(NamedTuple):
+    """A position, and the adviser that has followed the moves to it."""
+
+    position: Position
     adviser: Adviser
+
+    def after(self, move: Move) -> "_Board":
+        return _Board(play(self.position, move), self.adviser.after(self.position, move))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Round:
     seat: int
-    dice: random.Random
+    rng: random.Random
 
-    def play_out(self, position: Position) -> float:
+    def play_out(self, board: _Board) -> float:
         offered = False
-        self.adviser.forget()
-        while position.returns is None:
-            if position.mover != self.seat:
-                position = self._agent_moves(position)
-            elif position.is_setting_up and not offered:
-                position, offered = self._offer_layouts(position), True
+        while board.position.returns is None:
+            if board.position.mover != self.seat:
+                board = self._agent_moves(board)
+            elif board.position.is_setting_up and not offered:
+                board, offered = self._offer_layouts(board), True
             else:
-                position = self._person_moves(position)
-        print(f"\n{position.show(self.seat)}")
-        return position.returns[self.seat]
+                board = self._person_moves(board)
+        print(f"\n{board.position.show(self.seat)}")
+        return board.position.returns[self.seat]
 
-    def _agent_moves(self, position: Position) -> Position:
-        return play(position, self.adviser.choose(position, self.dice))
+    def _agent_moves(self, board: _Board) -> _Board:
+        return board.after(board.adviser.choose(board.position, self.rng))
 
-    def _person_moves(self, position: Position) -> Position:
-        hint, names = self.adviser.choose(position, self.dice), [m.name for m in position.moves]
+    def _person_moves(self, board: _Board) -> _Board:
+        position = board.position
+        hint, names = board.adviser.choose(position, self.rng), [m.name for m in position.moves]
         print(f"\n{position.show(self.seat)}")
         if len(names) <= _MOST_LISTED:
             print(f"Moves: {', '.join(names)}")
@@ -71,27 +81,29 @@ class _Sitting:
             if typed.lower() in ("moves", "help", "?"):
                 print(f"Moves: {', '.join(names)}" if typed.lower() == "moves" else _HELP)
             elif typed.lower() == "layout" and position.is_setting_up:
-                return self._offer_layouts(position)
+                return self._offer_layouts(board)
             else:
                 try:
-                    return play(position, find_move(position, typed))
+                    move = find_move(position, typed)
                 except RnadError as mistake:
                     print(mistake)
-        return play(position, hint)
+                else:
+                    return board.after(move)
+        return board.after(hint)
 
-    def _offer_layouts(self, position: Position) -> Position:
-        """The end of the set-up if the person takes a suggestion, or else the same position."""
+    def _offer_layouts(self, board: _Board) -> _Board:
+        """The end of the set-up if the person takes a suggestion, or else the same board."""
         while True:
-            ready = position
-            while ready.is_setting_up:
+            ready = board
+            while ready.position.is_setting_up:
                 ready = self._agent_moves(ready)
-            print(f"\n{ready.show(self.seat)}")
+            print(f"\n{ready.position.show(self.seat)}")
             question = "Enter takes this layout; 'new' draws another; 'own' places piece by piece: "
             while (typed := _ask(question).lower()) not in ("", "yes", "y", "new", "own"):
                 print(f"'{typed[:60]}' is none of those.")
             if typed == "own":
                 print("Type 'layout' at any time to have the rest suggested.")
-                return position
+                return board
             if typed != "new":
                 return ready
 

@@ -10,7 +10,7 @@ from rnad_core.errors import RnadError
 if TYPE_CHECKING:
     from rnad_core.games.base import GameSettings
 
-_Limit = Annotated[int | None, typer.Option(help="Compile games of up to this many histories.")]
+_Limit = Annotated[int | None, typer.Option(help="Tabulate games of up to this many histories.")]
 
 
 def games(as_json: AsJson = False) -> None:
@@ -52,13 +52,18 @@ def match(
 ) -> None:
     """Play two agents against each other, seats alternating."""
     from pipeline.cli.terminal import progress_bar
-    from rnad_core.agents.catalog import make_agent
+    from rnad_core.agents.catalog import is_custom, make_agent, needs_tree, without_tree
     from rnad_core.evaluation.matches import FIGURES, SEATS, Games, seeded_match
-    from rnad_core.games.catalog import build_game
+    from rnad_core.games.catalog import build_game, describe
     from rnad_core.settings import Seed, parse_value
 
     games, seed = parse_value(Games, games, "--games"), parse_value(Seed, seed, "--seed")
-    played = build_game(checked_game(game, [a, b], max_histories))
+    settings = checked_game(game, [a, b], max_histories)
+    # Tabulating a bot asks it about the whole tree, and sampled games need far less of it.
+    is_stepped = any(map(is_custom, (a, b))) and max_histories is None
+    if is_stepped and not any(needs_tree(name, describe(settings)) for name in (a, b)):
+        settings = without_tree(settings)
+    played = build_game(settings)
     first, second = (make_agent(name, played, rounded=rounded) for name in (a, b))
     with progress_bar("match", games) as advance:
         result = seeded_match(played, first, second, games, seed, lambda done: advance(done, ""))
@@ -161,7 +166,7 @@ def exploit(
 
 
 def checked_game(name: str, agents: list[str], max_histories: int | None = None) -> "GameSettings":
-    """Settings that suit the agents. Any mistake is found here, before the game is compiled."""
+    """Settings that suit the agents. Any mistake is found here, before the game is built."""
     from rnad_core.agents.catalog import require_playable, suited_to
     from rnad_core.games.base import GameSettings
     from rnad_core.games.catalog import describe

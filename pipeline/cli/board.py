@@ -1,16 +1,18 @@
 """The subcommands that sit at one board."""
 
-import dataclasses
+import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pipeline.cli.agents import checked_game
 from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
+from rnad_core.errors import RnadWarning
 
 if TYPE_CHECKING:
     from rnad_core.agents.adviser import Adviser
     from rnad_core.games.base import GameSettings
+    from rnad_core.games.text.position import Position
 
 
 def play(
@@ -50,7 +52,9 @@ def position(
     from rnad_core.games.text import position as positions
 
     settings = checked_game(game, [agent] if agent else [])
-    here = positions.play_line(read_position(settings, text), moves)
+    first = read_position(settings, text)
+    line = list(positions.read_line(first, moves))
+    *earlier, here = [first, *(after for _, after in line)]
     result: dict[str, Any] = {
         "position": here.text,
         "mover": here.mover,
@@ -60,8 +64,10 @@ def position(
         "policy": None,
     }
     if agent:
-        policy = _adviser(settings, agent, rounded).policy(here)
-        result["policy"] = {move.name: share for move, share in policy.items()}
+        adviser = _caught_up(_adviser(settings, agent, rounded), read_position(settings), first)
+        for before, (move, _) in zip(earlier, line, strict=True):
+            adviser = adviser.after(before, move)
+        result["policy"] = {move.name: share for move, share in adviser.policy(here).items()}
     if as_json:
         print_json(result)
         return
@@ -76,13 +82,29 @@ def position(
 
 def _adviser(settings: "GameSettings", name: str, rounded: bool) -> "Adviser":
     from rnad_core.agents.adviser import Adviser
-    from rnad_core.agents.catalog import make_agent, needs_tree
+    from rnad_core.agents.catalog import make_agent, needs_tree, without_tree
     from rnad_core.games.catalog import build_game, describe
 
     if not needs_tree(name, describe(settings)):
-        settings = dataclasses.replace(settings, max_histories=1)
+        settings = without_tree(settings)
     game = build_game(settings)
     return Adviser(make_agent(name, game, rounded=rounded), game)
+
+
+def _caught_up(adviser: "Adviser", start: "Position", given: "Position") -> "Adviser":
+    """An agent with memory lives through the moves to a position, if its text records them."""
+    if not adviser.remembers:
+        return adviser
+    caught_up, reached = adviser.after_history(start, getattr(given, "history", ()))
+    if reached.text == given.text:
+        return caught_up
+    warnings.warn(
+        "this text does not say how the position arose, so the agent's memory starts blank there; "
+        "give the moves with --play to see what it would do in a match",
+        RnadWarning,
+        stacklevel=2,
+    )
+    return adviser
 
 
 COMMANDS = (play, position)

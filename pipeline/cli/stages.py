@@ -31,11 +31,13 @@ def check(
 ) -> None:
     """Check a params file, and print it with its defaults."""
     from pipeline.check import check_own_games, write_stamps
+    from pipeline.results.entrants import check_custom_agents
     from pipeline.study.loading import load_study
     from pipeline.study.params_file import to_yaml
 
     study = load_study(file)
     check_own_games(study)
+    check_custom_agents(study)
     if stamp:
         write_stamps(study)
     if as_json:

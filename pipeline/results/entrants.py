@@ -9,10 +9,12 @@ from pipeline.artifacts.trained import read_record
 from pipeline.results.tournament import Place, places
 from pipeline.study import Study
 from rnad_core.agents.base import Agent
-from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.catalog import is_custom, make_agent, without_tree
 from rnad_core.agents.checkpoint import read_manifest
-from rnad_core.errors import RnadError
+from rnad_core.errors import Blame, RnadError
+from rnad_core.evaluation.agent_contract import check_agent
 from rnad_core.games.base import AnyGame
+from rnad_core.games.catalog import build_game
 
 
 class Entrant(NamedTuple):
@@ -45,6 +47,22 @@ def gather(study: Study, collected: Collected, game: AnyGame) -> dict[str, Entra
     return entrants | {
         x: Entrant(make_agent(x, game, **options), {}) for x in settings.baselines or ()
     }
+
+
+def check_custom_agents(study: Study) -> None:
+    """Each agent from the user's modules plays a little of every game that it is named for."""
+    for game, entry in study.games.items():
+        key, collect = f"games.{game}", entry.collect
+        roles = dict.fromkeys(entry.evaluate.baselines or (), f"{key}.evaluate.baselines")
+        named = {
+            f"{key}.collect.teacher": collect.teacher,
+            f"{key}.collect.opponent": collect.opponent,
+        }
+        named |= {f"runs.{run.name}.opponent": run.settings.opponent for run in study.runs_of(game)}
+        roles |= {name.lower(): role for role, name in named.items() if name}
+        for name in filter(is_custom, roles):
+            with Blame(roles[name]):
+                check_agent(build_game(without_tree(entry.settings)), name)
 
 
 def _folder(study: Study, game: str, place: Place) -> Path:

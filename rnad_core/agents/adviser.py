@@ -1,67 +1,102 @@
 """An agent at one board: it weighs and chooses whole moves in a `Position`."""
 
+import dataclasses
 import functools
 import math
 import random
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 import jax
 import numpy as np
 
 from rnad_core.agents.base import Agent, act
-from rnad_core.errors import RnadError
+from rnad_core.agents.custom.bots import OpenSpielAgent, Sitting
+from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
 from rnad_core.games.text.position import Freeform, Move, Position
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.types import Memory, View
 
 
+@dataclasses.dataclass(frozen=True)
 class Adviser:
-    """It keeps a memory for each seat, which `choose` advances."""
+    """Immutable, like a position. `after` carries each seat's memory over the moves really played,
+    so a hint that is not taken leaves no trace."""
 
-    def __init__(self, agent: Agent, game: AnyGame) -> None:
-        self._agent, self._game = agent, game
-        self.forget()
+    agent: Agent
+    game: AnyGame
+    memories: tuple[Memory, ...] | None = None
+    """None at the start of a game."""
+    sitting: Sitting | None = None
+    """An OpenSpiel bot's, which finds its own way through the game's history."""
 
-    def forget(self) -> None:
-        """For a new game."""
-        self._memories = [self._agent.initial_memory(1)] * 2
+    @functools.cached_property
+    def remembers(self) -> bool:
+        return self.agent.initial_memory(1) is not None
+
+    def new_game(self, rng: random.Random) -> Self:
+        agent = self.agent
+        sitting = Sitting(agent, rng.getrandbits(30)) if isinstance(agent, OpenSpielAgent) else None
+        return dataclasses.replace(self, memories=None, sitting=sitting)
+
+    def after(self, position: Position, move: Move) -> Self:
+        """The adviser once `move` has been played in `position`, by anyone."""
+        if not self.remembers:
+            return self
+        memories = [self._memory(seat) for seat in range(2)]
+        for action in move.actions:
+            if (seat := position.mover) is not None:
+                memories[seat] = self._ask(position, memories[seat], 0)[1]
+            position = position.after(action)
+        return dataclasses.replace(self, memories=tuple(memories))
+
+    def after_history(self, start: Position, actions: Iterable[int]) -> tuple[Self, Position]:
+        """The adviser and the position, once these actions have been played from `start`."""
+        adviser, position = self, start
+        for action in actions:
+            adviser, position = adviser.after(position, Move("", (action,))), position.after(action)
+        return adviser, position
+
+    def choose(self, position: Position, rng: random.Random) -> Move:
+        """Draws the mover's move, or chance's."""
+        policy = self.policy(position, rng.getrandbits(31))
+        return rng.choices(list(policy), list(policy.values()))[0]
 
     def policy(self, position: Position, seed: int = 0) -> dict[Move, float]:
         """Each move's probability, which is the product over its decisions."""
-        return {move: share for move, (share, _) in self._weigh(position, seed).items()}
 
-    def choose(self, position: Position, dice: random.Random) -> Move:
-        """Draws the mover's move, or chance's."""
-        weighed = self._weigh(position, dice.getrandbits(31))
-        (move,) = dice.choices(list(weighed), [share for share, _ in weighed.values()])
-        if position.mover is not None:
-            self._memories[position.mover] = weighed[move][1]
-        return move
-
-    def _weigh(self, position: Position, seed: int) -> dict[Move, tuple[float, Memory]]:
         @functools.cache
         def asked(made: tuple[int, ...]) -> tuple[np.ndarray, Memory]:
             here = functools.reduce(lambda at, action: at.after(action), made, position)
-            memory = asked(made[:-1])[1] if made else self._memories[position.mover or 0]
-            policy, memory = act(self._agent, self._view(here), memory, jax.random.key(seed))
-            shares = np.asarray(policy, np.float64)[0]
-            return shares / shares.sum(), memory
+            memory = asked(made[:-1])[1] if made else self._memory(position.mover or 0)
+            return self._ask(here, memory, seed)
 
-        def weigh(move: Move) -> tuple[float, Memory]:
+        def weigh(move: Move) -> float:
             if move.chance is not None:
-                return move.chance, None
-            shares = [asked(move.actions[:i])[0][a] for i, a in enumerate(move.actions)]
-            return math.prod(map(float, shares)), asked(move.actions[:-1])[1]
+                return move.chance
+            shares = (asked(move.actions[:i])[0][action] for i, action in enumerate(move.actions))
+            return math.prod(map(float, shares))
 
         moves = position.candidates if isinstance(position, Freeform) else position.moves
         return {move: weigh(move) for move in moves}
 
+    def _memory(self, seat: int) -> Memory:
+        return self.memories[seat] if self.memories else self.agent.initial_memory(1)
+
+    @surfacing_agent_errors()
+    def _ask(self, position: Any, memory: Memory, seed: int) -> tuple[np.ndarray, Memory]:
+        if isinstance(self.agent, OpenSpielAgent):
+            return (self.sitting or Sitting(self.agent, seed)).policy(position.state), None
+        policy, memory = act(self.agent, self._view(position), memory, jax.random.key(seed))
+        shares = np.asarray(policy, np.float64)[0]
+        return shares / shares.sum(), memory
+
     def _view(self, position: Position) -> View:
-        """On a compiled game it has the numbers by which tables are looked up."""
-        if not isinstance(self._game, TreeGame):
+        """On a tabulated game it has the numbers by which tables are looked up."""
+        if not isinstance(self.game, TreeGame):
             return position.view()
-        branches, tree, node = position.branches(), self._game.exact.tree, 0
+        branches, tree, node = position.branches(), self.game.exact.tree, 0
         if branches is None:
             raise RnadError(
                 "this agent is a table of the positions that play can reach; leave out the "

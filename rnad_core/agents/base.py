@@ -1,11 +1,13 @@
 """What an agent is."""
 
-from typing import Protocol, TypeGuard
+import dataclasses
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import jax
-from jaxtyping import Array, Float, PRNGKeyArray
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.types import Memory, View
+from rnad_core.types import Deals, Memory, View
 
 
 class Agent(Protocol):
@@ -37,6 +39,35 @@ class Reactive:
         return self.policy(view), memory
 
 
+@runtime_checkable
+class OnHost(Protocol):
+    """An agent that reads a host game's own states, and so is asked outside the compiled step."""
+
+    def follow(self, deals: Deals, key: PRNGKeyArray) -> "Follower": ...
+
+
+class Follower(Protocol):
+    """Such an agent in one batch of games."""
+
+    def policy(
+        self, games: Int[np.ndarray, " live"], wanted: Bool[np.ndarray, " live"]
+    ) -> Float[np.ndarray, "live A"]:
+        """Zero in the live games that are not wanted."""
+
+    def step(self, actions: Int[np.ndarray, " live"]) -> None: ...
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Decided(Reactive):
+    """Stands in for an `OnHost` agent inside the compiled step, with the answers that it gave."""
+
+    answers: Any
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return self.answers
+
+
 def is_reactive(agent: Agent) -> TypeGuard[Reactive]:
     """A network's agent is `Reactive` by its class, but not if that network has memory."""
     return isinstance(agent, Reactive) and jax.eval_shape(lambda: agent.initial_memory(1)) is None
@@ -45,6 +76,12 @@ def is_reactive(agent: Agent) -> TypeGuard[Reactive]:
 def is_cheap(agent: Agent) -> bool:
     """Whether asking the agent costs less than picking out the games to ask it about."""
     return getattr(agent, "is_cheap", False)
+
+
+def shown_to(agent: Agent, view: View, wanted: Bool[Array, " B"]) -> View:
+    """For an agent that can skip rows, the view with no legal action in the games not wanted."""
+    skips = getattr(agent, "skips_masked", False)
+    return view._replace(legal=view.legal & wanted[:, None]) if skips else view
 
 
 @jax.jit

@@ -3,12 +3,16 @@
 import dataclasses
 import os
 import re
+import reprlib
 from pathlib import Path
 from typing import Any
+
+import jax
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.baselines.catalog import BASELINES, unsuited, with_search
 from rnad_core.agents.checkpoint import load_agent, read_manifest
+from rnad_core.agents.custom.building import build_custom
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.mcts import Search, Simulations, require_searchable
 from rnad_core.errors import Blame, RnadError, suggest
@@ -28,7 +32,7 @@ def split_search(name: str) -> tuple[str, int | None]:
 
 
 def make_agent(
-    name: str,
+    name: Any,
     game: AnyGame,
     *,
     rounded: bool = False,
@@ -37,13 +41,20 @@ def make_agent(
 ) -> Agent:
     """Builds a baseline with its `options`, or loads a checkpoint, `rounded` if asked.
 
-    With `simulations`, or a name that ends like `+64`, a checkpoint plays by search.
+    With `simulations`, or a name that ends like `+64`, a checkpoint plays by search. In place
+    of a name, this also takes whatever an entry of a module's `AGENTS` may be.
     """
+    if not isinstance(name, str | os.PathLike):
+        return _adapted(name, game, rounded or bool(simulations))
     name, in_name = split_search(os.fspath(name))
     simulations = in_name or parse_value(Simulations | None, simulations or None, "simulations")
     if name.lower() in BASELINES:
         _check_search(name, in_name, game.info)
-        return BASELINES[name.lower()].build(game, simulations=simulations, **options)
+        agent = BASELINES[name.lower()].build(game, simulations=simulations, **options)
+        with Blame(name):
+            require_fit(agent, game.info)
+        return agent
+    _require_known(name)
     agent = load_agent(name, rounded=rounded)
     with Blame(name):
         require_fit(agent, game.info)
@@ -51,13 +62,25 @@ def make_agent(
     return with_search(agent, game, Search(simulations)) if simulations else agent
 
 
-def require_playable(name: str, settings: GameSettings) -> None:
-    """Refuses an agent that could not play the game, without compiling the game to find out."""
-    name, simulations = split_search(name)
+def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
+    if is_altered:
+        raise RnadError("rounded and simulations are for a checkpoint; give its folder")
+    agent = build_custom(getattr(entry, "__name__", type(entry).__name__), entry, game)
+    require_fit(agent, game.info)
+    return agent
+
+
+def _require_known(name: str) -> None:
     if name.lower() not in BASELINES and not Path(name).exists():
         raise RnadError(
             f"'{name}' is neither a checkpoint's folder nor a baseline; {suggest(name, BASELINES)}"
         )
+
+
+def require_playable(name: str, settings: GameSettings) -> None:
+    """Refuses an agent that could not play the game, without building the game to find out."""
+    name, simulations = split_search(name)
+    _require_known(name)
     _check_search(name, simulations, describe(settings))
     if name.lower() in BASELINES:
         if BASELINES[name.lower()].needs_tree:
@@ -85,13 +108,23 @@ def require_guide(name: str, network: Network) -> None:
 
 
 def needs_tree(name: str, game: GameInfo) -> bool:
-    """Whether the agent plays only if the game is compiled: a table, or a search."""
+    """Whether the agent plays only if the game is tabulated: a table, or a search."""
     name, simulations = split_search(name)
     if game.tabulated and (simulations or name.lower() == "mcts"):
         return True
     if name.lower() in BASELINES:
         return BASELINES[name.lower()].needs_tree
     return read_manifest(name).network.needs_slots
+
+
+def is_custom(name: str) -> bool:
+    """Whether the agent comes from a user's module."""
+    return name.lower() in BASELINES and BASELINES[name.lower()].is_custom
+
+
+def without_tree(settings: GameSettings) -> GameSettings:
+    """The same game, stepped and never tabulated, which is quick to build."""
+    return dataclasses.replace(settings, backend="auto", max_histories=1)
 
 
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
@@ -106,6 +139,8 @@ def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
 
 def require_fit(agent: Agent, info: GameInfo) -> None:
     """Refuses a trained agent that was made for another game, or for another view of this one."""
+    if not (hasattr(agent, "act") and jax.tree_util.is_tree_node(type(agent))):
+        raise RnadError(f"{reprlib.repr(agent)} is not ready to play; pass it to make_agent first")
     if not isinstance(agent, NetworkAgent):
         return
     own, offered = agent.signature, info.signature
@@ -115,7 +150,7 @@ def require_fit(agent: Agent, info: GameInfo) -> None:
         raise RnadError(f"this agent reads the {own.input} tensor; set input to {own.input}")
     if agent.network.needs_slots and not info.lists_views:
         raise RnadError(
-            f"a {agent.network.kind} plays only on a compiled game; set backend to tree"
+            f"a {agent.network.kind} plays only on a tabulated game; set backend to tree"
         )
     other_slots = agent.network.needs_slots and offered.slots not in (0, own.slots)
     if (own.observation_shape, own.actions) != (

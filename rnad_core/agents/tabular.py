@@ -1,4 +1,4 @@
-"""Policies as tables, with a row for each information state of a compiled game."""
+"""Policies as tables, with a row for each information state of a tabulated game."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of
+from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown_to
 from rnad_core.errors import RnadError
 from rnad_core.games.base import MOST_HISTORIES, AnyGame, Game, GameSettings
 from rnad_core.games.catalog import build_game
@@ -28,7 +28,7 @@ class TabularAgent(Reactive):
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         if view.information_state is None:
-            raise ValueError("a tabular agent needs the views of a compiled game")
+            raise ValueError("a tabular agent needs the views of a tabulated game")
         return self.table[view.information_state]
 
 
@@ -49,6 +49,7 @@ def _by_walking(game: TreeGame, agent: Agent) -> Float[np.ndarray, "S A"]:
     table, nodes = np.zeros((len(tree.slot), tree.legal.shape[1])), np.array([0])
     # For each node and seat, the row of that seat's memory among those made so far.
     memories, own = jax.device_get(agent.initial_memory(1)), np.zeros((1, 2), np.int64)
+    made = 1
     while len(nodes):
         turns = np.flatnonzero(tree.mover[nodes] >= 0)
         seats = tree.mover[nodes[turns]]
@@ -58,7 +59,7 @@ def _by_walking(game: TreeGame, agent: Agent) -> Float[np.ndarray, "S A"]:
         if len(states):
             asked = nodes[turns[first]], take(memories, own[turns, seats][first])
             table[states], after = _in_blocks(game, agent, *asked)
-            own[turns, seats] = len(jax.tree.leaves(memories)[0]) + place
+            own[turns, seats], made = made + place, made + len(states)
             memories = jax.tree.map(lambda *parts: np.concatenate(parts), memories, after)
         own = np.repeat(own, tree.children[nodes], 0)
         nodes = ranges(tree.first_child[nodes], tree.children[nodes])
@@ -77,16 +78,19 @@ def _in_blocks(game: TreeGame, agent: Agent, nodes: np.ndarray, memory: Memory) 
     """Blocks have one size, so that one program serves."""
     answers = []
     for first in range(0, len(nodes), _BLOCK):
-        block = take((nodes, memory), np.minimum(np.arange(first, first + _BLOCK), len(nodes) - 1))
-        answer = jax.device_get(_act(game, agent, *block, jax.random.key(first)))
+        rows = np.arange(first, first + _BLOCK)
+        block = take((nodes, memory), np.minimum(rows, len(nodes) - 1))
+        answer = jax.device_get(_act(game, agent, *block, rows < len(nodes), jax.random.key(first)))
         answers.append(take(answer, slice(len(nodes) - first)))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *answers)
 
 
 @jax.jit
-def _act(game: TreeGame, agent: Agent, nodes: Array, memory: Memory, key: Array) -> Any:
-    state = nodes if game.info.hides_nothing else None
-    return agent.act(jax.vmap(game.view)(nodes)._replace(state=state), memory, key)
+def _act(
+    game: TreeGame, agent: Agent, nodes: Array, memory: Memory, real: Array, key: Array
+) -> Any:
+    view = jax.vmap(game.view)(nodes)._replace(state=nodes if game.info.hides_nothing else None)
+    return agent.act(shown_to(agent, view, real), memory, key)
 
 
 def solvable(game: AnyGame, purpose: str) -> TreeGame:
@@ -94,13 +98,13 @@ def solvable(game: AnyGame, purpose: str) -> TreeGame:
     if isinstance(game, TreeGame) and game.info.solvable:
         return game
     raise RnadError(
-        f"{purpose} needs a compiled game with perfect recall, and {game.info.name} is not one; "
-        f"games compile up to max_histories, {GameSettings.max_histories:,} by default"
+        f"{purpose} needs a tabulated game with perfect recall, and {game.info.name} is not one; "
+        f"games are tabulated up to max_histories, {GameSettings.max_histories:,} by default"
     )
 
 
 def slot_finder(signature: Signature) -> Callable[[View], View]:
-    """Gives views that were made outside the compiled game their slots in it."""
+    """Gives views that were made outside the tabulated game their slots in it."""
     game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
     listed = jax.device_get(cast(Game, game).views)
 

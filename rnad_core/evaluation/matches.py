@@ -11,6 +11,7 @@ from jaxtyping import Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.tabular import tabulate
+from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.intervals import Interval, clustered_mean, clustered_share
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.game import TreeGame
@@ -148,8 +149,10 @@ def play_in_batches(
     size = -(-count // -(-count // _BATCH)) if count else 1
     for start in range(0, count, size):
         batch = jax.device_put(np.asarray(deals)[np.arange(start, start + size) % count])
-        paid = rollout.returns(agents, batch, jax.random.fold_in(key, 2 * start + seat))
-        yield start, np.asarray(paid, np.float64)[: count - start]
+        with surfacing_agent_errors():
+            paid = rollout.returns(agents, batch, jax.random.fold_in(key, 2 * start + seat))
+            returns = np.asarray(paid, np.float64)
+        yield start, returns[: count - start]
 
 
 def round_robin(

@@ -9,6 +9,7 @@ from jaxtyping import Float, PRNGKeyArray
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.network import Greedy
+from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.intervals import mean_interval
 from rnad_core.evaluation.matches import Games, play_in_batches
 from rnad_core.games.base import AnyGame
@@ -40,6 +41,7 @@ def score(game: AnyGame, agent: Agent, *, games: int = 1_000, seed: int = 0) -> 
     return score_on(game, agent, draw_deals(deal_key, games), key)
 
 
+@surfacing_agent_errors()
 def score_on(game: AnyGame, agent: Agent, deals: Deals, key: PRNGKeyArray) -> dict[str, float]:
     figures: dict[str, float] = {}
     forms = {"mean_return": agent} | (

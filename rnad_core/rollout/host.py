@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from rnad_core.agents.base import Decided, OnHost
 from rnad_core.games.base import HostGame, Turn
 from rnad_core.rollout.base import Lineup
 from rnad_core.rollout.decisions import CUT, Decisions, join, pad_rows, to_trajectory
@@ -35,6 +36,7 @@ class HostRollout:
         batch, players = self.game.deal(np.asarray(deals)), self.game.info.players
         memories = jax.tree.map(np.array, initial_memories(agents, players, len(deals)))
         dice = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+        followers = {i: a.follow(deals, key) for i, a in enumerate(agents) if isinstance(a, OnHost)}
         step = 0
         while (turn := batch.turn()) is not None:
             live = len(turn.games)
@@ -47,8 +49,14 @@ class HostRollout:
             draws = dice.random(len(deals), np.float32)[turn.games]
             chairs = turn.mover ^ turn.games % 2 if self.alternate else turn.mover
             asked = take(memories, turn.games), turn.view, chairs, draws
-            padded = pad_rows(asked, _padded_size(live, len(deals)))
-            made = take(jax.device_get(_move(agents, *padded, key, step)), slice(live))
+            size, seated = _padded_size(live, len(deals)), list(agents)
+            for i, follower in followers.items():
+                answers = follower.policy(turn.games, chairs % len(agents) == i)
+                seated[i] = Decided(pad_rows(answers, size))
+            made = _move(tuple(seated), *pad_rows(asked, size), key, step)
+            made = take(jax.device_get(made), slice(live))
+            for follower in followers.values():
+                follower.step(made.action)
             for kept, advanced in zip(
                 *map(jax.tree.leaves, (memories, made.memories)), strict=True
             ):

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.agents.base import Agent, is_cheap, is_reactive
+from rnad_core.agents.base import Agent, is_cheap, is_reactive, shown_to
 from rnad_core.chunks import Chunks, representatives
 from rnad_core.rollout.base import Lineup
 from rnad_core.types import Memory, View, select
@@ -36,14 +36,16 @@ def initial_memories(agents: Lineup, players: int, games: int) -> tuple[Memory, 
     return tuple(agents[seat % len(agents)].initial_memory(games) for seat in range(players))
 
 
-def think(agents: Lineup, asked: Asked, key: PRNGKeyArray) -> Thought:
+def think(agents: Lineup, asked: Asked, key: PRNGKeyArray, live: Array | bool = True) -> Thought:
     """Only the mover's memory advances."""
     memories, view, mover = asked.memories, asked.view.built(), asked.mover
+    chair = mover % len(agents)
+    views = [shown_to(agent, view, live & (chair == i)) for i, agent in enumerate(agents)]
     if len(agents) == 1:
         own = select(mover == 0, memories[0], memories[-1])
-        results = [agents[0].act(view, own, key)] * len(memories)
+        results = [agents[0].act(views[0], own, key)] * len(memories)
     else:
-        results = [a.act(view, memory, key) for a, memory in zip(agents, memories, strict=True)]
+        results = [a.act(v, m, key) for a, v, m in zip(agents, views, memories, strict=True)]
     advanced = tuple(
         select(mover == seat, results[seat][1], memory) for seat, memory in enumerate(memories)
     )
@@ -59,7 +61,7 @@ def think_where(
     from smaller batches, and there every agent is asked about every game.
     """
     if jax.default_backend() != "cpu" or all(map(is_cheap, agents)):
-        return think(agents, asked, key)
+        return think(agents, asked, key, live)
     own = select(asked.mover == 0, asked.memories[0], asked.memories[-1])
     answers = []
     for seat, agent in enumerate(agents):
@@ -77,7 +79,7 @@ def _ask(
     agent: Agent, view: View, memory: Memory, wanted: Array, key: PRNGKeyArray, slots: int
 ) -> tuple[Float[Array, "B A"], Memory]:
     if is_cheap(agent):
-        return agent.act(view.built(), memory, key)
+        return agent.act(shown_to(agent, view.built(), wanted), memory, key)
     first = games = jnp.arange(len(wanted))
     if is_reactive(agent) and view.slot is not None:
         first = representatives(view.slot, wanted, slots)

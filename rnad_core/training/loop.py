@@ -12,7 +12,7 @@ import numpy as np
 from rnad_core.agents.base import Agent
 from rnad_core.agents.checkpoint import Manifest
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.errors import DivergedError, RnadError
+from rnad_core.errors import DivergedError, RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.base import LearnerState, RunSettings
 from rnad_core.learners.catalog import LEARNERS
@@ -119,6 +119,7 @@ class Trainer:
         )
 
     @explaining_memory()
+    @surfacing_agent_errors()
     def advance(self, progress: Progress, at_most: int | None = None) -> Progress:
         """Trains up to the next row or checkpoint, or for `at_most` updates if that is sooner.
 

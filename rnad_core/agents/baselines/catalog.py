@@ -1,6 +1,7 @@
 """Agents that need no training, by name."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,6 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.baselines.heuristic import HEURISTICS
+from rnad_core.agents.custom.building import arguments_of, build_custom
 from rnad_core.agents.search.mcts import Guide, Search, SearchAgent, require_searchable, searchable
 from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.tabular import TabularAgent, searched, solvable
@@ -75,7 +77,7 @@ def _mcts(game: AnyGame, *, simulations: int | None = None, **_: Any) -> Agent:
 
 
 def with_search(guide: Guide, game: Any, search: Search) -> Agent:
-    """On a compiled game the result is a table, so its matches and NashConv stay exact."""
+    """On a tabulated game the result is a table, so its matches and NashConv stay exact."""
     require_searchable(game.info, "this agent")
     agent = SearchAgent(guide, game, search)
     return searched(game, agent) if isinstance(game, TreeGame) else agent
@@ -88,6 +90,8 @@ class Baseline(NamedTuple):
     needs_tree: bool = False
     is_slow: bool = False
     """It enters a round robin only when it is named."""
+    is_custom: bool = False
+    """It comes from a user's module."""
 
 
 BASELINES = {
@@ -97,6 +101,13 @@ BASELINES = {
     "greedy": Baseline(_greedy, lambda game: short_name(game.name) == "rummikub"),
     "mcts": Baseline(_mcts, searchable, is_slow=True),
 }
+
+
+def custom_baseline(name: str, entry: Any) -> Baseline:
+    """For an entry of a module's `AGENTS`. Only building it shows whether it suits a game."""
+    arguments_of(name, entry)
+    build = functools.partial(build_custom, name, entry)
+    return Baseline(build, lambda game: True, is_slow=True, is_custom=True)
 
 
 def baselines_for(game: GameInfo) -> list[str]:

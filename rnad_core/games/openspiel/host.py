@@ -33,6 +33,9 @@ class OpenSpielBatch:
             resolve_chance(state, dice)
         self._live = [game for game, state in enumerate(self._states) if not state.is_terminal()]
 
+    def state(self, game: int) -> SpielState:
+        return self._states[game]
+
     def turn(self) -> Turn | None:
         if not self._live:
             return None

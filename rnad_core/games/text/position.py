@@ -90,18 +90,24 @@ def find_move(position: Position, typed: str) -> Move:
     )
 
 
-def play_line(position: Position, line: str) -> Position:
-    """Plays moves that are separated by spaces, though a move may hold spaces of its own."""
+def read_line(position: Position, line: str) -> Iterator[tuple[Move, Position]]:
+    """Each move, with the position after it. Spaces separate moves, but a move may hold some."""
     if isinstance(position, Freeform):
         for typed in position.words(line):
-            position = play(position, find_move(position, typed))
-        return position
+            position = play(position, move := find_move(position, typed))
+            yield move, position
+        return
     words, done = line.split(), 0
     while done < len(words):
         ends = range(min(len(words), done + 8), done, -1)
         end = next((e for e in ends if _named(position, " ".join(words[done:e]))), done + 1)
-        position, done = play(position, find_move(position, " ".join(words[done:end]))), end
-    return position
+        move = find_move(position, " ".join(words[done:end]))
+        position, done = play(position, move), end
+        yield move, position
+
+
+def play_line(position: Position, line: str) -> Position:
+    return [position, *(after for _, after in read_line(position, line))][-1]
 
 
 def perft(position: Position, depth: int) -> list[int]:

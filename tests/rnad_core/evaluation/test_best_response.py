@@ -42,7 +42,7 @@ def test_published_values_for_uniform():
 
 @pytest.mark.parametrize("name", ["phantom_ttt", "dark_hex_ir(board_size=2)"])
 def test_big_and_forgetful_games_are_refused(name):
-    with pytest.raises(RnadError, match="compiled game with perfect recall"):
+    with pytest.raises(RnadError, match="tabulated game with perfect recall"):
         nash_conv(game_of(name), Uniform())
 
 

@@ -1,0 +1,1 @@
+"""A user's agents, in plain Python or from OpenSpiel, adapted to the `Agent` protocol."""
