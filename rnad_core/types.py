@@ -81,6 +81,8 @@ class GameInfo:
     """Whether every player may know the whole state, which search needs."""
     opening: int = 0
     """The random moves that begin each game of a match, where nothing else would vary them."""
+    ported: bool = False
+    """An OpenSpiel game that we also have in JAX, so that either backend can play it."""
 
     def require_players(self, players: int, purpose: str) -> None:
         if self.players != players:

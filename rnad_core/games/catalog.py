@@ -14,6 +14,7 @@ from rnad_core.games.openspiel import loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.position import OpenSpielPosition
 from rnad_core.games.openspiel.tabulation import tabulate_tree
+from rnad_core.games.phantom import openspiel as phantom
 from rnad_core.games.rummikub.game import Rummikub
 from rnad_core.games.tafl.game import Tafl
 from rnad_core.games.tafl.rule_sets import RULE_SETS
@@ -50,7 +51,8 @@ def make_game(
     """The game that a string such as `"goofspiel(num_cards=4)"` or `"junqi(board=mid)"` names.
 
     A game of up to about `max_histories` histories is compiled to arrays. A bigger one is stepped
-    on the host if it is OpenSpiel's, and on the device if it is ours. `backend` insists on one.
+    on the host if it is OpenSpiel's, and on the device if it is ours or a phantom game. `backend`
+    insists on one.
     """
     given = {"name": spec, "backend": backend, "input": input, "max_histories": max_histories}
     return build_game(parse(GameSettings, given))
@@ -63,7 +65,7 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
         return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
     rules = loading.load(settings.name, settings.input)
     if not info.tabulated:
-        return OpenSpielHost(rules, info)
+        return OpenSpielHost(rules, info) if info.backend == "host" else phantom.port(rules, info)
     return tabulated_game(tree or tabulate_tree(rules, limit), info)
 
 
@@ -100,7 +102,7 @@ def describe(settings: GameSettings) -> GameInfo:
             raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")
     else:
         rules = loading.load(settings.name, settings.input)
-        info = survey.describe(rules)
+        info = phantom.describe(rules, survey.describe(rules), settings.backend)
         fits = may_compile and survey.fits(rules, settings.max_histories)
     backend: Backend = "tree" if may_compile and fits else info.backend
     if settings.backend == "tree" and not fits:

@@ -2,11 +2,12 @@
 
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from rnad_core.agents.search.mcts import require_searchable
-from rnad_core.errors import Blame, RnadError
+from rnad_core.errors import Blame, RnadError, RnadWarning
 from rnad_core.learners.actor_critic import ActorCritic, actor_critic_defaults
 from rnad_core.learners.alphazero import AlphaZero, AlphaZeroSettings, alphazero_defaults
 from rnad_core.learners.base import Learner, RunSettings
@@ -145,7 +146,10 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
 
 def _check_parallelism(settings: RunSettings, game: GameInfo) -> None:
     if settings.workers and game.backend != "host":
-        raise RnadError(f"workers: {game.name} is not stepped on the host; remove this key")
+        needless = f"workers: {game.name} is not stepped on the host; remove this key"
+        if not game.ported:
+            raise RnadError(needless)
+        warnings.warn(f"{needless}, or set backend to host", RnadWarning, stacklevel=2)
     if settings.devices == 1:
         return
     if game.backend == "host" or not settings.games:

@@ -1,4 +1,4 @@
-# Phantom tic-tac-toe, which is too big to compile, and so is stepped on the host.
+# Phantom tic-tac-toe, which is too big to tabulate, and so is played in JAX.
 
 seeds: [0]
 

@@ -10,7 +10,7 @@ from tests.kit import game_of
 
 def test_small_games_compile_and_big_ones_do_not():
     assert not isinstance(game_of("leduc_poker"), HostGame)
-    assert isinstance(game_of("phantom_ttt"), HostGame)
+    assert isinstance(game_of("backgammon"), HostGame)
     assert isinstance(game_of("kuhn_poker", backend="host"), HostGame)
     assert isinstance(make_game("leduc_poker", max_histories=1_000), HostGame)
 

@@ -16,6 +16,7 @@ GAMES = [
     (GOOFSPIEL, "tree"),
     ("matrix_rps", "tree"),
     ("phantom_ttt", "host"),
+    ("phantom_ttt", "device"),
     ("backgammon", "host"),
     ("oshi_zumo", "host"),
     ("junqi(board=tiny,max_moves=4)", "tree"),
