@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 import rnad_core
-from rnad_core.games.openspiel.loading import two_player_zero_sum_names
+from rnad_core.games.openspiel.loading import constant_sum_names
 
 
 def attempt(name: str) -> tuple[str, str]:
@@ -33,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", help="only these")
     counts: collections.Counter[str] = collections.Counter()
-    for name in parser.parse_args().games or two_player_zero_sum_names():
+    for name in parser.parse_args().games or constant_sum_names():
         started = time.monotonic()
         try:
             outcome, detail = attempt(name)

@@ -67,14 +67,16 @@ class GameInfo:
     signature: Signature
     players: int
     longest: int
-    """No game has more decisions than this. One that could go on for ever is cut there."""
+    """No game has more decisions than this. One that could go on for ever is truncated there."""
     typical_length: float
     """The mean number of decisions in a few random games."""
     largest_payoff: float = 1.0
+    """No return is further than this from `even_payoff`."""
     backend: Backend = "device"
     perfect_recall: bool = False
     planes: tuple[int, ...] = ()
-    """Planes, rows and columns, if a flat observation begins with a board."""
+    """Planes, rows and columns, if a flat observation begins with a board. A fourth number says
+    how many entries each square has in each plane."""
     discount: float = 1.0
     """What a reward loses, for each step that it is put off, in the returns that are reported."""
     hides_nothing: bool = False
@@ -83,6 +85,22 @@ class GameInfo:
     """The random moves that begin each game of a match, where nothing else would vary them."""
     ported: bool = False
     """An OpenSpiel game that we also have in JAX, so that either backend can play it."""
+    payoff_sum: float = 0.0
+    """What the two players' payoffs add up to. Learners and solvers see each less half of this."""
+    least_payoff: float | None = None
+    """The lowest return in a one-player game, if it is above `-largest_payoff`."""
+    reward_unit: float | None = None
+    """What learners divide rewards by, if not `largest_payoff`."""
+
+    @property
+    def even_payoff(self) -> float:
+        """The payoff of a draw. More is a win."""
+        return self.payoff_sum / 2
+
+    @property
+    def reward_scale(self) -> float:
+        """The unit of a network's values."""
+        return self.reward_unit or self.largest_payoff
 
     def require_players(self, players: int, purpose: str) -> None:
         if self.players != players:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from pipeline.artifacts.keys import checkpoint_digest, digest
 from pipeline.results.tables import write_rows
 from pipeline.study import Study
@@ -38,7 +40,7 @@ def write_collected(
         storage.write_bundle(folder, FORMAT, _origin(study, name), files)
         drawn = {"deals": storage.flatten({"deals": deals})}
         storage.write_bundle(folder / "deals", DEALS_FORMAT, _deals_origin(study, name), drawn)
-        _write_table(folder / "trajectories.csv", decisions)
+        _write_table(folder / "trajectories.csv", decisions, game.info.even_payoff)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,8 +113,12 @@ def _open_current(
     return bundle
 
 
-def _write_table(path: Path, decisions: Decisions) -> None:
+def _write_table(path: Path, decisions: Decisions, even_payoff: float) -> None:
+    """The stored rewards are zero-sum. The table gives each finished game its own payoffs."""
     made = (decisions.action != CUT).nonzero()[0]
+    lengths = np.bincount(decisions.episode)
+    is_last = decisions.step + 1 == lengths[decisions.episode]
+    rewards = decisions.reward + np.float32(even_payoff) * is_last[:, None]
     columns: dict[str, Any] = {
         "episode": decisions.episode[made],
         "step": decisions.step[made],
@@ -120,7 +126,7 @@ def _write_table(path: Path, decisions: Decisions) -> None:
         "legal_actions": decisions.view.legal.sum(-1)[made],
         "action": decisions.action[made],
         "probability": decisions.behaviour[made, decisions.action[made]],
-        **{f"reward_{seat}": paid[made] for seat, paid in enumerate(decisions.reward.T)},
+        **{f"reward_{seat}": paid[made] for seat, paid in enumerate(rewards.T)},
     }
     if decisions.own is not None:
         columns["by_teacher"] = decisions.own[made]

@@ -102,7 +102,7 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
     figure = Figure(figsize=(side + 1.0, side), layout="constrained")
     axes = figure.subplots()
     if summary["players"] == 1:
-        keys = [key for key in RETURNS if key in agents[names[0]]]
+        keys = [key for key in RETURNS if any(key in agent for agent in agents.values())]
         title, columns = "Mean return", [RETURNS[key] for key in keys]
         returns = np.array([[agents[name].get(key, np.nan) for key in keys] for name in names])
     else:
@@ -114,21 +114,22 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
     if np.isnan(returns).all():
         axes.set_axis_off()
         return figure
-    reach = np.nanmax(np.abs(returns)) or 1.0
+    # Each pair's two returns add up to the game's constant, so their mean is a draw.
+    even = round(float(np.nanmean(returns)), 6) if summary["players"] == 2 else 0.0
+    reach = np.nanmax(np.abs(returns - even)) or 1.0
     # On a linear scale, the wins over uniform would bleach all the others.
     scale = FuncNorm(
         (lambda x: np.sign(x) * np.abs(x) ** 0.5, lambda x: x * np.abs(x)), -reach, reach
     )
-    image = axes.imshow(returns, cmap="RdBu", norm=scale, aspect="auto")
-    figure.colorbar(
-        image, shrink=0.7, ticks=reach * np.array([-1, -0.25, 0, 0.25, 1]), format="%.2g"
-    )
+    image = axes.imshow(returns - even, cmap="RdBu", norm=scale, aspect="auto")
+    ticks = reach * np.array([-1, -0.25, 0, 0.25, 1])
+    figure.colorbar(image, shrink=0.7).set_ticks(ticks, labels=[f"{x + even:.3g}" for x in ticks])
     axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     if len(names) <= _MOST_LABELLED:
         for row, column in np.argwhere(~np.isnan(returns)):
             value = returns[row, column]
-            ink = "white" if abs(value) > 0.36 * reach else "black"
+            ink = "white" if abs(value - even) > 0.36 * reach else "black"
             text = f"{round(value, 3) + 0.0:.3f}" if reach < 10 else f"{value:.3g}"
             axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=7)
     return figure
@@ -147,6 +148,7 @@ def _ratings(summary: dict[str, Any]) -> Figure:
     for axes, key in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         for place, name in enumerate(names):
             value, low, high, colour = bars[key][name]
+            low, high = (value if end is None else end for end in (low, high))
             axes.errorbar(
                 value, place, xerr=[[value - low], [high - value]], fmt="o", ms=4, c=colour
             )
@@ -159,7 +161,12 @@ def _ratings(summary: dict[str, Any]) -> Figure:
 def _bars(summary: dict[str, Any], key: str) -> dict[str, tuple[Any, ...]]:
     """Each row's value, the ends of its interval, and its colour."""
     bars: dict[str, tuple[Any, ...]] = {
-        name: (*(agent.get(key + end, agent[key]) for end in ("", "_low", "_high")), _COLOURS[0])
+        name: (
+            agent.get(key, np.nan),
+            agent.get(f"{key}_low"),
+            agent.get(f"{key}_high"),
+            _COLOURS[0],
+        )
         for name, agent in summary["agents"].items()
     }
     for name, run in summary["runs"].items():

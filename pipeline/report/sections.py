@@ -85,9 +85,7 @@ def _runs(runs: dict[str, Any]) -> Table:
         }
         for name, run in runs.items()
     ]
-    return Table.of(
-        "Runs", "Means over seeds, with Student's interval if there are two or more.", rows
-    )
+    return Table.of("Runs", "Means over seeds, with Student's interval if the seeds differ.", rows)
 
 
 def _chances(runs: dict[str, Any]) -> Table:
@@ -116,7 +114,7 @@ def _agents(summary: dict[str, Any]) -> Table:
         agents, key=lambda name: (agents[name].get("nash_conv", 0), -rating(agents[name]))
     )
     note = (
-        "The Nash average is the mean return against the best mixture of these agents, and the "
+        "The Nash average is the mean margin against the best mixture of these agents, and the "
         "weight is the agent's share in that mixture. Copies of an agent move Elo, but not this."
     )
     note = note if summary["players"] == 2 else "Highest mean return first."

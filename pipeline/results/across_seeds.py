@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.artifacts.paths import agent_name
-from pipeline.results.standings import Standings
+from pipeline.results.standings import Standings, lead
 from pipeline.results.tables import tidy
 from pipeline.study import Run
 from rnad_core.agents.baselines.catalog import BASELINES
@@ -53,7 +53,7 @@ def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
 
 
 def _chances(own: list[str], others: list[str], agents: Standings) -> dict[str, dict[str, float]]:
-    margins = {"head_to_head": lambda a, b: agents[a]["vs"][b]["mean_return"]}
+    margins = {"head_to_head": lambda a, b: lead(agents, a, b)}
     if "mean_return" in agents[own[0]]:
         margins = {"mean_return": lambda a, b: agents[a]["mean_return"] - agents[b]["mean_return"]}
     if "nash_conv" in agents[own[0]]:

@@ -72,13 +72,19 @@ def learned_bounds(exploiter: Exploiter, name: str, agent: Agent) -> dict[str, f
     return {key: tidy(x) for key, x in bound._asdict().items() if key.startswith("nash_conv")}
 
 
+def lead(standings: Standings, agent: str, other: str, end: str = "") -> float:
+    """An agent's mean return against another, or an end of its interval, less that of a draw."""
+    own, others = standings[agent]["vs"][other], standings[other]["vs"][agent]
+    return tidy(own[f"mean_return{end}"] - (own["mean_return"] + others["mean_return"]) / 2)
+
+
 def cycle(standings: Standings) -> dict[str, Any] | None:
-    """One agent beats another only if the whole interval of its mean return is above zero."""
-    versus = {name: entry["vs"] for name, entry in standings.items()}
-    safe = _safe_margins(versus)
-    names = [list(versus)[i] for i in strongest_cycle(safe - _NEGLIGIBLE * max(safe.max(), 1e-3))]
+    """One agent beats another only if the whole interval of its lead is above zero."""
+    safe = _safe_margins(standings)
+    found = strongest_cycle(safe - _NEGLIGIBLE * max(safe.max(), 1e-3))
+    names = [list(standings)[i] for i in found]
     links = zip(names, [*names[1:], *names[:1]], strict=True)
-    margins = [versus[winner][loser]["mean_return"] for winner, loser in links]
+    margins = [lead(standings, winner, loser) for winner, loser in links]
     return {"agents": names, "margins": margins} if names else None
 
 
@@ -87,10 +93,10 @@ def _play_key(collected: Collected) -> jax.Array:
     return jax.random.fold_in(jax.random.key(np.uint32(seed)), 2**31)
 
 
-def _safe_margins(versus: Standings) -> np.ndarray:
+def _safe_margins(standings: Standings) -> np.ndarray:
     return np.array(
         [
-            [own[b]["mean_return_low"] if b in own else 0.0 for b in versus]
-            for own in versus.values()
+            [lead(standings, a, b, "_low") if b in own["vs"] else 0.0 for b in standings]
+            for a, own in standings.items()
         ]
     )

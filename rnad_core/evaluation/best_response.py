@@ -1,4 +1,4 @@
-"""Exact best responses and NashConv on a compiled game."""
+"""Exact best responses and NashConv on a tabulated game."""
 
 from typing import NamedTuple
 
@@ -13,15 +13,12 @@ from rnad_core.solvers.sequence_form import Sequences, sequence_form
 
 
 class Exploitation(NamedTuple):
-    """In the game's own units."""
+    """In the game's own payoffs."""
 
     best_response_values: tuple[float, ...]
     """What a best response earns in each seat, with the agent in the other."""
-
-    @property
-    def nash_conv(self) -> float:
-        """The sum of both players' gains. The agent's own two values cancel, being zero-sum."""
-        return max(0.0, sum(self.best_response_values))
+    nash_conv: float
+    """The sum of both players' gains, in which the agent's own two values cancel."""
 
 
 def nash_conv(game: AnyGame, agent: Agent) -> float:
@@ -31,12 +28,11 @@ def nash_conv(game: AnyGame, agent: Agent) -> float:
 
 def exploit(game: AnyGame, agent: Agent) -> Exploitation:
     require_fit(agent, game.info)
-    compiled = solvable(game, "exact NashConv")
-    form, policy = sequence_form(compiled.exact), tabulate(compiled, agent)
+    tree = solvable(game, "exact NashConv")
+    form, policy = sequence_form(tree.exact), tabulate(tree, agent)
     plans = [own.plan(own.choices(policy)) for own in form.players]
-    return Exploitation(
-        tuple(_best_value(own, form.payoffs(p, plans[1 - p])) for p, own in enumerate(form.players))
-    )
+    values = [_best_value(own, form.payoffs(p, plans[1 - p])) for p, own in enumerate(form.players)]
+    return Exploitation(tuple(v + game.info.even_payoff for v in values), max(0.0, sum(values)))
 
 
 def _best_value(own: Sequences, payoffs: Float[np.ndarray, " Q"]) -> float:

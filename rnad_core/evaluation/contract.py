@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Float
 
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.errors import RnadError
@@ -45,9 +46,23 @@ def _faults(game: AnyGame, games: int) -> Iterator[str]:
         yield "the same deals gave other games, so take all chance from the key or the deal"
     if np.any(first.cut) and info.players == 2:
         yield f"a game went on past info.longest, {info.longest:,} decisions"
-    if np.abs(np.sum(first.reward, 0)).max() > info.largest_payoff * (1 + 1e-5):
-        yield f"a return was beyond info.largest_payoff, {info.largest_payoff:g}"
+    yield from _in_rewards(np.asarray(first.reward), info)
     yield from _in_decisions(made, info)
+
+
+def _in_rewards(rewards: Float[np.ndarray, "T B P"], info: GameInfo) -> Iterator[str]:
+    """A constant-sum game pays its own payoffs as it is written, and centred ones once built."""
+    returns, slack = rewards.sum(0), 1e-5 * (info.largest_payoff + abs(info.payoff_sum))
+    if info.players == 2:
+        is_zero_sum = np.allclose(rewards.sum(-1), 0, atol=slack)
+        adds_up = info.payoff_sum and np.allclose(returns.sum(-1), info.payoff_sum, atol=slack)
+        if not (is_zero_sum or adds_up):
+            yield "the rewards must sum to zero, or over a whole game to info.payoff_sum"
+        returns = returns - returns.mean(-1, keepdims=True) if adds_up else returns
+    if np.abs(returns).max() > info.largest_payoff + slack:
+        yield f"a return was beyond info.largest_payoff, {info.largest_payoff:g}"
+    if info.least_payoff is not None and returns.min() < info.least_payoff - slack:
+        yield f"a return was below info.least_payoff, {info.least_payoff:g}"
 
 
 def _in_decisions(made: Decisions, info: GameInfo) -> Iterator[str]:
@@ -67,8 +82,6 @@ def _in_decisions(made: Decisions, info: GameInfo) -> Iterator[str]:
         "the observation must be of float32": view.observation.dtype == np.float32,
         "a game that had not ended had no legal action": view.legal.any(-1).all(),
         "the mover must be a seat's number, from 0": set(made.mover) <= set(range(info.players)),
-        "the rewards must sum to zero": info.players == 1
-        or np.allclose(made.reward.sum(-1), 0, atol=1e-5),
     }
     yield from (rule for rule, holds in rules.items() if not holds)
 

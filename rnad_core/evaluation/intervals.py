@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 TAIL = 0.025
 
@@ -17,26 +17,40 @@ class Interval(NamedTuple):
 
 
 def mean_interval(values: Sequence[float]) -> Interval | None:
-    """Student's, for independent values. A single value has none."""
-    return clustered_mean(np.array(values, float), np.arange(len(values)))
-
-
-def clustered_mean(values: Float[np.ndarray, " N"], deal: Int[np.ndarray, " N"]) -> Interval | None:
-    """Student's, with the variance taken between deals. A single deal has none."""
-    if not deal.max():
+    """Student's, for independent values. There is none if they show no spread to go by."""
+    if min(values) == max(values):
         return None
-    half = stdtrit(deal.max(), 1 - TAIL) * math.sqrt(_variance_of_mean(values, deal))
-    return Interval(float(values.mean() - half), float(values.mean() + half))
+    mean, error = np.mean(values), np.std(values, ddof=1) / math.sqrt(len(values))
+    half = stdtrit(len(values) - 1, 1 - TAIL) * error
+    return Interval(float(mean - half), float(mean + half))
 
 
-def clustered_share(happened: np.ndarray, deal: Int[np.ndarray, " N"]) -> Interval:
-    """Wilson's, at the number of independent games that would give the same variance.
+def bounded_mean(
+    values: Float[np.ndarray, " N"], deal: Int[np.ndarray, " N"], least: float, most: float
+) -> Interval:
+    """Gaffke's (2005), for results that cannot leave `[least, most]`.
 
-    Where the deals show no variance at all, each of them counts as one game.
+    Each end allows for one unseen deal with the extreme result on its side, so a few equal
+    results prove little. On wins and losses alone it is Clopper and Pearson's exact interval, and
+    with many deals it approaches Student's.
     """
-    share, deals = float(happened.mean()), int(deal.max()) + 1
-    variance = _variance_of_mean(happened, deal) if deals > 1 else 0.0
-    return wilson(share, share * (1 - share) / variance if variance > 1e-20 else deals)
+    means, mean = np.bincount(deal, values) / np.bincount(deal), float(values.mean())
+    low, high = _lower_end(means, least), 0.0 - _lower_end(-means, -most)
+    return Interval(min(low, mean), max(high, mean))
+
+
+def _lower_end(values: Float[np.ndarray, " N"], least: float) -> float:
+    """A quantile of the mean of the values and `least`, under uniform Dirichlet weights.
+
+    That mean's distribution is taken to be the beta with its range and its first two moments.
+    """
+    least = min(least, float(values.min()))
+    if not (span := float(values.max()) - least):
+        return least
+    scaled = np.append((values - least) / span, 0.0)
+    mean, variance = scaled.mean(), scaled.var() / (len(scaled) + 1)
+    size = mean * (1 - mean) / variance - 1
+    return least + span * float(betaincinv(mean * size, (1 - mean) * size, TAIL))
 
 
 def wilson(share: float, trials: float) -> Interval:
@@ -54,8 +68,3 @@ def superiority(margins: Float[np.ndarray, "own other"]) -> tuple[float, Interva
     """
     share = float(np.mean((1 + np.sign(margins)) / 2))
     return share, wilson(share, min(margins.shape))
-
-
-def _variance_of_mean(values: np.ndarray, deal: np.ndarray) -> float:
-    residuals = np.bincount(deal, values - values.mean())
-    return float(np.sum(residuals**2) / len(values) ** 2 * len(residuals) / (len(residuals) - 1))

@@ -12,7 +12,7 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.tabular import tabulate
 from rnad_core.errors import surfacing_agent_errors
-from rnad_core.evaluation.intervals import Interval, clustered_mean, clustered_share
+from rnad_core.evaluation.intervals import Interval, bounded_mean
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.base import draw_deals
@@ -33,7 +33,7 @@ Listener: TypeAlias = Callable[[int], None] | None
 
 
 class Result(NamedTuple):
-    """From the first agent's side. A win is a positive return; the three shares sum to one."""
+    """From the first agent's side. A win is a payoff above the other's. The shares sum to one."""
 
     games: int | None
     """None if the result is exact."""
@@ -58,7 +58,7 @@ class Result(NamedTuple):
 
 
 class Meeting(NamedTuple):
-    """What the first of two agents earned from the second."""
+    """What the first of two agents earned from the second, over and above `even_payoff`."""
 
     returns: Float[np.ndarray, " N"]
     """Of each game played, two for each deal; or else of each way in which a game can end."""
@@ -67,14 +67,15 @@ class Meeting(NamedTuple):
     largest_payoff: float
     seats: Int[np.ndarray, " N"] | None = None
     """The first agent's, if they do not alternate from the first seat on."""
+    even_payoff: float = 0.0
 
     def reversed(self) -> "Meeting":
         return self._replace(returns=0.0 - self.returns, seats=1 - self._seats)
 
     def result(self) -> Result:
-        returns = self.returns
+        returns, even = self.returns, self.even_payoff
         outcomes = dict(
-            zip(FIGURES, (returns > 0, returns == 0, returns < 0, returns), strict=True)
+            zip(FIGURES, (returns > 0, returns == 0, returns < 0, returns + even), strict=True)
         )
         means = [float(np.average(x, weights=self.chances)) for x in outcomes.values()]
         weights = np.ones(len(returns)) if self.chances is None else self.chances
@@ -87,9 +88,9 @@ class Meeting(NamedTuple):
         if self.chances is not None:
             points = {name: Interval(x, x) for name, x in zip(FIGURES, means, strict=True)}
             return Result(None, means[0], means[1], means[2], means[3], points, by_seat)
-        deal, anything = np.arange(len(returns)) // 2, (-self.largest_payoff, self.largest_payoff)
-        intervals = {name: clustered_share(outcomes[name], deal) for name in FIGURES[:3]}
-        intervals["mean_return"] = clustered_mean(returns, deal) or Interval(*anything)
+        deal, reach = np.arange(len(returns)) // 2, self.largest_payoff
+        bounds = dict.fromkeys(FIGURES, (0.0, 1.0)) | {"mean_return": (even - reach, even + reach)}
+        intervals = {name: bounded_mean(outcomes[name], deal, *bounds[name]) for name in FIGURES}
         return Result(len(returns), means[0], means[1], means[2], means[3], intervals, by_seat)
 
     @property
@@ -138,7 +139,7 @@ def sampled_meeting(
             own[start : start + len(paid)] = paid[:, seat]
             if on_progress:
                 on_progress(done + start + len(paid))
-    return Meeting(returns, None, game.info.largest_payoff)
+    return Meeting(returns, None, game.info.largest_payoff, None, game.info.even_payoff)
 
 
 def play_in_batches(
@@ -158,7 +159,7 @@ def play_in_batches(
 def round_robin(
     game: AnyGame, agents: Mapping[str, Agent], deals: Deals, games: int, key: PRNGKeyArray
 ) -> Iterator[tuple[str, str, Meeting]]:
-    """Each pair once: exactly on a compiled game, and otherwise `games` games on the same deals."""
+    """Each pair once: exactly on a tabulated game, or else `games` games on the same deals."""
     pairs = itertools.combinations(agents, 2)
     if not isinstance(game, TreeGame):
         for a, b in pairs:
@@ -171,7 +172,8 @@ def round_robin(
     for a, b in pairs:
         by_seat = zip(ending.reshape(2, -1), form.chance * reach[a] * reach[b][::-1], strict=True)
         chances = np.concatenate([np.bincount(*seat, len(returns)) for seat in by_seat])
-        yield a, b, Meeting(np.tile(returns, 2), chances, game.info.largest_payoff, seats)
+        largest, even = game.info.largest_payoff, game.info.even_payoff
+        yield a, b, Meeting(np.tile(returns, 2), chances, largest, seats, even)
 
 
 def _reach(form: SequenceForm, policy: Float[np.ndarray, "S A"]) -> Float[np.ndarray, "P Z"]:

@@ -23,7 +23,7 @@ _RESAMPLES = 400
 _MOST_GROUPS = 2_000
 """More deals than this are resampled in groups, which has the same variance."""
 
-_Dice: TypeAlias = np.random.Generator | None
+_Rng: TypeAlias = np.random.Generator | None
 
 
 def rate(meetings: Sequence[Meeting], agents: int) -> Float[np.ndarray, "agents 3"]:
@@ -33,38 +33,43 @@ def rate(meetings: Sequence[Meeting], agents: int) -> Float[np.ndarray, "agents 
     """
     scores = [m._replace(returns=(1 + np.sign(m.returns)) / 2) for m in meetings]
 
-    def ratings(won: np.ndarray, games: float | None, dice: _Dice) -> np.ndarray:
+    def ratings(won: np.ndarray, games: float | None, rng: _Rng) -> np.ndarray:
         if games is None:
             return elo((1 - _EXACT_PRIOR) * won + _EXACT_PRIOR / 2, agents)
-        prior = dice.gamma(0.5, size=(2, len(won))) if dice else np.full((2, 1), 0.5)
+        prior = rng.gamma(0.5, size=(2, len(won))) if rng else np.full((2, 1), 0.5)
         return elo(((won + prior[0]) / (games + prior.sum(0))).clip(1e-9, 1 - 1e-9), agents)
 
     return _with_intervals(ratings, scores)
 
 
 def nash_averages(meetings: Sequence[Meeting], agents: int) -> Float[np.ndarray, "2 agents 3"]:
-    """Each agent's weight in the equilibrium mixture, and its mean return against that."""
+    """Each agent's weight in the equilibrium mixture, and its mean margin against that.
 
-    def averages(earned: np.ndarray, games: float | None, dice: _Dice) -> np.ndarray:
+    The bootstrap adds half a game at each extreme payoff, so that equal results are no certainty.
+    """
+
+    def averages(earned: np.ndarray, games: float | None, rng: _Rng) -> np.ndarray:
         upper = np.zeros((agents, agents))
-        upper[np.triu_indices(agents, 1)] = earned / (games or 1)
+        won, lost = rng.gamma(0.5, size=(2, len(earned))) if rng else (0.0, 0.0)
+        unseen = (won - lost) * np.array([meeting.largest_payoff for meeting in meetings])
+        upper[np.triu_indices(agents, 1)] = (earned + unseen) / ((games or 1) + won + lost)
         return np.stack(nash_average(upper - upper.T))
 
     return _with_intervals(averages, meetings)
 
 
 def _with_intervals(
-    figures: Callable[[np.ndarray, float | None, _Dice], np.ndarray], meetings: Sequence[Meeting]
+    figures: Callable[[np.ndarray, float | None, _Rng], np.ndarray], meetings: Sequence[Meeting]
 ) -> np.ndarray:
     """`figures` takes each pair's total over so many games, or else its exact mean and None."""
     if not meetings or meetings[0].chances is not None:
         means = np.array([np.average(m.returns, weights=m.chances) for m in meetings])
         return np.stack([figures(means, None, None)] * 3, -1)
-    group, dice = np.arange(len(meetings[0].returns)) // 2 % _MOST_GROUPS, np.random.default_rng(0)
+    group, rng = np.arange(len(meetings[0].returns)) // 2 % _MOST_GROUPS, np.random.default_rng(0)
     totals, games = np.stack([np.bincount(group, m.returns) for m in meetings]), np.bincount(group)
-    weights = dice.exponential(size=(_RESAMPLES, len(games)))
+    weights = rng.exponential(size=(_RESAMPLES, len(games)))
     value = figures(totals.sum(1), games.sum(), None)
-    draws = [figures(totals @ weight, games @ weight, dice) for weight in weights]
+    draws = [figures(totals @ weight, games @ weight, rng) for weight in weights]
     low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)
     return np.stack([value, np.minimum(low, value), np.maximum(high, value)], -1)
 

@@ -9,8 +9,9 @@ from jaxtyping import Float, PRNGKeyArray
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.network import Greedy
+from rnad_core.agents.search.mcts import SearchAgent
 from rnad_core.errors import surfacing_agent_errors
-from rnad_core.evaluation.intervals import mean_interval
+from rnad_core.evaluation.intervals import bounded_mean
 from rnad_core.evaluation.matches import Games, play_in_batches
 from rnad_core.games.base import AnyGame
 from rnad_core.rollout.base import draw_deals
@@ -44,6 +45,8 @@ def score(game: AnyGame, agent: Agent, *, games: int = 1_000, seed: int = 0) -> 
 @surfacing_agent_errors()
 def score_on(game: AnyGame, agent: Agent, deals: Deals, key: PRNGKeyArray) -> dict[str, float]:
     figures: dict[str, float] = {}
+    info = game.info
+    least = -info.largest_payoff if info.least_payoff is None else info.least_payoff
     forms = {"mean_return": agent} | (
         {"greedy_return": Greedy(agent)} if isinstance(agent, Reactive) else {}
     )
@@ -56,6 +59,9 @@ def score_on(game: AnyGame, agent: Agent, deals: Deals, key: PRNGKeyArray) -> di
             [paid[:, 0] for _, paid in play_in_batches(game, (form,), deals, key)]
         )
         figures[name] = float(returns.mean())
-        if interval := mean_interval(returns.tolist()):
-            figures |= {f"{name}_low": interval.low, f"{name}_high": interval.high}
+        low, high = bounded_mean(returns, np.arange(len(returns)), least, info.largest_payoff)
+        figures |= {f"{name}_low": low, f"{name}_high": high}
+    if isinstance(agent, SearchAgent):
+        # A search settles on one move, so it is its own greedy form.
+        figures |= {name.replace("mean", "greedy"): value for name, value in figures.items()}
     return figures

@@ -2,15 +2,18 @@
 
 import dataclasses
 import functools
+import math
+import warnings
 from typing import Any
 
-from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.errors import Blame, RnadError, RnadWarning, suggest
 from rnad_core.games.base import AnyGame, GameSettings, OwnGame
 from rnad_core.games.cartpole import CartPole
+from rnad_core.games.centred import centred
 from rnad_core.games.connect_four import ConnectFour
 from rnad_core.games.corridor import Corridor
 from rnad_core.games.junqi.game import Junqi
-from rnad_core.games.openspiel import loading, survey
+from rnad_core.games.openspiel import information, loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.position import OpenSpielPosition
 from rnad_core.games.openspiel.tabulation import tabulate_tree
@@ -40,6 +43,10 @@ _FORMS = {
     "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
 }
 
+_AUDITED_HISTORIES = 3_000
+"""`describe` checks this many for perfect recall, and tabulating checks the rest. A game that is
+read from a file is no bigger than the file, so `describe` checks it all."""
+
 
 def make_game(
     spec: str,
@@ -50,7 +57,7 @@ def make_game(
 ) -> AnyGame:
     """The game that a string such as `"goofspiel(num_cards=4)"` or `"junqi(board=mid)"` names.
 
-    A game of up to about `max_histories` histories is compiled to arrays. A bigger one is stepped
+    A game of up to about `max_histories` histories is tabulated. A bigger one is stepped
     on the host if it is OpenSpiel's, and on the device if it is ours or a phantom game. `backend`
     insists on one.
     """
@@ -59,14 +66,17 @@ def make_game(
 
 
 def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
-    """Builds a game. Given its `tree`, a compiled game is not walked again."""
+    """Builds a game. Given its `tree`, a tabulated game is not walked again."""
+    if _is_from_file(settings):
+        describe.cache_clear()
     info, limit = describe(settings), settings.max_histories
     if own := own_game(settings.name):
+        own = centred(own)
         return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
     rules = loading.load(settings.name, settings.input)
     if not info.tabulated:
         return OpenSpielHost(rules, info) if info.backend == "host" else phantom.port(rules, info)
-    return tabulated_game(tree or tabulate_tree(rules, limit), info)
+    return tabulated_game(tree or tabulate_tree(rules, limit, solvable=info.solvable), info)
 
 
 def read_position(settings: GameSettings, text: str | None = None) -> Position:
@@ -85,7 +95,7 @@ def own_game(name: str) -> Any:
         given = spec.parameters(name)
         with Blame(short_name):
             return parse(OWN_GAMES[short_name], given)
-    if short_name not in (known := [*OWN_GAMES, *loading.names()]):
+    if short_name not in (known := [*OWN_GAMES, *loading.names(short_name)]):
         hint = suggest(short_name, known)
         remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
         raise RnadError(f"unknown game '{short_name}'; {remedy}")
@@ -94,8 +104,8 @@ def own_game(name: str) -> Any:
 
 @functools.lru_cache(maxsize=64)
 def describe(settings: GameSettings) -> GameInfo:
-    """Checks that a game can be played as asked, in a second or so, without compiling it."""
-    may_compile = settings.backend in ("auto", "tree")
+    """Checks that a game can be played as asked, in a second or so, without tabulating it."""
+    may_tabulate = settings.backend in ("auto", "tree")
     if own := own_game(settings.name):
         info, fits = own.info, own.histories <= settings.max_histories
         if settings.input not in ("auto", info.signature.input):
@@ -103,8 +113,15 @@ def describe(settings: GameSettings) -> GameInfo:
     else:
         rules = loading.load(settings.name, settings.input)
         info = phantom.describe(rules, survey.describe(rules), settings.backend)
-        fits = may_compile and survey.fits(rules, settings.max_histories)
-    backend: Backend = "tree" if may_compile and fits else info.backend
+        fits = may_tabulate and survey.fits(rules, settings.max_histories)
+        if fits and info.perfect_recall and not info.hides_nothing:
+            audited = math.inf if _is_from_file(settings) else _AUDITED_HISTORIES
+            if fault := information.first_fault(rules, audited):
+                warnings.warn(
+                    f"{info.name} has no exact NashConv: {fault}", RnadWarning, stacklevel=2
+                )
+                info = dataclasses.replace(info, perfect_recall=False)
+    backend: Backend = "tree" if may_tabulate and fits else info.backend
     if settings.backend == "tree" and not fits:
         raise RnadError(f"{_why_not_tabulated(settings)}, or set backend to auto")
     if settings.backend not in ("auto", backend):
@@ -112,8 +129,13 @@ def describe(settings: GameSettings) -> GameInfo:
     return dataclasses.replace(info, backend=backend)
 
 
+def _is_from_file(settings: GameSettings) -> bool:
+    """The file may have been edited since the game was last described."""
+    return "filename" in settings.name.lower()
+
+
 def require_solvable(settings: GameSettings, purpose: str) -> None:
-    """Refuses, before any compiling, a game on which `purpose` could not be computed exactly."""
+    """Refuses, before any tabulating, a game on which `purpose` could not be computed exactly."""
     info = describe(settings)
     info.require_players(2, purpose)
     if not info.tabulated:
@@ -128,7 +150,7 @@ def _why_not_tabulated(settings: GameSettings) -> str:
     if settings.backend in ("host", "device"):
         return f"{settings.name} has backend set to {settings.backend}; set it to auto"
     return (
-        f"{settings.name} is too big to compile: the limit is {settings.max_histories:,} "
+        f"{settings.name} is too big to tabulate: the limit is {settings.max_histories:,} "
         "histories; use a smaller game or raise max_histories"
     )
 
@@ -151,10 +173,14 @@ class Listing:
     refusal: str | None = None
 
 
+def own_names() -> list[str]:
+    """Each of our games, in each of its main forms."""
+    return [form for name in OWN_GAMES for form in _FORMS.get(name, [name])]
+
+
 def list_games() -> list[Listing]:
     listings = []
-    ours = [form for name in OWN_GAMES for form in _FORMS.get(name, [name])]
-    for name in dict.fromkeys([*ours, *loading.two_player_zero_sum_names()]):
+    for name in dict.fromkeys([*own_names(), *loading.constant_sum_names()]):
         try:
             listings.append(Listing(name, info=describe(GameSettings(name))))
         except RnadError as error:

@@ -36,7 +36,7 @@ class Solo:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class SoloPosition:
-    """The first move is chance's: a numbered deal, which fixes all the luck of the episode."""
+    """The first move is chance's: a numbered deal, which fixes all the chance of the episode."""
 
     game: Any
     history: tuple[int, ...] = ()

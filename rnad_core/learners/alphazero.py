@@ -180,7 +180,7 @@ class AlphaZero:
         """A game that was cut has, for its result, the network's value at the cut."""
         views, info = jax.tree.map(jnp.asarray, trajectory.views), self.game.info
         at_cut = self.settings.network.apply(weights, take(views, trajectory.cut_row).built()).value
-        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / info.largest_payoff)
+        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / info.reward_scale)
         results = trajectory.listed(returns_to_go(scaled, at_cut, self.settings.discount))
 
         def pack(chunk: tuple[Array, Array]) -> Example:

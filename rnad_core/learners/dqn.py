@@ -160,7 +160,7 @@ class Dqn:
         listed, views = trajectory.listed, self._kept(trajectory.views.built())
         reward, next_row, ended, known = map(listed, sequels(trajectory))
         view, next_view = take(views, listed(trajectory.row)), take(views, next_row)
-        scaled = reward / self.game.largest_payoff
+        scaled = reward / self.game.reward_scale
         made = Transition(view, listed(trajectory.action), scaled, next_view, ended)
         return made, known & listed(trajectory.own)
 

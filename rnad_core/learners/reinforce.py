@@ -49,9 +49,7 @@ class Reinforce(Descent):
         )
         rows, action = listed(trajectory.row), listed(trajectory.action)
         valid, own, legal = listed(trajectory.valid), listed(trajectory.own), trajectory.views.legal
-        scaled = dataclasses.replace(
-            trajectory, reward=trajectory.reward / self.game.largest_payoff
-        )
+        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / self.game.reward_scale)
 
         def returns(values: Array) -> Float[Array, " D"]:
             return listed(

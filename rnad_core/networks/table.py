@@ -19,8 +19,8 @@ class Table:
     def fitted_to(self, game: GameInfo) -> Self:
         if not game.lists_views:
             raise RnadError(
-                f"a table needs a compiled game, and {game.name} is stepped on the {game.backend}; "
-                "use mlp"
+                f"a table needs a tabulated game, and {game.name} is stepped on the "
+                f"{game.backend}; use mlp"
             )
         return self
 
@@ -32,5 +32,5 @@ class Table:
 
     def apply(self, weights: Weights, view: View) -> Output:
         if view.slot is None:
-            raise ValueError("a table network needs the views of a compiled game")
+            raise ValueError("a table network needs the views of a tabulated game")
         return Output(weights["policy"][view.slot], weights["value"][view.slot])

@@ -70,7 +70,7 @@ def test_mistakes_name_their_key(keys, message):
 
 
 def test_a_table_needs_a_tabulated_game():
-    with pytest.raises(RnadError, match="a table needs a compiled game"):
+    with pytest.raises(RnadError, match="a table needs a tabulated game"):
         run_settings(game_of("phantom_ttt"), network={"kind": "table"})
 
 

@@ -94,7 +94,7 @@ class SearchAgent:
         keys, going = jax.random.split(key, len(choice) + 1), ~ended(node.state)
         state, rewards = jax.vmap(game.step)(node.state, node.actions[games, choice], keys[1:])
         state = select(going, state, node.state)
-        reward = going * rewards[games, mover(node.state)] / game.info.largest_payoff
+        reward = going * rewards[games, mover(node.state)] / game.info.reward_scale
         sign = jnp.where(mover(state) == mover(node.state), 1.0, -1.0)
         discount = game.info.discount * sign * ~ended(state)
         return *self._open(state, keys[0]), reward, discount
@@ -113,7 +113,7 @@ def require_searchable(game: GameInfo, purpose: str) -> None:
     if game.backend == "host":
         raise RnadError(
             f"{purpose} searches inside JAX, and {game.name} is stepped on the host; choose one of "
-            "our games, or one that is small enough to compile"
+            "our games, or one that is small enough to tabulate"
         )
 
 

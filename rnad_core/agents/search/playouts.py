@@ -29,15 +29,15 @@ class Playouts:
         logits = _draws(seeds[:, :1] + jnp.arange(actions, dtype=jnp.uint32))
         earned = random_returns(game, views.state, seeds)
         mover = jax.vmap(game.mover)(views.state)
-        return Output(logits, earned[jnp.arange(games), mover] / game.info.largest_payoff)
+        return Output(logits, earned[jnp.arange(games), mover] / game.info.reward_scale)
 
 
 def random_returns(game: Game, state: State, seeds: Array) -> Float[Array, "B P"]:
     ended = jax.vmap(game.ended)
 
     def step(playout: _Playout) -> _Playout:
-        luck, going = seeds + playout.steps.astype(jnp.uint32), ~ended(playout.state)
-        after, reward = random_step(game, playout.state, luck)
+        keys, going = seeds + playout.steps.astype(jnp.uint32), ~ended(playout.state)
+        after, reward = random_step(game, playout.state, keys)
         earned = playout.earned + game.info.discount**playout.steps * going[:, None] * reward
         return _Playout(select(going, after, playout.state), earned, playout.steps + 1)
 
@@ -59,15 +59,15 @@ def opened(game: Game, state: State, seeds: Array, fewest: int, most: int) -> St
     return jax.lax.fori_loop(0, most, step, state) if most else state
 
 
-def random_step(game: Game, state: State, luck: Array) -> tuple[State, Float[Array, "B P"]]:
+def random_step(game: Game, state: State, keys: Array) -> tuple[State, Float[Array, "B P"]]:
     """A uniform move in each game. One with many actions may bring a quicker `random_action`."""
 
     def from_the_mask(state: State, draw: Array) -> Array:
         ranks = jnp.cumsum(game.view(state).legal)
         return jnp.argmax(ranks > draw * ranks[-1])
 
-    action = jax.vmap(getattr(game, "random_action", from_the_mask))(state, _draws(luck[:, 1]))
-    return jax.vmap(game.step)(state, action, jax.random.wrap_key_data(luck))
+    action = jax.vmap(getattr(game, "random_action", from_the_mask))(state, _draws(keys[:, 1]))
+    return jax.vmap(game.step)(state, action, jax.random.wrap_key_data(keys))
 
 
 def _draws(counters: Array) -> Float[Array, "..."]:

@@ -1,1 +1,1 @@
-"""OpenSpiel's games, compiled to arrays or stepped on the host."""
+"""OpenSpiel's games, tabulated or stepped on the host."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import operator
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from rnad_core.games.base import Turn
-from rnad_core.games.openspiel.loading import Rules, SpielState
+from rnad_core.games.openspiel.loading import Rules, SpielState, centred_returns
 from rnad_core.types import GameInfo, View
 
 
@@ -26,11 +27,12 @@ class OpenSpielHost:
 class OpenSpielBatch:
     def __init__(self, rules: Rules, deals: np.ndarray) -> None:
         self._rules = rules
-        self._dice = [random.Random(high << 32 | low) for high, low in deals.tolist()]
-        self._states = [rules.game.new_initial_state() for _ in self._dice]
+        self._rngs = [random.Random(high << 32 | low) for high, low in deals.tolist()]
+        self._states = [rules.game.new_initial_state() for _ in self._rngs]
+        self._returns = centred_returns if rules.payoff_sum else operator.methodcaller("returns")
         self._paid = np.zeros((len(deals), 2))
-        for state, dice in zip(self._states, self._dice, strict=True):
-            resolve_chance(state, dice)
+        for state, rng in zip(self._states, self._rngs, strict=True):
+            resolve_chance(state, rng)
         self._live = [game for game, state in enumerate(self._states) if not state.is_terminal()]
 
     def state(self, game: int) -> SpielState:
@@ -52,8 +54,8 @@ class OpenSpielBatch:
         for game, action in zip(played, actions.tolist(), strict=True):
             state = self._states[game]
             state.apply_action(action)
-            resolve_chance(state, self._dice[game])
-            totals.append(state.returns())
+            resolve_chance(state, self._rngs[game])
+            totals.append(self._returns(state))
         self._live = [game for game in played if not self._states[game].is_terminal()]
         rewards = totals - self._paid[played]
         self._paid[played] = totals
@@ -69,11 +71,11 @@ def show(rules: Rules, states: Sequence[SpielState], players: Sequence[int]) -> 
     return View(_observations(rules, states, players), legal)
 
 
-def resolve_chance(state: SpielState, dice: random.Random) -> None:
+def resolve_chance(state: SpielState, rng: random.Random) -> None:
     """Plays on until a player is to move, or the game is over."""
     while state.is_chance_node():
         outcomes, weights = zip(*state.chance_outcomes(), strict=True)
-        state.apply_action(dice.choices(outcomes, weights)[0])
+        state.apply_action(rng.choices(outcomes, weights)[0])
 
 
 def _observations(rules: Rules, states: Sequence[SpielState], players: Sequence[int]) -> Any:

@@ -2,6 +2,9 @@
 
 import contextlib
 import dataclasses
+import importlib
+import json
+import math
 import os
 import re
 import sys
@@ -9,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from rnad_core.errors import RnadError, suggest
+from rnad_core.games.openspiel import probe
 from rnad_core.games.text.spec import tidy
 from rnad_core.types import Input, Signature
 
@@ -16,6 +20,15 @@ SpielGame: TypeAlias = Any
 SpielState: TypeAlias = Any
 
 _SEATS = ([1.0, 0.0], [0.0, 1.0])
+_FAILURES = (
+    RuntimeError,
+    ValueError,
+    LookupError,
+    MemoryError,
+    ArithmeticError,
+    AssertionError,
+    TypeError,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +42,11 @@ class Rules:
     def hides_nothing(self) -> bool:
         kind = self.game.get_type()
         return bool(kind.information == type(kind).Information.PERFECT_INFORMATION)
+
+    @property
+    def payoff_sum(self) -> float:
+        kind = self.game.get_type()
+        return 0.0 if kind.utility == type(kind).Utility.ZERO_SUM else self.game.utility_sum()
 
     @property
     def perfect_recall(self) -> bool:
@@ -51,16 +69,29 @@ def load(spec: str, wanted_input: str = "auto") -> Rules:
     kind = game.get_type()
     if game.num_players() != 2:
         raise RnadError(f"{name} is for {game.num_players()} players; choose a game for two")
-    if kind.utility != pyspiel.GameType.Utility.ZERO_SUM:
-        raise RnadError(f"{name} is not zero-sum; `rnad games` lists the games that are")
+    if not _is_constant_sum(kind):
+        raise RnadError(
+            f"{name} is not zero-sum or constant-sum; `rnad games` lists the games that are"
+        )
     if kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC:
         raise RnadError(f"{name} draws its own chance, which no seed can fix; choose another game")
     chosen = _choose_input(name, kind, wanted_input)
     with reporting_failures(name):
         if kind.dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
             game = pyspiel.convert_to_turn_based(game)
-        size = getattr(game, f"{chosen}_tensor_size")()
-        return Rules(game, Signature(name, chosen, (size + 2,), game.num_distinct_actions()))
+        # OpenSpiel's own product of the shape overflows on a vast board.
+        size = math.prod(getattr(game, f"{chosen}_tensor_shape")())
+        actions = game.num_distinct_actions()
+    if size + 2 * actions >= probe.LARGEST_TENSOR:
+        raise RnadError(f"one view of {name} would take over 256 MiB; choose a smaller game")
+    return Rules(game, Signature(name, chosen, (size + 2,), actions))
+
+
+def centred_returns(state: SpielState) -> tuple[float, float]:
+    """The returns so far, less their mean, which leaves those of a zero-sum game as they are."""
+    first, second = state.returns()
+    mean = (first + second) / 2
+    return first - mean, second - mean
 
 
 def identity(spec: str) -> tuple[str, dict[str, Any]]:
@@ -70,20 +101,17 @@ def identity(spec: str) -> tuple[str, dict[str, Any]]:
     return kind.short_name, {**kind.parameter_specification, **game.get_parameters()}
 
 
-def names() -> list[str]:
-    import pyspiel
+def names(wanted: str | None = None) -> list[str]:
+    """The registered games. Those written in Python load only if `wanted` is none of the rest."""
+    return list(_kinds(wanted))
 
-    return list(pyspiel.registered_names())
 
-
-def two_player_zero_sum_names() -> list[str]:
-    import pyspiel
-
+def constant_sum_names() -> list[str]:
+    """The games for two whose payoffs add up to zero, or to another constant."""
     return sorted(
-        kind.short_name
-        for kind in pyspiel.registered_games()
-        if kind.utility == pyspiel.GameType.Utility.ZERO_SUM
-        and kind.min_num_players <= 2 <= kind.max_num_players
+        name
+        for name, kind in _kinds().items()
+        if _is_constant_sum(kind) and kind.min_num_players <= 2 <= kind.max_num_players
     )
 
 
@@ -96,7 +124,7 @@ def reporting_failures(name: str) -> Iterator[None]:
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
         yield
-    except (RuntimeError, ValueError, LookupError, MemoryError, OverflowError) as error:
+    except _FAILURES as error:
         reason = re.sub(r"\S+\.(cc|h):\d+", "", " ".join(str(error).split())).strip(" .")
         raise RnadError(
             f"OpenSpiel cannot play {name} ({reason[:300]}); check the game's parameters"
@@ -106,31 +134,57 @@ def reporting_failures(name: str) -> Iterator[None]:
         os.close(saved)
 
 
+def _kinds(wanted: str | None = None) -> dict[str, Any]:
+    import pyspiel
+
+    if wanted not in pyspiel.registered_names():
+        importlib.import_module("open_spiel.python.games")
+    return {kind.short_name: kind for kind in pyspiel.registered_games()}
+
+
+def _is_constant_sum(kind: Any) -> bool:
+    return kind.utility in (type(kind).Utility.ZERO_SUM, type(kind).Utility.CONSTANT_SUM)
+
+
 def _load_game(name: str) -> SpielGame:
     import pyspiel
 
-    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
-    short_name = name.partition("(")[0]
-    if short_name not in kinds:
-        raise RnadError(f"{short_name} is not one of OpenSpiel's games; `rnad games` lists them")
-    known = kinds[short_name].parameter_specification
     with reporting_failures(name):
-        given = pyspiel.game_parameters_from_string(name)
-        del given["name"]
-        parameters = dict(_parameter(short_name, known, *entry) for entry in given.items())
-        if not (parameters or kinds[short_name].default_loadable):
-            raise RnadError(f"{name} needs parameters; give them as {name}(key=value)")
+        parameters = _respelled(pyspiel.game_parameters_from_string(name), name)
+    short_name = parameters.pop("name")
+    if not (parameters or _kinds(short_name)[short_name].default_loadable):
+        raise RnadError(f"{name} needs parameters; give them as {name}(key=value)")
+    if parameters and (fault := probe.fatal_fault(json.dumps(parameters | {"name": short_name}))):
+        raise RnadError(
+            f"OpenSpiel cannot play {name} ({fault[:300]}); check the game's parameters"
+        )
+    with reporting_failures(name):
         return pyspiel.load_game(short_name, parameters)
 
 
-def _parameter(game: str, known: dict[str, Any], key: str, value: Any) -> tuple[str, Any]:
-    """A parameter under the game's own spelling. A whole number may stand for a real one."""
-    spelled = {name.lower(): name for name in known}.get(key.lower())
-    if spelled is None:
-        remedy = suggest(key, known) if known else "it takes none"
-        raise RnadError(f"{game} has no parameter '{key}'; {remedy}")
-    widen = type(value) is int and isinstance(known[spelled], float)
-    return spelled, float(value) if widen else value
+def _respelled(given: dict[str, Any], text: str) -> dict[str, Any]:
+    """The parameters under the game's own spellings, and of its own types, in inner games too.
+
+    OpenSpiel guesses a type from the text, so it takes the `4` of `nim(pile_sizes=4)` for a number.
+    """
+    game = given.get("name", "")
+    if game not in (kinds := _kinds(game)):
+        raise RnadError(f"{game} is not one of OpenSpiel's games; `rnad games` lists them")
+    known, parameters = kinds[game].parameter_specification, {"name": game}
+    for key, value in given.items():
+        if key == "name":
+            continue
+        if (spelled := {name.lower(): name for name in known}.get(key.lower())) is None:
+            remedy = suggest(key, known) if known else "it takes none"
+            raise RnadError(f"{game} has no parameter '{key}'; {remedy}")
+        if isinstance(value, dict):
+            value = _respelled(value, text)
+        elif isinstance(known[spelled], str) and not isinstance(value, str):
+            value = re.findall(rf"[(,]{re.escape(key)}=([^,)]*)", text)[-1]
+        elif isinstance(known[spelled], float) and type(value) is int:
+            value = float(value)
+        parameters[spelled] = value
+    return parameters
 
 
 def _choose_input(name: str, kind: Any, wanted: str) -> Input:

@@ -1,7 +1,9 @@
 """Quick, seeded estimates of a game's size and length."""
 
 import random
+import re
 
+from rnad_core.errors import RnadError
 from rnad_core.games.openspiel.host import resolve_chance
 from rnad_core.games.openspiel.loading import Rules, reporting_failures
 from rnad_core.types import GameInfo
@@ -9,23 +11,49 @@ from rnad_core.types import GameInfo
 _BEAM = 256
 _PLAYOUTS = 8
 _LONGEST_PLAYOUT = 5_000
+_MOST_LISTED = 10_000_000
+"""Legal actions in one random game, summed over its decisions."""
 
 
 def describe(rules: Rules) -> GameInfo:
     game = rules.game
     length = _typical_length(rules)
-    tensor = tuple(getattr(game, f"{rules.signature.input}_tensor_shape")())
+    even = rules.payoff_sum / 2
     return GameInfo(
         signature=rules.signature,
         players=game.num_players(),
         longest=game.max_game_length(),
         typical_length=length,
-        largest_payoff=max(game.max_utility(), -game.min_utility()) or 1.0,
+        largest_payoff=max(game.max_utility() - even, even - game.min_utility()) or 1.0,
         backend="host",
         perfect_recall=rules.perfect_recall,
         hides_nothing=rules.hides_nothing,
-        planes=tensor if len(tensor) == 3 else (),
+        planes=_planes(rules),
+        payoff_sum=rules.payoff_sum,
     )
+
+
+def _planes(rules: Rules) -> tuple[int, ...]:
+    """The board as it lies in the tensor. Two games declare a shape that says otherwise."""
+    name, shape = (
+        rules.signature.game,
+        getattr(rules.game, f"{rules.signature.input}_tensor_shape")(),
+    )
+    if len(shape) != 3:
+        return ()
+    parameters = rules.game.get_parameters()
+    while "game" in parameters:
+        parameters = parameters["game"]
+    if re.search(r"\bdots_and_boxes\b", name):
+        return 3, parameters["num_rows"] + 1, parameters["num_cols"] + 1, 3
+    if re.search(r"\bhex\b", name):
+        if parameters.get("plain_obs_tensor") and shape[1] != shape[2]:
+            raise RnadError(
+                f"OpenSpiel garbles the plain tensor of {name}, whose board is not square; remove "
+                "plain_obs_tensor"
+            )
+        return shape[0], shape[2], shape[1]
+    return tuple(shape)
 
 
 def fits(rules: Rules, max_histories: int) -> bool:
@@ -39,11 +67,11 @@ def fits(rules: Rules, max_histories: int) -> bool:
     beam, width, histories = [rules.game.new_initial_state()], 1.0, 1.0
     with reporting_failures(rules.signature.game):
         while beam:
-            edges = [(state, action) for state in beam for action in state.legal_actions()]
-            width *= len(edges) / len(beam)
+            width *= sum(len(state.legal_actions()) for state in beam) / len(beam)
             histories += width
             if histories > max_histories:
                 return False
+            edges = [(state, action) for state in beam for action in state.legal_actions()]
             kept = rng.sample(edges, min(_BEAM, len(edges)))
             beam = [state.child(action) for state, action in kept]
     return True
@@ -55,14 +83,20 @@ def _typical_length(rules: Rules) -> float:
     decisions = 0
     with reporting_failures(rules.signature.game):
         for _ in range(_PLAYOUTS):
-            state = rules.game.new_initial_state()
+            state, listed = rules.game.new_initial_state(), 0
             for step in range(_LONGEST_PLAYOUT):
                 resolve_chance(state, rng)
                 if state.is_terminal():
                     break
                 if step < 2:
                     rules.observe(state, state.current_player())
-                state.apply_action(rng.choice(state.legal_actions()))
+                actions = state.legal_actions()
+                if (listed := listed + len(actions)) > _MOST_LISTED:
+                    raise RnadError(
+                        f"{rules.signature.game} is too big: one game offers over "
+                        f"{_MOST_LISTED:,} moves in all; choose a smaller board"
+                    )
+                state.apply_action(rng.choice(actions))
                 decisions += 1
         if not decisions:
             raise ValueError("it ends before anyone moves")

@@ -2,32 +2,38 @@
 
 import array
 import struct
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from rnad_core.games.openspiel.loading import Rules, SpielState, reporting_failures
-from rnad_core.games.tree.arrays import CHANCE, END, Tree, require_room
+from rnad_core.errors import RnadError
+from rnad_core.games.openspiel.information import Choice, InformationStates, chosen
+from rnad_core.games.openspiel.loading import Rules, SpielState, centred_returns, reporting_failures
+from rnad_core.games.tree.arrays import CHANCE, END, Tree, require_within_limits
 
 
 class _Visit(NamedTuple):
     node: int
     state: SpielState
     decisions: int
-    last_choices: tuple[Hashable, Hashable]
-    """Each player's latest information state and action."""
+    last_choices: tuple[Choice, Choice]
 
 
-def tabulate_tree(rules: Rules, max_histories: int) -> Tree:
-    """The whole tree, walked depth first."""
+def tabulate_tree(rules: Rules, max_histories: int, *, solvable: bool = False) -> Tree:
+    """The whole tree, walked depth first. A game that was taken to be `solvable` must prove so."""
     walk = _Walk(rules)
     pending = [_Visit(walk.allot([1.0]), rules.game.new_initial_state(), 0, (None, None))]
     with reporting_failures(rules.signature.game):
         while pending:
             pending.extend(walk.expand(pending.pop()))
             size = len(walk.probability), walk.table_bytes()
-            require_room(rules.signature.game, *size, max_histories)
+            require_within_limits(rules.signature.game, *size, max_histories)
+            if solvable and walk.states.fault:
+                raise RnadError(
+                    f"{rules.signature.game} has no exact NashConv: {walk.states.fault}, or set "
+                    "backend to host"
+                )
     return walk.tree()
 
 
@@ -38,14 +44,13 @@ class _Walk:
         self._rules = rules
         self._view_bytes = rules.signature.view_bytes
         self._pack = struct.Struct(f"<{rules.signature.observation_shape[0]}f").pack
-        self._hides_nothing = rules.hides_nothing
-        self._has_strings = rules.game.get_type().provides_information_state_string
+        self.states = InformationStates(rules)
         self.probability = array.array("d")
         self._records = array.array("i")
         self._totals = array.array("d")
         self._views: dict[tuple[bytes, tuple[int, ...]], int] = {}
         self._waiting: dict[bytes, int] = {}
-        self._states: dict[tuple[Hashable, int, Hashable], int] = {}
+        self._slots: dict[int, int] = {}
         self._longest = 0
 
     def allot(self, probabilities: list[float]) -> int:
@@ -59,7 +64,7 @@ class _Walk:
     def expand(self, visit: _Visit) -> list[_Visit]:
         state = visit.state
         ended = state.is_terminal()
-        self._totals.extend(state.returns() if visit.decisions or ended else (0.0, 0.0))
+        self._totals.extend(centred_returns(state) if visit.decisions or ended else (0.0, 0.0))
         if ended:
             self._longest = max(self._longest, visit.decisions)
             self._records.extend((visit.node, END, 0, 0, 0, 0))
@@ -78,25 +83,19 @@ class _Walk:
         seen, unseen = (self._pack(*self._rules.observe(state, p)) for p in (mover, 1 - mover))
         slot = self._views.setdefault((seen, actions), len(self._views))
         waiting = self._waiting.setdefault(unseen, len(self._waiting))
-        known = (self._knowledge(visit), slot, visit.last_choices[mover])
-        number = self._states.setdefault(known, len(self._states))
+        number = self.states.number(state, visit.last_choices[mover], slot)
+        self._slots[number] = slot
         first = self.allot([1.0] * len(actions))
         self._records.extend((visit.node, mover, first, len(actions), number, waiting))
-        other = visit.last_choices[1 - mover]
         return [
             _Visit(
                 first + i,
                 state.child(action),
                 visit.decisions + 1,
-                (other, (number, action)) if mover else ((number, action), other),
+                chosen(visit.last_choices, mover, (number, action)),
             )
             for i, action in enumerate(actions)
         ]
-
-    def _knowledge(self, visit: _Visit) -> Hashable:
-        if self._hides_nothing:
-            return visit.node
-        return visit.state.information_state_string() if self._has_strings else None
 
     def tree(self) -> Tree:
         records = np.array(self._records, np.int32).reshape(-1, 6)
@@ -118,7 +117,7 @@ class _Walk:
             total=np.array(self._totals).reshape(-1, 2)[order],
             information_state=information_state,
             waiting_slot=waiting_slot,
-            slot=slot_of[[slot for _, slot, _ in self._states]],
+            slot=slot_of[list(self._slots.values())],
             observation=_unpack([seen for seen, _ in views]),
             legal=legal,
             waiting_observation=_unpack(list(self._waiting)),

@@ -11,18 +11,19 @@ and how many of those are jokers. A node is all that the later stages need to kn
 - for an opening, the points so far, up to 30.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from rnad_core.games.native import compiler
 from rnad_core.games.rummikub.tiles import COLOURS, JOKER, NUMBERS, OPENING
 
 STAGES = COLOURS * NUMBERS
 ORIGIN, TARGET, REAL, JOKERS, IN_RUNS = range(5)
 """The columns of `Graph.edges`."""
 
-compiled = numba.njit(cache=True, nogil=True)
+compiled = compiler(Path(__file__).parent)
 
 _USED, _GROUPED, _DEEPEST, _POINTS = 36, 38, 42, 45
 """Where a node's fields begin, after the 9 bits of each colour."""

@@ -30,7 +30,7 @@ class Tree(NamedTuple):
     probability: Float[np.ndarray, " H"]
     """Of this outcome among its siblings. One, below a player's node."""
     total: Float[np.ndarray, "H P"]
-    """The rewards paid from the first decision up to this node."""
+    """The rewards paid from the first decision up to this node, made zero-sum."""
     information_state: Int[np.ndarray, " H"]
     waiting_slot: Int[np.ndarray, " H"]
     slot: Int[np.ndarray, " S"]
@@ -40,10 +40,10 @@ class Tree(NamedTuple):
     longest: Int[np.ndarray, ""]
 
 
-def require_room(game: str, nodes: int, table_bytes: int, max_histories: int) -> None:
+def require_within_limits(game: str, nodes: int, table_bytes: int, max_histories: int) -> None:
     """Stops a walk. The tree's size was only estimated, so it may run to twice the limit."""
     if nodes > 2 * max_histories or table_bytes > _LARGEST_TABLE:
         raise RnadError(
-            f"{game} is too big to compile: the limits are {max_histories:,} histories and 1 GiB "
+            f"{game} is too big to tabulate: the limits are {max_histories:,} histories and 1 GiB "
             "of observations; lower max_histories, so that it is played without its tree"
         )

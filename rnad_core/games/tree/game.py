@@ -1,4 +1,4 @@
-"""The `Game` that plays on a compiled tree. Shape letters are those of `tree.py`."""
+"""The `Game` that plays on a tabulated tree. Shape letters are those of `arrays.py`."""
 
 import dataclasses
 

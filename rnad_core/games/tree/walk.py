@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rnad_core.errors import RnadError
 from rnad_core.games.base import Game, State
-from rnad_core.games.tree.arrays import END, Tree, require_room
+from rnad_core.games.tree.arrays import END, Tree, require_within_limits
 from rnad_core.types import take
 
 _BLOCK = 2_048
@@ -34,7 +35,7 @@ def walk_tree(game: Game, max_histories: int) -> Tree:
         ]
         mover, legal, slot, waiting_slot = map(np.concatenate, zip(*parts, strict=True))
         own_past = last_choice[np.arange(len(mover)), np.maximum(mover, 0)]
-        number = states.number(np.stack([slot, own_past], -1), mover=mover)
+        number = states.number(np.stack([slot, mover, own_past], -1), mover=mover)
         children = legal.sum(-1, dtype=np.int32)
         levels.append(
             {
@@ -49,7 +50,7 @@ def walk_tree(game: Game, max_histories: int) -> Tree:
         parent, action = np.nonzero(legal)
         nodes += len(parent)
         table_bytes = signature.view_bytes * (len(views.known) + len(waiting.known))
-        require_room(signature.game, nodes, table_bytes, max_histories)
+        require_within_limits(signature.game, nodes, table_bytes, max_histories)
         if not len(parent):
             break
         stepped = _in_blocks(_advance, game, (take(frontier, parent), action.astype(np.int32)))
@@ -59,16 +60,28 @@ def walk_tree(game: Game, max_histories: int) -> Tree:
         moved = mover[parent, None] == np.arange(2)
         last_choice = np.where(moved, choice[:, None], last_choice[parent])
 
+    known = states.table(np.int64)
+    if game.info.perfect_recall and not game.info.hides_nothing:
+        _require_recall(known[:, :2], signature.game)
     shape, seen_table = signature.observation_shape, views.table(np.float32)
     return Tree(
         **{name: np.concatenate([level[name] for level in levels]) for name in levels[0]},
         probability=np.ones(nodes),
-        slot=states.table(np.int64)[:, 0].astype(np.int32),
+        slot=known[:, 0].astype(np.int32),
         observation=seen_table[:, : -signature.actions].reshape(-1, *shape),
         legal=seen_table[:, -signature.actions :] > 0,
         waiting_observation=waiting.table(np.float32).reshape(-1, *shape),
         longest=np.array(len(levels) - 1, np.int32),
     )
+
+
+def _require_recall(views: np.ndarray, game: str) -> None:
+    """Each information state's slot and mover must be its own, or else a view has two pasts."""
+    if len(np.unique(views, axis=0)) < len(views):
+        raise RnadError(
+            f"{game} declares perfect_recall, but a player gets the same view after different "
+            "moves or views of their own; put that past in the observation, or declare False"
+        )
 
 
 class _Numbering:

@@ -79,9 +79,7 @@ class PolicyGradient:
         log_chance = log_policy(logits, trajectory.views.legal)[row, action]
         behaviour = jnp.maximum(trajectory.behaviour[row, action], 1e-30)
         ratio = jnp.where(trajectory.valid, jnp.exp(log_chance) / behaviour, 1.0)
-        scaled = dataclasses.replace(
-            trajectory, reward=trajectory.reward / self.game.largest_payoff
-        )
+        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / self.game.reward_scale)
         advantage = advantages(
             scaled, values, ratio, discount=settings.discount, gae_lambda=settings.gae_lambda
         )

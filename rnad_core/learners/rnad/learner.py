@@ -107,7 +107,7 @@ class Rnad:
     def _sampled(self, state: RnadState, trajectory: Trajectory) -> tuple[Weights, Findings]:
         settings, network = self.settings, self.settings.network
         if settings.scale_rewards:
-            scaled = trajectory.reward / self.game.largest_payoff
+            scaled = trajectory.reward / self.game.reward_scale
             trajectory = dataclasses.replace(trajectory, reward=scaled)
 
         critic = state.critic and self._critic.action_values(state.critic, trajectory)
@@ -173,5 +173,5 @@ def build_rnad(settings: RnadSettings, game: AnyGame, table: View | None) -> Rna
     """Only the exact estimator is given the tree."""
     tree = None
     if settings.estimator == "exact" and isinstance(game, TreeGame):
-        tree = Levels.of(game.exact.tree, game.info.largest_payoff if settings.scale_rewards else 1)
+        tree = Levels.of(game.exact.tree, game.info.reward_scale if settings.scale_rewards else 1)
     return Rnad(settings, game.info, table, tree)

@@ -17,7 +17,7 @@ def planes_for(game: GameInfo, kind: str, given: tuple[int, ...]) -> tuple[int, 
         return ()
     if game.signature.action_features:
         raise RnadError(f"a {kind} cannot read the actions of {game.name}; use mlp or lstm")
-    if len(planes) != 3 or math.prod(planes) > shape[0]:
+    if len(planes) not in (3, 4) or math.prod(planes) > shape[0]:
         raise RnadError(
             f"a {kind} needs a board, and {game.name} shows {shape[0]:,} numbers in a row; "
             "use mlp, or give planes: [planes, rows, columns]"
@@ -30,6 +30,7 @@ def as_board(observation: Float[Array, "N ..."], planes: tuple[int, ...]) -> Boa
     if not planes:
         return observation
     board, rest = jnp.split(observation, [math.prod(planes)], -1)
-    board = board.reshape(-1, *planes).transpose(0, 2, 3, 1)
+    board = jnp.moveaxis(board.reshape(-1, *planes), 1, 3)
+    board = board.reshape(*board.shape[:3], math.prod(board.shape[3:]))
     filled = jnp.broadcast_to(rest[:, None, None], (*board.shape[:-1], rest.shape[-1]))
     return jnp.concatenate([board, filled], -1)

@@ -11,7 +11,9 @@ GAMES = [
     "leduc_poker",
     GOOFSPIEL,
     "liars_dice(dice_sides=3)",
-    "dark_hex(board_size=2)",
+    "dark_hex(board_size=2,obstype=reveal-numturns)",
+    "goofspiel(num_cards=3)",
+    "python_kuhn_poker",
     "matrix_brps",
     "nim(pile_sizes=1;2;3)",
 ]

@@ -40,7 +40,10 @@ def test_each_deal_is_played_from_both_seats():
     """Two players who always bet differ only in their cards, so paired games cancel exactly."""
     game, bettor = game_of("kuhn_poker"), TabularAgent(np.tile([0.0, 1.0], (12, 1)))
     result = match(game, bettor, bettor, games=200)
-    assert result[:5] == (200, 0.5, 0.0, 0.5, 0.0) and result.intervals["mean_return"] == (0, 0)
+    assert result[:5] == (200, 0.5, 0.0, 0.5, 0.0)
+    # What is left is the allowance for a deal that was not seen, with a payoff of 2.
+    reach = 2 * (1 - 0.025 ** (1 / 100))
+    assert result.intervals["mean_return"] == pytest.approx((-reach, reach))
 
 
 @pytest.mark.parametrize("games", [1, 7])

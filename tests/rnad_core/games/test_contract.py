@@ -1,15 +1,25 @@
 """What every game must do, on any backend."""
 
+import dataclasses
+import re
+
 import jax
 import numpy as np
 import pyspiel
 import pytest
 
+from rnad_core import RnadError, check_game
 from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.rollout.decisions import from_trajectory
+from rnad_core.games.cartpole import CartPole
+from rnad_core.games.catalog import own_names
+from rnad_core.games.openspiel import loading, survey
+from rnad_core.games.openspiel.host import OpenSpielHost
+from rnad_core.games.openspiel.loading import constant_sum_names
+from rnad_core.rollout.decisions import CUT, from_trajectory
+from rnad_core.types import take
 from tests.kit import GOOFSPIEL, game_of, play, same_arrays
 
-GAMES = [
+_SPIEL = [
     ("kuhn_poker", "tree"),
     ("leduc_poker", "tree"),
     ("leduc_poker", "host"),
@@ -19,10 +29,12 @@ GAMES = [
     ("phantom_ttt", "device"),
     ("backgammon", "host"),
     ("oshi_zumo", "host"),
-    ("junqi(board=tiny,max_moves=4)", "tree"),
-    ("junqi(board=mid)", "device"),
-    ("tafl(rules=brandubh)", "device"),
-    ("connect_four", "device"),
+]
+_QUICK = {"connect_four", "cartpole", "corridor", "junqi(board=tiny)"}
+GAMES = [
+    *_SPIEL,
+    pytest.param("junqi(board=tiny,max_moves=4)", "tree", marks=pytest.mark.slow),
+    *(pytest.param(x, "auto", marks=[pytest.mark.slow] * (x not in _QUICK)) for x in own_names()),
 ]
 
 
@@ -30,18 +42,58 @@ GAMES = [
 def test_random_games_keep_the_contract(name, backend):
     game = game_of(name, backend=backend)
     trajectory = play(game, (Uniform(),), 16)
-    made, signature = from_trajectory(trajectory), game.info.signature
+    made, info = from_trajectory(trajectory), game.info
+    made = take(made, made.action != CUT)
 
-    assert made.view.observation.shape[1:] == signature.observation_shape
-    assert made.view.legal.shape[1] == signature.actions
+    assert made.view.observation.shape[1:] == info.signature.observation_shape
+    assert made.view.legal.shape[1] == info.signature.actions
     assert made.view.legal[np.arange(len(made.action)), made.action].all()
-    assert not np.any(trajectory.cut) and made.step.max() < game.info.longest
-    assert set(made.mover) == {0, 1}
-    np.testing.assert_allclose(made.reward.sum(-1), 0, atol=1e-6)
-    assert np.abs(np.sum(trajectory.reward, 0)).max() <= game.info.largest_payoff
+    assert made.step.max() < info.longest
+    assert set(made.mover) == set(range(info.players))
+    if info.players == 2:
+        assert not np.any(trajectory.cut)
+        np.testing.assert_allclose(made.reward.sum(-1), 0, atol=1e-6)
+    assert np.abs(np.sum(trajectory.reward, 0)).max() <= info.largest_payoff
     assert not np.any(np.asarray(trajectory.reward)[~np.asarray(trajectory.valid)])
     assert same_arrays(trajectory, play(game, (Uniform(),), 16))
     assert not np.array_equal(trajectory.action, play(game, (Uniform(),), 16, seed=1).action)
+
+
+@pytest.mark.parametrize("name", ["cartpole", "corridor", "phantom_ttt"])
+def test_the_check_for_users_games_passes_ours(name):
+    check_game(game_of(name))
+
+
+def test_the_check_finds_a_return_out_of_bounds():
+    @jax.tree_util.register_static
+    class Understated(CartPole):
+        info = dataclasses.replace(CartPole().info, largest_payoff=1.0, least_payoff=100.0)
+
+    with pytest.raises(RnadError, match=r"beyond info\.largest_payoff.*below info\.least_payoff"):
+        check_game(Understated())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", constant_sum_names())
+def test_each_of_openspiels_games_keeps_the_contract_or_is_refused(name):
+    """In NumPy alone, since the games' shapes would each compile a program."""
+    try:
+        rules = loading.load(name)
+        info = survey.describe(rules)
+    except RnadError as refusal:
+        assert re.search(
+            "no tensor|needs parameters|own chance|choose a game for two", str(refusal)
+        )
+        return
+    batch, rng = OpenSpielHost(rules, info).deal(np.uint32([[0, 1]])), np.random.default_rng(0)
+    paid = np.zeros(2)
+    for _ in range(min(info.longest, 200)):
+        if not (turn := batch.turn()):
+            break
+        assert turn.view.observation.shape == (1, *info.signature.observation_shape)
+        assert np.isfinite(turn.view.observation).all() and turn.mover[0] in (0, 1)
+        paid += batch.step(rng.choice(np.flatnonzero(turn.view.legal), 1))[0]
+    assert paid.sum() == pytest.approx(0) and np.abs(paid).max() <= info.largest_payoff
 
 
 @pytest.mark.parametrize("backend", ["tree", "host"])
