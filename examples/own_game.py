@@ -42,6 +42,13 @@ class Matches:
     def ended(self, state: Any) -> jax.Array:
         return state[0] <= 0
 
+    def observation_string(self, state: Any, player: int) -> str:
+        """This and `action_to_string` are optional. They give `rnad play` its words."""
+        return f"Matches left: {state[0]}"
+
+    def action_to_string(self, action: int) -> str:
+        return f"take-{action + 1}"
+
 
 @dataclass(frozen=True)
 class Linear:

@@ -18,6 +18,7 @@ import jax
 from rnad_core.agents.baselines.catalog import BASELINES, custom_baseline
 from rnad_core.errors import Blame, RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
+from rnad_core.games.text.numbered import numbered_position
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 
@@ -29,7 +30,7 @@ class _Table(NamedTuple):
 
 
 def _game(name: str, kind: Any) -> Any:
-    _complete(name, kind, ("info",), histories=float("inf"), views=None)
+    _complete(name, kind, ("info",), histories=float("inf"), views=None, position=numbered_position)
     if not jax.tree_util.is_tree_node(kind):
         jax.tree_util.register_static(kind)
     return kind

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rnad_core.agents.adviser import Adviser
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import Move, Position, find_move, play
+from rnad_core.types import GameInfo
 
 _HELP = (
     "Type a move by its name, or press Enter to take the agent's hint. "
@@ -22,19 +23,20 @@ class _LeftError(Exception):
 
 
 def play_games(
-    start: Position, adviser: Adviser, players: int, games: int | None, seed: int | None
+    start: Position, adviser: Adviser, game: GameInfo, games: int | None, seed: int | None
 ) -> None:
     """The person takes the first seat in the first game, and the seats alternate."""
     rng, score, total = random.Random(seed), collections.Counter[str](), 0.0
+    even = game.even_payoff
     print(_HELP)
     for number in itertools.islice(itertools.count(), games):
-        seat = number % players
+        seat = number % game.players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
             earned = _Round(seat, rng).play_out(_Board(start, adviser.new_game(rng)))
         except _LeftError:
             break
-        outcome = "won" if earned > 0 else "lost" if earned < 0 else "drew"
+        outcome = "won" if earned > even else "lost" if earned < even else "drew"
         score[outcome] += 1
         total += earned
         print(f"You {outcome} ({earned + 0.0:+g}). {_score(score, total)}")

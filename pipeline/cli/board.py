@@ -27,13 +27,8 @@ def play(
     from rnad_core.games.catalog import describe, read_position
 
     settings = checked_game(game, [agent])
-    play_games(
-        read_position(settings),
-        _adviser(settings, agent, rounded),
-        describe(settings).players,
-        games,
-        seed,
-    )
+    start, adviser = read_position(settings), _adviser(settings, agent, rounded)
+    play_games(start, adviser, describe(settings), games, seed)
 
 
 def position(

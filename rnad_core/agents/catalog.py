@@ -124,16 +124,21 @@ def is_custom(name: str) -> bool:
 
 def without_tree(settings: GameSettings) -> GameSettings:
     """The same game, stepped and never tabulated, which is quick to build."""
-    return dataclasses.replace(settings, backend="auto", max_histories=1)
+    if not (info := describe(settings)).tabulated:
+        return settings
+    return dataclasses.replace(settings, backend="host" if info.ported else "auto", max_histories=1)
 
 
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
-    """The game's settings, with the input that the first checkpoint among `names` reads."""
-    for name, _ in map(split_search, names):
-        if name.lower() not in BASELINES and Path(name).exists():
-            manifest = read_manifest(name)
-            if same_game(manifest.game, settings.name):
-                return dataclasses.replace(settings, input=manifest.input)
+    """The game's settings, with the input of the first checkpoint, and a backend for any bot."""
+    names = [split_search(name)[0] for name in names]
+    folders = [name for name in names if name.lower() not in BASELINES and Path(name).exists()]
+    trained = (x for x in map(read_manifest, folders) if same_game(x.game, settings.name))
+    if manifest := next(trained, None):
+        settings = dataclasses.replace(settings, input=manifest.input)
+    info, baselines = describe(settings), [BASELINES[x.lower()] for x in names if is_custom(x)]
+    if info.ported and not info.tabulated and any(x.needs_host(info) for x in baselines):
+        return dataclasses.replace(settings, backend="host")
     return settings
 
 

@@ -82,8 +82,6 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
 def read_position(settings: GameSettings, text: str | None = None) -> Position:
     """The position that the text describes, or else the game's start."""
     if own := own_game(settings.name):
-        if not hasattr(own, "position"):
-            raise RnadError(f"{own.info.name} has no words for a position; add a `position` method")
         return own.position(text)
     return OpenSpielPosition.read(loading.load(settings.name, settings.input), text)
 

@@ -62,11 +62,12 @@ def think_where(
     """
     if jax.default_backend() != "cpu" or all(map(is_cheap, agents)):
         return think(agents, asked, key, live)
-    own = select(asked.mover == 0, asked.memories[0], asked.memories[-1])
     answers = []
     for seat, agent in enumerate(agents):
         wanted = live & (asked.mover % len(agents) == seat)
-        memory = own if len(agents) == 1 else asked.memories[seat]
+        memory = asked.memories[seat]
+        if len(agents) == 1:
+            memory = select(asked.mover == 0, memory, asked.memories[-1])
         answers.append(_ask(agent, asked.view, memory, wanted, key, slots))
     advanced = tuple(
         select(live & (asked.mover == seat), answers[seat % len(agents)][1], memory)

@@ -3,9 +3,16 @@
 import io
 import re
 
+import pyspiel
 import pytest
 
 from pipeline.board import terminal as play
+from rnad_core import load_agent, openspiel_policy
+from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.checkpoint import Manifest, save_checkpoint
+from rnad_core.agents.rounding import Rounding
+from rnad_core.networks.lstm import Lstm
+from tests.kit import game_of, random_agent, same_arrays
 
 TINY = "junqi(board=tiny)"
 DUEL = "red: F@b1 5@c3; blue: F@b12 7@e11; turn: red"
@@ -157,3 +164,50 @@ def test_a_mistake_is_named(rnad, arguments, reason):
 )
 def test_a_mistaken_game_is_named(rnad, game, reason):
     assert rnad("play", game, "heuristic").is_refusal(reason)
+
+
+def remembering(name, folder):
+    agent = random_agent(
+        game_of(name, max_histories=1), network=Lstm(width=16, layers=1, hidden=(16,))
+    )
+    facts = {"learner": "ppo", "variant": "standard", "weights": "online", "seed": 0, "update": 1}
+    manifest = Manifest(
+        **vars(agent.signature), network=agent.network, rounding=Rounding(), **facts
+    )
+    save_checkpoint(folder, agent, manifest)
+    return folder
+
+
+def test_an_agent_remembers_the_moves_to_a_position(rnad, tmp_path):
+    folder = remembering("leduc_poker", tmp_path / "lstm")
+    state = pyspiel.load_game("leduc_poker").deserialize_state("0\n3\n1\n2\n")
+    wanted = list(openspiel_policy(load_agent(folder)).action_probabilities(state).values())
+    for given in (["0 3 1 2"], ["0 3", "--play", "call raise"]):
+        shown = rnad("position", "leduc_poker", *given, "--agent", folder, "--json").json
+        assert list(shown["policy"].values()) == pytest.approx(wanted, abs=1e-6)
+
+
+def test_rejected_layouts_and_hints_leave_no_memory(rnad, sit, tmp_path, monkeypatch):
+    folder, asked, choose = remembering(TINY, tmp_path / "lstm"), [], Adviser.choose
+    monkeypatch.setattr(Adviser, "choose", lambda *a: asked.append(a[:2]) or choose(*a))
+    assert sit("new\nnew\n\n\nquit\n", TINY, folder).status == 0
+    (first, position), (last, reached) = asked[0], asked[-1]
+    actions = []
+    for branch in reached.path:
+        actions.append(
+            int(first.after_history(position, actions)[1].view().legal.nonzero()[1][branch])
+        )
+    assert len(actions) < len(asked)
+    assert same_arrays(last.memories, first.after_history(position, actions)[0].memories)
+
+    text = "red: F@a1 5@b1 4@a3; blue: F@a4 6@b4"
+    assert "memory starts blank" in rnad("position", TINY, text, "--agent", folder).err
+
+
+def test_a_payoff_below_half_the_constant_sum_is_a_loss(sit, tmp_path):
+    (tmp_path / "split.efg").write_text(
+        'EFG 2 R "split" { "A" "B" }\np "" 1 1 "" { "keep" "give" } 0\n'
+        't "" 1 "" { 70 30 }\nt "" 2 "" { 30 70 }\n'
+    )
+    game = f"efg_game(filename={tmp_path}/split.efg)"
+    assert "You lost (+30)" in sit("give\n", game, "uniform", "--games", 1).out

@@ -32,6 +32,7 @@ def test_a_modules_learner_joins_the_catalogue(load):
     [
         ("LEARNER = {'mine': Mine}", "LEARNER is ignored; write LEARNERS = "),
         ("LEARNERS = [Mine]", "LEARNERS is ignored; write LEARNERS = "),
+        ("AGENT = {'mine': Mine}", "AGENT is ignored; write AGENTS = "),
         ("GAME = Mine()", "GAME is ignored; write GAMES = "),
         ("OPTIMIZERS = {'mine': Mine}", "OPTIMIZERS is ignored; the tables are GAMES, NETWORKS"),
     ],

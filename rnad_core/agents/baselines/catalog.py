@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.baselines.heuristic import HEURISTICS
-from rnad_core.agents.custom.building import arguments_of, build_custom
+from rnad_core.agents.custom.building import arguments_of, build_custom, reads_states
 from rnad_core.agents.search.mcts import Guide, Search, SearchAgent, require_searchable, searchable
 from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.tabular import TabularAgent, searched, solvable
@@ -92,6 +92,8 @@ class Baseline(NamedTuple):
     """It enters a round robin only when it is named."""
     is_custom: bool = False
     """It comes from a user's module."""
+    needs_host: Callable[[GameInfo], bool] = lambda game: False
+    """Whether it can play the game only where OpenSpiel steps it."""
 
 
 BASELINES = {
@@ -106,8 +108,13 @@ BASELINES = {
 def custom_baseline(name: str, entry: Any) -> Baseline:
     """For an entry of a module's `AGENTS`. Only building it shows whether it suits a game."""
     arguments_of(name, entry)
-    build = functools.partial(build_custom, name, entry)
-    return Baseline(build, lambda game: True, is_slow=True, is_custom=True)
+    return Baseline(
+        functools.partial(build_custom, name, entry),
+        suits=lambda game: True,
+        is_slow=True,
+        is_custom=True,
+        needs_host=functools.partial(reads_states, name, entry),
+    )
 
 
 def baselines_for(game: GameInfo) -> list[str]:

@@ -17,7 +17,7 @@ _TOLERANCE = 1e-3
 
 
 @contextlib.contextmanager
-def running(name: str) -> Iterator[None]:
+def running(name: str, remedy: str = "correct the agent") -> Iterator[None]:
     """Reports any exception in the agent `name` as an `AgentError`, with the user's own line."""
     try:
         yield
@@ -31,7 +31,7 @@ def running(name: str) -> Iterator[None]:
         ]
         raise AgentError(
             f"{name} raises {type(error).__name__}{places[-1] if places else ''} "
-            f"({_one_line(error)[:200]}); correct the agent"
+            f"({_one_line(error)[:200]}); {remedy}"
         ) from error
 
 

@@ -4,6 +4,7 @@ An entry is a class or a function that makes the user's object, or else that obj
 """
 
 import inspect
+import reprlib
 from typing import Any
 
 import jax
@@ -21,6 +22,7 @@ from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import own_game
 from rnad_core.games.openspiel import loading
 from rnad_core.games.tree.game import TreeGame
+from rnad_core.types import GameInfo
 
 _OFFERED = ("game", "player_id", "seed", "rng")
 _METHODS = ("choose", "action_probabilities", "step", "act")
@@ -55,41 +57,63 @@ def arguments_of(name: str, entry: Any) -> list[str] | None:
 
 @surfacing_agent_errors()
 def build_custom(name: str, entry: Any, game: AnyGame, **_: Any) -> Agent:
-    """On a tabulated game, Python is asked once for each information state, and a table plays."""
-    info, wanted = game.info, arguments_of(name, entry)
-    own = own_game(info.name)
-    rules = None if own else loading.load(info.name, info.signature.input)
-
-    def make(player: int, seed: int) -> Any:
-        if wanted is None:
-            return entry
-        given = {"game": rules.game if rules else own, "player_id": player, "seed": seed}
-        given["rng"] = np.random.RandomState(seed) if "rng" in wanted else None
-        return entry(**{argument: given[argument] for argument in wanted})
-
-    with running(name):
-        method = _method_of(made := make(0, 0))
-        if method is None:
-            raise RnadError(f"it makes a {type(made).__name__}; let it make {_KINDS}")
-        if method != "step" and "player_id" in (wanted or ()):
-            raise RnadError("only a Bot is made for each seat; remove the argument `player_id`")
+    """On a tabulated game, Python is asked ahead of play, and a table plays."""
+    maker = _Maker(name, entry, game.info)
+    made, method = maker.first()
     if method == "act":
         return made if jax.tree_util.is_tree_node(type(made)) else _Static(made)
     if method == "choose":
         plain = PlainAgent(name, made)
         return _table(tabulate(game, plain)) if isinstance(game, TreeGame) else plain
-    if rules is None:
+    if maker.rules is None:
+        raise RnadError(f"{name} reads OpenSpiel's states, and {maker.not_openspiels}")
+    if game.info.backend == "device":
         raise RnadError(
-            f"{name} reads OpenSpiel's states, and {info.name} is not played by OpenSpiel here; "
-            "write the agent with a method `choose(self, decision)`"
+            f"{name} reads OpenSpiel's states, and {game.info.name} is played in JAX by default; "
+            "set backend to host"
         )
     is_bot = method == "step"
-    agent = OpenSpielAgent(name, rules, make if is_bot else lambda *_: made)
+    agent = OpenSpielAgent(name, maker.rules, maker.make if is_bot else lambda *_: made)
     agent.audit()
     if not isinstance(game, TreeGame):
         return agent
-    seeded = is_bot and bool({"seed", "rng"} & set(wanted or ()))
+    seeded = is_bot and bool({"seed", "rng"} & set(maker.wanted or ()))
     return _table(tabulate_bot(agent, game.exact.tree, seeded))
+
+
+def reads_states(name: str, entry: Any, game: GameInfo) -> bool:
+    """Whether the entry makes a `Policy` or a `Bot`."""
+    return _Maker(name, entry, game).first()[1] in ("action_probabilities", "step")
+
+
+class _Maker:
+    def __init__(self, name: str, entry: Any, game: GameInfo) -> None:
+        self._name, self._entry, self.wanted = name, entry, arguments_of(name, entry)
+        self._own = own_game(game.name)
+        self.rules = None if self._own else loading.load(game.name, game.signature.input)
+        self.not_openspiels = (
+            f"{game.name} is not played by OpenSpiel here; use an agent with a method `choose`"
+        )
+
+    def make(self, player: int, seed: int) -> Any:
+        if self.wanted is None:
+            return self._entry
+        game = self.rules.game if self.rules else self._own
+        rng = np.random.RandomState(seed) if "rng" in self.wanted else None
+        given = {"game": game, "player_id": player, "seed": seed, "rng": rng}
+        return self._entry(**{argument: given[argument] for argument in self.wanted})
+
+    def first(self) -> tuple[Any, str]:
+        """The object for the first seat and seed 0, and the method that tells its kind."""
+        # OpenSpiel's constructors fail on one of our games before they can be told apart.
+        may_be_game = self._own and "game" in (self.wanted or ())
+        remedy = f"correct it, or if it needs a pyspiel.Game: {self.not_openspiels}"
+        with running(self._name, remedy) if may_be_game else running(self._name):
+            if (method := _method_of(made := self.make(0, 0))) is None:
+                raise RnadError(f"it makes {reprlib.repr(made)}; let it make {_KINDS}")
+            if method != "step" and "player_id" in (self.wanted or ()):
+                raise RnadError("only a Bot is made for each seat; remove the argument `player_id`")
+        return made, method
 
 
 @jax.tree_util.register_static

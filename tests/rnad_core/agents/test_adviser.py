@@ -61,3 +61,12 @@ def test_the_table_the_board_and_openspiel_agree():
         blank = Adviser(agent, host).policy(position)
         gaps += [abs(share - ours[move.actions[0]]) for move, share in blank.items()]
     assert max(gaps) > 1e-3
+
+
+def test_it_keeps_its_probabilities_against_an_agent_without_memory():
+    game = game_of("kuhn_poker")
+    agents = random_agent(game, network=LSTM), random_agent(game)
+    made = from_trajectory(play(game, agents, 32))
+    tables = np.stack([tabulate(game, agent) for agent in agents])
+    wanted = tables[made.mover, made.view.information_state]
+    assert made.behaviour == pytest.approx(wanted, abs=1e-5)

@@ -42,7 +42,7 @@ def test_the_manifest_says_what_the_weights_are(saved):
 
 @pytest.mark.parametrize("file", ["weights.safetensors", "manifest.json"])
 @pytest.mark.parametrize("share", [0, 0.5, 0.99])
-def test_a_file_cut_short_is_named(saved, file, share):
+def test_a_truncated_file_is_named(saved, file, share):
     content = (saved / file).read_bytes()
     (saved / file).write_bytes(content[: int(share * len(content))])
     with pytest.raises(RnadError, match=f"{file} is cut short"):

@@ -183,7 +183,7 @@ class Unmasked:
         (bot(lambda state: state.legal_actions()[sum(state.history()[:2]) % 2]), "reads hidden"),
         (pyspiel.make_uniform_random_bot(0, 0), "give a function that makes it"),
         (lambda state: 0, "takes `state`; give a class or a function"),
-        (lambda game: 0, "it makes a int"),
+        (lambda game: 0, "it makes 0; let it"),
         (Bluffer, "Bluffer: it knows only Kuhn poker"),
         (Unmasked, "sum to 1; it must give illegal actions no probability"),
     ],
@@ -207,6 +207,10 @@ def test_a_bot_that_peeks_only_late_is_caught_by_tabulating():
 def test_a_bot_is_refused_where_there_is_no_openspiel_state():
     with pytest.raises(RnadError, match="corridor is not played by OpenSpiel"):
         make_agent(CyclingBot, game_of("corridor"))
+    with pytest.raises(RnadError, match="connect_four is not played by OpenSpiel"):
+        make_agent(EXAMPLES["uct"], game_of("connect_four"))
+    with pytest.raises(RnadError, match="set backend to host"):
+        make_agent(CyclingBot, game_of("phantom_ttt"))
 
 
 @pytest.mark.parametrize("agent", ["cfr", Bluffer, Cycler, CyclingBot, UniformRandomBot])

@@ -5,9 +5,11 @@ from rnad_core.agents.adviser import Adviser
 from tests.kit import game_of
 
 
-@pytest.mark.parametrize(("board", "games"), [("tiny", 200), ("standard", 20)])
+@pytest.mark.parametrize(
+    ("board", "games"), [("tiny", 200), pytest.param("standard", 20, marks=pytest.mark.slow)]
+)
 def test_the_heuristic_beats_uniform(board, games):
-    game = game_of(f"junqi(board={board})")
+    game = game_of(f"junqi(board={board})", backend="device")
     agents = (rnad_core.make_agent(name, game) for name in ("heuristic", "uniform"))
     assert rnad_core.match(game, *agents, games=games).win > 0.7
 
