@@ -22,7 +22,7 @@ for command in (*stages.COMMANDS, *research.COMMANDS, *agents.COMMANDS, *board.C
 @app.callback()
 def _prepare(
     module: Annotated[
-        list[Path] | None, typer.Option(help="A Python file with games or networks of your own.")
+        list[Path] | None, typer.Option(help="A Python file with agents, games and so on.")
     ] = None,
 ) -> None:
     if module:

@@ -95,4 +95,4 @@ class Params:
     runs: dict[str, Any]
     gates: tuple[Gate, ...] = ()
     modules: tuple[str, ...] = ()
-    """Python files with the user's own games and networks."""
+    """Python files with the user's own games, networks, learners and agents."""

@@ -165,9 +165,9 @@ def test_a_users_game_is_played_and_searched_at_the_board(rnad, monkeypatch, tmp
     source = source.replace("    pile: int = 10\n", "    pile: int = 10\n    histories = 600\n")
     source = source.replace("hides_nothing=True", "hides_nothing=True, perfect_recall=True")
     (tmp_path / "game.py").write_text(source)
-    shown = mine("position", "matches", "take-1", "--play", "take-2", "--agent", "cfr", "--json")
+    shown = mine("position", "matches", "take-2", "--play", "take-1", "--agent", "cfr", "--json")
     # The winning move leaves a multiple of four.
-    assert shown.json["position"] == "take-1 take-2" and shown.json["policy"]["take-3"] > 0.99
+    assert shown.json["position"] == "take-2 take-1" and shown.json["policy"]["take-3"] > 0.99
 
 
 @pytest.mark.slow
