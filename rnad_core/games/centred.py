@@ -13,7 +13,7 @@ from rnad_core.types import GameInfo
 
 def centred(game: AnyGame) -> Any:
     """Each step's rewards lose their mean, so a whole return loses half of `info.payoff_sum`."""
-    if not game.info.payoff_sum:
+    if game.info.players == 1 or not game.info.payoff_sum:
         return game
     return _CentredHost(game) if isinstance(game, HostGame) else _CentredGame(game)
 

@@ -33,6 +33,7 @@ def test_search_wins_blocks_and_never_counts_an_illegal_move(method):
         assert best in (None, max(policy, key=policy.get).name)
 
 
+@pytest.mark.slow
 def test_a_value_keeps_its_sign_when_the_same_player_moves_again():
     """In dots and boxes a completed box earns another move, so one box can bring the other."""
     game = game_of("dots_and_boxes(num_rows=1,num_cols=2)")
@@ -92,3 +93,10 @@ def test_search_is_refused_where_it_cannot_be_fair(name, reason):
         run_settings(game_of(name), learner="alphazero")
     with pytest.raises(rnad_core.RnadError, match=reason):
         rnad_core.make_agent("mcts", game_of(name))
+
+
+def test_in_a_one_player_game_a_search_is_scored_as_its_own_greedy_form():
+    game = game_of("corridor")
+    figures = rnad_core.score(game, rnad_core.make_agent("mcts+8", game), games=8)
+    assert figures["mean_return_low"] < figures["mean_return"] == figures["greedy_return"]
+    assert figures["greedy_return_low"] == figures["mean_return_low"]

@@ -8,9 +8,9 @@ from tests.kit import GOOFSPIEL, game_of, random_agent
 
 GAMES = [
     "kuhn_poker",
-    "leduc_poker",
-    GOOFSPIEL,
-    "liars_dice(dice_sides=3)",
+    pytest.param("leduc_poker", marks=pytest.mark.slow),
+    pytest.param(GOOFSPIEL, marks=pytest.mark.slow),
+    pytest.param("liars_dice(dice_sides=3)", marks=pytest.mark.slow),
     "dark_hex(board_size=2,obstype=reveal-numturns)",
     "goofspiel(num_cards=3)",
     "python_kuhn_poker",
@@ -29,6 +29,7 @@ def test_nash_conv_equals_openspiels(name):
         assert nash_conv(game, ours) == pytest.approx(wanted, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_an_agent_that_sees_less_is_still_exploited_with_full_recall():
     game = game_of("leduc_poker", input="observation")
     agent = random_agent(game)

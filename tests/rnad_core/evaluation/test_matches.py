@@ -15,8 +15,11 @@ def exact(game, first, second):
     return next(round_robin(game, {"a": first, "b": second}, None, 0, None))[2].result()
 
 
-def test_the_exact_return_is_openspiels_mean_over_the_seats():
-    game = game_of("leduc_poker")
+@pytest.mark.parametrize(
+    "name", ["kuhn_poker", pytest.param("leduc_poker", marks=pytest.mark.slow)]
+)
+def test_the_exact_return_is_openspiels_mean_over_the_seats(name):
+    game = game_of(name)
     agents = [random_agent(game, seed) for seed in (0, 1)]
     a, b = map(openspiel_policy, agents)
     start = a.game.new_initial_state()
@@ -27,7 +30,7 @@ def test_the_exact_return_is_openspiels_mean_over_the_seats():
     assert exact(game, *agents[::-1]).loss == pytest.approx(result.win)
 
 
-@pytest.mark.parametrize("backend", ["tree", "host"])
+@pytest.mark.parametrize("backend", ["tree", pytest.param("host", marks=pytest.mark.slow)])
 def test_sampled_games_agree_with_the_exact_result(backend):
     agents = [random_agent(game_of("leduc_poker"), seed) for seed in (0, 1)]
     wanted = exact(game_of("leduc_poker"), *agents)

@@ -74,6 +74,7 @@ def test_a_copy_distorts_elo_and_not_the_nash_average():
     )
 
 
+@pytest.mark.slow
 @given(SEEDS, SIZES)
 def test_among_many_equilibria_the_flattest_is_chosen(seed, size):
     table = np.round(random_table(seed, size))
@@ -102,15 +103,16 @@ def test_a_clean_sweep_is_finite(chances):
     assert (ratings[:, 1] < ratings[:, 2]).all() == (chances is None)
 
 
+@pytest.mark.slow
 def test_elo_intervals_cover_the_true_ratings(monkeypatch):
     monkeypatch.setattr("rnad_core.evaluation.ratings._RESAMPLES", 200)
     truth, rng = np.array([-100.0, 20, 80]), np.random.default_rng(0)
     chances = [1 / (1 + 10 ** ((b - a) / 400)) for a, b in itertools.combinations(truth, 2)]
     covered = []
     for _ in range(100):
-        # Both games of a deal, in all three pairs, turn on the same luck.
-        luck = np.repeat(rng.random(150), 2)
-        _, low, high = rate([Meeting(np.where(luck < p, 1.0, -1.0), None, 1) for p in chances], 3).T
+        # Both games of a deal, in all three pairs, turn on the same draw.
+        draw = np.repeat(rng.random(150), 2)
+        _, low, high = rate([Meeting(np.where(draw < p, 1.0, -1.0), None, 1) for p in chances], 3).T
         covered.append((low <= truth) & (truth <= high))
     assert 0.89 <= np.mean(covered) <= 0.99
 

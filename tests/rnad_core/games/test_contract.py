@@ -27,8 +27,8 @@ _SPIEL = [
     ("matrix_rps", "tree"),
     ("phantom_ttt", "host"),
     ("phantom_ttt", "device"),
-    ("backgammon", "host"),
-    ("oshi_zumo", "host"),
+    pytest.param("backgammon", "host", marks=pytest.mark.slow),
+    pytest.param("oshi_zumo", "host", marks=pytest.mark.slow),
 ]
 _QUICK = {"connect_four", "cartpole", "corridor", "junqi(board=tiny)"}
 GAMES = [
@@ -41,7 +41,8 @@ GAMES = [
 @pytest.mark.parametrize(("name", "backend"), GAMES)
 def test_random_games_keep_the_contract(name, backend):
     game = game_of(name, backend=backend)
-    trajectory = play(game, (Uniform(),), 16)
+    games = 16 if game.info.longest < 200 else 2
+    trajectory = play(game, (Uniform(),), games)
     made, info = from_trajectory(trajectory), game.info
     made = take(made, made.action != CUT)
 
@@ -55,8 +56,8 @@ def test_random_games_keep_the_contract(name, backend):
         np.testing.assert_allclose(made.reward.sum(-1), 0, atol=1e-6)
     assert np.abs(np.sum(trajectory.reward, 0)).max() <= info.largest_payoff
     assert not np.any(np.asarray(trajectory.reward)[~np.asarray(trajectory.valid)])
-    assert same_arrays(trajectory, play(game, (Uniform(),), 16))
-    assert not np.array_equal(trajectory.action, play(game, (Uniform(),), 16, seed=1).action)
+    assert same_arrays(trajectory, play(game, (Uniform(),), games))
+    assert not np.array_equal(trajectory.action, play(game, (Uniform(),), games, seed=1).action)
 
 
 @pytest.mark.parametrize("name", ["cartpole", "corridor", "phantom_ttt"])

@@ -30,7 +30,7 @@ def test_cartpole_is_gymnasiums_step_for_step():
     assert stats.kstest(np.ravel(starts), stats.uniform(-0.05, 0.1).cdf).pvalue > 0.01
 
 
-def test_a_balanced_pole_is_cut_at_500_steps():
+def test_a_balanced_pole_is_truncated_at_500_steps():
     game = game_of("cartpole")
     played = play(game, (rnad_core.make_agent("heuristic", game),), 8)
     assert played.cut.all() and (played.reward.sum(0) == 500).all()
@@ -45,6 +45,7 @@ def test_the_corridors_known_returns():
     assert found == pytest.approx((0.916761, 0.741586, 0.298299), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_played_episodes_agree_with_the_corridors_exact_return():
     game, key = game_of("corridor"), jax.random.key(0)
     for agent in (Uniform(), random_agent(game)):

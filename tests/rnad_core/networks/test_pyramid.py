@@ -63,7 +63,7 @@ def test_any_board_gives_a_logit_for_each_action_and_one_value(size, actions):
 def test_changing_the_kind_is_all_that_it_takes():
     keys = {"kind": "Pyramid", "hidden": [128, 128]}
     assert run_settings(game_of("junqi(board=mid)"), network=keys).network == Pyramid()
-    on_openspiel = run_settings(game_of("tic_tac_toe"), network=keys).network
+    on_openspiel = run_settings(game_of("tic_tac_toe", backend="host"), network=keys).network
     assert on_openspiel.planes == (3, 3, 3)
     with pytest.raises(RnadError, match=r"network\.kind: a pyramid needs a board"):
         run_settings(game_of("kuhn_poker"), network=keys)

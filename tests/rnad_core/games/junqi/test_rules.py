@@ -94,6 +94,7 @@ def test_perft_from_a_full_board():
     assert perft(position(f"red: {red}; blue: {blue}; turn: red"), 3) == [34, 1_125, 35_445]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("moves", "games", "states", "shares", "nash_conv", "value"),
     [
@@ -117,7 +118,12 @@ def test_the_tiny_board_solved(moves, games, states, shares, nash_conv, value):
 
 @pytest.mark.parametrize(
     ("name", "mine_dies", "games"),
-    [("tiny", False, 40), ("mid", False, 12), ("mid", True, 12), ("standard", False, 5)],
+    [
+        ("tiny", False, 40),
+        pytest.param("mid", False, 12, marks=pytest.mark.slow),
+        pytest.param("mid", True, 12, marks=pytest.mark.slow),
+        pytest.param("standard", False, 5, marks=pytest.mark.slow),
+    ],
 )
 def test_random_games_agree_with_the_plain_rules(name, mine_dies, games):
     game = game_of(f"junqi(board={name},mine_dies={mine_dies})")
@@ -145,7 +151,9 @@ def test_random_games_agree_with_the_plain_rules(name, mine_dies, games):
     agree()
 
 
-@pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "tiny")) for name in BOARDS]
+)
 @pytest.mark.parametrize("player", [0, 1])
 def test_nothing_hidden_leaks(name, player):
     """Two games differ only in the enemy's layout, and go on while their public histories agree."""

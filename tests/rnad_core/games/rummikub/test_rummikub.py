@@ -11,13 +11,26 @@ from hypothesis import strategies as st
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from rnad_core import RnadError, make_game
-from rnad_core.games.rummikub import tiles
+from rnad_core.games.rummikub import arrangements, batch, candidates, position, solver, tiles
 from rnad_core.games.rummikub.batch import Games, RummikubBatch
 from rnad_core.games.rummikub.tiles import JOKER, KINDS, VALUES
 from rnad_core.games.text.position import play_line
 from tests.kit import mangled
 
 GAME = make_game("rummikub")
+
+
+@pytest.fixture(params=["interpreted", pytest.param("compiled", marks=pytest.mark.slow)])
+def either_solver(request, monkeypatch):
+    """Numba needs half a minute to compile the solver, so quick tests run it as plain Python."""
+    modules = arrangements, batch, candidates, position, solver
+    for module in modules if request.param == "interpreted" else ():
+        for name, function in vars(module).items():
+            if hasattr(function, "py_func"):
+                monkeypatch.setattr(module, name, function.py_func)
+    # The solver's hash is meant to overflow.
+    with np.errstate(over="ignore"):
+        yield
 
 
 def plays(text):
@@ -59,11 +72,11 @@ def best_by_programme(table, rack, opened, worth):
 
 def random_turns(deals, seed):
     """Half of the turns draw, which leaves racks with much to lay."""
-    batch, dice = GAME.deal(np.uint32(deals)), np.random.default_rng(seed)
+    batch, rng = GAME.deal(np.uint32(deals)), np.random.default_rng(seed)
     while turn := batch.turn():
         yield batch.games, turn
-        chosen = dice.integers(turn.view.legal.sum(-1))
-        batch.step(chosen * (dice.random(len(chosen)) < 0.5))
+        chosen = rng.integers(turn.view.legal.sum(-1))
+        batch.step(chosen * (rng.random(len(chosen)) < 0.5))
 
 
 @pytest.mark.slow
@@ -84,10 +97,11 @@ def test_the_best_plays_equal_an_integer_programmes_on_500_positions():
     assert len(with_play) >= 500 and sum(with_play) > 200
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.integers(0, 2**32 - 1))
 def test_tiles_are_kept_the_table_is_valid_and_secrets_stay_hidden(seed):
-    dice = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     for games, turn in random_turns([[seed, 0]], seed):
         pool, sets, other = (
             games.pool[0, : games.left[0]],
@@ -101,7 +115,7 @@ def test_tiles_are_kept_the_table_is_valid_and_secrets_stay_hidden(seed):
         assert len(np.unique(offered[:, :KINDS], axis=0)) == len(offered)
 
         twin = Games(*map(np.copy, games))
-        hidden = dice.permutation([*pool, *tiles.listed(games.racks[0, other])])
+        hidden = rng.permutation([*pool, *tiles.listed(games.racks[0, other])])
         twin.pool[0, : len(pool)], twin.racks[0, other] = (
             hidden[: len(pool)],
             tiles.counted(hidden[len(pool) :]),
@@ -111,7 +125,7 @@ def test_tiles_are_kept_the_table_is_valid_and_secrets_stay_hidden(seed):
         assert np.array_equal(seen.action_features, turn.view.action_features)
 
 
-def test_known_positions():
+def test_known_positions(either_solver):
     assert plays("rack: R9 B9 K9") == [] and plays("rack: R9 R10 J; table: ;") == ["R9 R10 J"]
     assert plays("rack: B3 B5; table: R4 B4 K4") == []
     assert plays("rack: R6; table: R4 R5 R6 R7 R8") == ["R6"]
@@ -123,7 +137,7 @@ def test_known_positions():
     assert play_line(GAME.position(f"rack: {reds}"), reds).returns == [1, -1]
 
 
-def test_every_play_is_listed_and_none_other():
+def test_every_play_is_listed_and_none_other(either_solver):
     table = tiles.counted(tiles.read_tiles("R3 R4 R5 R6 B5 K5 J"))
     rack, found = tiles.read_tiles("R2 R5 R7 O5 B6 J"), set()
     for size in range(1, len(rack) + 1):
@@ -135,7 +149,7 @@ def test_every_play_is_listed_and_none_other():
     )
 
 
-def test_the_features():
+def test_the_features(either_solver):
     view = GAME.position("rack: R1 R2 R3 B7 K7 O7 O8 J; table: O9 O10 O11; pool: K1 K2").view()
     draw, best = view.action_features[0, :2]
     assert view.observation.shape == (1, 114) and view.action_features.shape == (1, 32, 57)
@@ -145,7 +159,7 @@ def test_the_features():
     np.testing.assert_allclose([best[:53].sum(), *best[53:]], [8, 0, 1, 1, 1.3], rtol=1e-6)
 
 
-def test_two_passes_end_it_and_the_lower_rack_wins():
+def test_two_passes_end_it_and_the_lower_rack_wins(either_solver):
     def ending(rack):
         return play_line(
             GAME.position(f"rack: {rack}; opponent: B13 B2; pool: "), "draw draw"
@@ -154,6 +168,7 @@ def test_two_passes_end_it_and_the_lower_rack_wins():
     assert [ending(rack) for rack in ("R1", "J", "R7 K8")] == [[1, -1], [-1, 1], [0, 0]]
 
 
+@pytest.mark.slow
 def test_greedy_against_itself_and_shaping_changes_no_return():
     batch = make_game("rummikub(shaping=0.1)").deal(np.arange(400, dtype=np.uint32).reshape(-1, 2))
     turns, totals, payments = np.zeros(200), np.zeros((200, 2)), 0
@@ -167,7 +182,7 @@ def test_greedy_against_itself_and_shaping_changes_no_return():
     assert (turns.mean(), turns.std()) == pytest.approx((65, 14), abs=3)
 
 
-def test_a_person_may_lay_any_legal_play_in_any_order():
+def test_a_person_may_lay_any_legal_play_in_any_order(either_solver):
     start = make_game("rummikub(slots=2)").position("rack: O3 O4 O9 O10 J K1; table: O5 O6 O7")
     position = play_line(start, "j, o4 draw")
     assert "rack: K1 O3 O9 O10;" in position.text and "O3 O9 O10" in position.show(0)
@@ -186,11 +201,12 @@ def test_a_person_may_lay_any_legal_play_in_any_order():
         ("rack: R9 B1; table: R1 R2 R3", "R9", "'R9' make no runs and groups"),
     ],
 )
-def test_a_mistake_names_the_tile_or_the_set(text, move, reason):
+def test_a_mistake_names_the_tile_or_the_set(text, move, reason, either_solver):
     with pytest.raises(RnadError, match=reason):
         play_line(GAME.position(text), move)
 
 
+@pytest.mark.slow
 @given(
     mangled("rack: O3 O4 J; table: O5 O6 O7 / R9 B9 K9; opened: yes; passes: 0"),
     mangled("O4 J; draw"),

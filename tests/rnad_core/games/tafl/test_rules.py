@@ -38,8 +38,8 @@ def stepped(game, state, action):
     ("rules", "counts"),
     [
         ("brandubh", [40, 960, 39_512, 1_007_392]),
-        ("tablut", [80, 4_400, 353_200]),
-        ("copenhagen", [116, 6_788, 806_344]),
+        pytest.param("tablut", [80, 4_400, 353_200], marks=pytest.mark.slow),
+        pytest.param("copenhagen", [116, 6_788, 806_344], marks=pytest.mark.slow),
     ],
 )
 def test_move_counts(rules, counts):
