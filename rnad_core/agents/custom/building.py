@@ -24,7 +24,7 @@ from rnad_core.games.openspiel import loading
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.types import GameInfo
 
-_OFFERED = ("game", "player_id", "seed", "rng")
+_OFFERED = ("game", "player_id", "player_ids", "seed", "rng")
 _METHODS = ("choose", "action_probabilities", "step", "act")
 """Those of a plain agent, a `Policy`, a `Bot` and an agent in JAX."""
 _KINDS = "an object with a method `choose(self, decision)`, or an OpenSpiel Policy or Bot"
@@ -73,7 +73,10 @@ def build_custom(name: str, entry: Any, game: AnyGame, **_: Any) -> Agent:
             "set backend to host"
         )
     is_bot = method == "step"
-    agent = OpenSpielAgent(name, maker.rules, maker.make if is_bot else lambda *_: made)
+    # A policy keeps no state and may be costly to make, so all games share it.
+    with running(name):
+        policies = made, maker.make(1, 0) if "player_id" in (maker.wanted or ()) else made
+    agent = OpenSpielAgent(name, maker.rules, maker.make if is_bot else lambda p, _: policies[p])
     agent.audit()
     if not isinstance(game, TreeGame):
         return agent
@@ -100,7 +103,7 @@ class _Maker:
             return self._entry
         game = self.rules.game if self.rules else self._own
         rng = np.random.RandomState(seed) if "rng" in self.wanted else None
-        given = {"game": game, "player_id": player, "seed": seed, "rng": rng}
+        given = {"game": game, "player_id": player, "player_ids": [0, 1], "seed": seed, "rng": rng}
         return self._entry(**{argument: given[argument] for argument in self.wanted})
 
     def first(self) -> tuple[Any, str]:
@@ -111,8 +114,8 @@ class _Maker:
         with running(self._name, remedy) if may_be_game else running(self._name):
             if (method := _method_of(made := self.make(0, 0))) is None:
                 raise RnadError(f"it makes {reprlib.repr(made)}; let it make {_KINDS}")
-            if method != "step" and "player_id" in (self.wanted or ()):
-                raise RnadError("only a Bot is made for each seat; remove the argument `player_id`")
+            if method in ("choose", "act") and "player_id" in (self.wanted or ()):
+                raise RnadError("one object plays both seats; remove the argument `player_id`")
         return made, method
 
 

@@ -9,12 +9,13 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import policy as policies
-from open_spiel.python.algorithms import expected_game_score, exploitability
+from open_spiel.python.algorithms import best_response, expected_game_score, exploitability
 from open_spiel.python.bots.policy import PolicyBot
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from rnad_core import RnadError, check_agent, make_agent, match, nash_conv, score
 from rnad_core.errors import RnadWarning
+from rnad_core.evaluation.matches import round_robin
 from rnad_core.games.openspiel import loading
 from rnad_core.rollout.decisions import from_trajectory
 from tests.kit import GOOFSPIEL, game_of, play
@@ -31,7 +32,7 @@ def bot(step):
     return type("Scripted", (pyspiel.Bot,), {"step": lambda self, state: step(state)})
 
 
-class CyclingPolicy(policies.FirstActionPolicy):
+class CyclingPolicy(policies.Policy):
     """`Cycler`, worked out from the history."""
 
     def action_probabilities(self, state, player_id=None):
@@ -77,7 +78,7 @@ def test_the_example_script_is_an_equilibrium():
 @pytest.mark.parametrize("entry", [Cycler, CyclingPolicy, CyclingBot])
 def test_nash_conv_is_openspiels(name, entry):
     game, spiel = game_of(name), loading.load(name).game
-    wanted = exploitability.nash_conv(spiel, CyclingPolicy(spiel), use_cpp_br=True)
+    wanted = exploitability.nash_conv(spiel, CyclingPolicy(spiel, [0, 1]), use_cpp_br=True)
     assert nash_conv(game, make_agent(entry, game)) == pytest.approx(wanted, abs=1e-6)
 
 
@@ -98,6 +99,16 @@ def test_whatever_gives_probabilities_is_measured_exactly(entry):
     assert nash_conv(game, make_agent(entry, game)) == pytest.approx(11 / 12)
 
 
+def test_a_policy_may_be_made_for_each_seat():
+    def response(game, player_id):
+        return best_response.BestResponsePolicy(game, player_id, policies.UniformRandomPolicy(game))
+
+    game = game_of("kuhn_poker")
+    agents = {"response": make_agent(response, game), "uniform": make_agent("uniform", game)}
+    ((_, _, meeting),) = round_robin(game, agents, None, 0, None)
+    assert meeting.result().mean_return == pytest.approx(11 / 24)
+
+
 def test_a_bot_that_only_draws_is_the_mixture_of_its_seeds():
     game = game_of("kuhn_poker")
     with pytest.warns(RnadWarning, match=r"mixture of \d{3} seeds"):
@@ -116,7 +127,7 @@ def test_all_three_kinds_play_the_same_games_on_the_host():
     assert results[0] == results[1] == results[2]
     spiel = pyspiel.load_game("leduc_poker")
     pair, start = (
-        [CyclingPolicy(spiel), policies.UniformRandomPolicy(spiel)],
+        [CyclingPolicy(spiel, [0, 1]), policies.UniformRandomPolicy(spiel)],
         spiel.new_initial_state(),
     )
     first, second = (expected_game_score.policy_value(start, x)[0] for x in (pair, pair[::-1]))
