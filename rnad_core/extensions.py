@@ -118,8 +118,9 @@ def _is_table(value: object) -> bool:
 
 
 def _is_code(value: object) -> bool:
-    """A class, a function or an object with behaviour, as opposed to numbers, text and arrays."""
-    return type(value).__module__ not in ("builtins", "numpy", "pathlib") or callable(value)
+    """A class, a function, or an object with a part that an entry of some table has."""
+    parts = ("choose", "action_probabilities", "act", "step", "apply", "settings")
+    return callable(value) or any(hasattr(value, part) for part in parts)
 
 
 def _advice(title: str, value: object) -> str | None:

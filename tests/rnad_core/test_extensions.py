@@ -14,7 +14,7 @@ def load(tmp_path, monkeypatch):
     monkeypatch.setattr(extensions, "_digests", {})
 
     def run(text):
-        (tmp_path / "mine.py").write_text(f"class Mine: ...\n{text}\n")
+        (tmp_path / "mine.py").write_text(f"class Mine:\n    def step(self): ...\n{text}\n")
         load_module(tmp_path / "mine.py")
 
     return run
@@ -54,4 +54,6 @@ def test_ordinary_constants_pass_in_silence(load):
     ]
     with warnings.catch_warnings(action="error"):
         load("\n".join(constants))
+        load("import enum\nSide = enum.Enum('Side', 'RED')\nAGENTS = {'red': Side.RED}")
+        load("import pyspiel\nGAME = pyspiel.load_game('kuhn_poker')")
         load("from rnad_core.learners.catalog import LEARNERS")
