@@ -6,14 +6,16 @@ MLflow hears nothing of a stage that DVC skips or restores, so this stage runs e
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pipeline.artifacts.keys import files_in, folder_digest
+from pipeline.artifacts.keys import folder_digest
 from pipeline.artifacts.paths import SeedFiles, agent_name
 from pipeline.artifacts.trained import RunRecord, read_record
 from pipeline.cli.terminal import say
 from pipeline.results.summary import read_summary
 from pipeline.results.tables import mean_row
 from pipeline.study import Run, Study
-from pipeline.tracking.store import Store, TrackingError, reaching_the_store
+from pipeline.tracking.failures import TrackingError, reaching_the_store
+from pipeline.tracking.location import Location
+from pipeline.tracking.store import Store
 from rnad_core.storage import write_json
 
 
@@ -21,8 +23,9 @@ def track(study: Study, *, keep_going: bool = False) -> None:
     """With `keep_going`, a store that fails is only a warning, so that the gates still run."""
     records = {name: read_record(study, run) for name, run in study.runs.items()}
     try:
-        with reaching_the_store():
-            store = Store(study.layout)
+        location = Location.of(study.layout)
+        with reaching_the_store(location):
+            store = Store(location, study.layout)
             for name, record in records.items():
                 _mirror_run(store, study, study.runs[name], record)
         say(f"MLflow holds {', '.join(records)}; see them with `mlflow ui`")
@@ -36,7 +39,6 @@ def track(study: Study, *, keep_going: bool = False) -> None:
 
 def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None:
     """Each child gets its seed's files and results. The parent gets their means, and the report."""
-    parent, updates = store.parent(record), run.settings.updates
     report = study.layout.report(run.game)
     agents = read_summary(study, run.game)["agents"] if report.exists() else {}
     trained, baselines = (
@@ -44,6 +46,7 @@ def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None
         study.games[run.game].evaluate.baselines or (),
     )
     seeds, results = {seed: SeedFiles.under(trained, seed) for seed in run.seeds}, []
+    parent, updates = store.parent(record, seeds), run.settings.updates
     for seed, files in seeds.items():
         results.append(_results(agents.get(agent_name(run.name, seed), {}), baselines))
         child = store.child(record, parent, seed)
@@ -52,7 +55,7 @@ def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None
 
     parent.log_mean_curves(list(seeds.values()))
     parent.log_results(mean_row(results), updates)
-    parent.log_files(files_in(report), "evaluation", folder_digest(report))
+    parent.log_folder(report, "evaluation", folder_digest(report))
     parent.set_status("FINISHED")
 
 

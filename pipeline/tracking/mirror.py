@@ -1,14 +1,16 @@
 """One MLflow run. Every method adds only what the run lacks, so any of them may be called again."""
 
-import itertools
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pipeline.artifacts.keys import checkpoint_digest, files_in
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
 from pipeline.results.tables import mean_row, read_numbers
-from pipeline.tracking.model import package
+from pipeline.tracking.model import log_model
+from rnad_core.agents import checkpoint
+from rnad_core.storage import open_bundle
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -20,12 +22,22 @@ _MOST_METRICS, _MOST_PARAMS = 1_000, 100
 
 class Mirror:
     def __init__(self, client: "MlflowClient", run: "Run") -> None:
-        self._client = client
+        self._client, self._experiment = client, run.info.experiment_id
         self.run_id: str = run.info.run_id
         self._status: str = run.info.status
         self._params = dict(run.data.params)
         self._latest = dict(run.data.metrics)
         self._tags = dict(run.data.tags)
+        self._seen: set[tuple[str, str]] = set()
+        """The folders that are known to be in the store, each with its checksum."""
+        self._model_id: str | None = None
+
+    def agrees_with(self, files: SeedFiles) -> bool:
+        """Whether each of the seed's checkpoints is new to the run, or there with these weights."""
+        return all(
+            self._tags.get(f"rnad.{name}") in (None, checkpoint_digest(folder))
+            for name, folder in _checkpoints(files).items()
+        )
 
     def log_params(self, params: Mapping[str, str]) -> None:
         from mlflow.entities import Param
@@ -47,31 +59,28 @@ class Mirror:
             name: value for name, value in results.items() if self._latest.get(name) != value
         }
         if changed:
-            self._log([(update, changed)])
+            self._log([(update, changed)], self._model_id)
 
     def log_checkpoints(self, files: SeedFiles) -> None:
-        for folder in numbered_folders(files.checkpoints):
-            if int(folder.name) > int(self._tags.get("rnad.last_checkpoint", -1)):
-                self._client.log_artifacts(self.run_id, str(folder), f"checkpoints/{folder.name}")
-                self._tag("rnad.last_checkpoint", folder.name)
+        for name, folder in _checkpoints(files).items():
+            checksum = checkpoint_digest(folder)
+            if not self._holds(folder, name, checksum):
+                # Reading the weights checks them, so that a damaged file replaces no good copy.
+                open_bundle(folder, checkpoint.FORMAT).arrays("weights")
+                self._upload(folder, name, checksum)
 
-    def log_files(self, files: Iterable[Path], folder: str, checksum: str) -> None:
-        """Uploads files to a folder of the run, unless they are there with this checksum."""
-        if self._tags.get(f"rnad.{folder}") != checksum:
-            for file in files:
-                self._client.log_artifact(self.run_id, str(file), folder)
-            self._tag(f"rnad.{folder}", checksum)
+    def log_folder(self, folder: Path, name: str, checksum: str) -> None:
+        if not self._holds(folder, name, checksum):
+            self._upload(folder, name, checksum)
 
     def log_finished_seed(self, files: SeedFiles) -> None:
         self.log_rows(read_numbers(files.metrics))
         self.log_checkpoints(files)
-        self.log_files(sorted(files.final.iterdir()), "final", "whole")
-        if "rnad.model" not in self._tags:
-            package(
-                files.final,
-                lambda folder: self._client.log_artifacts(self.run_id, str(folder), "model"),
-            )
-            self._tag("rnad.model", f"runs:/{self.run_id}/model")
+        self._model_id = log_model(
+            self._client, self._experiment, self.run_id, files.final, self._params
+        )
+        if self._tags.get("rnad.model") != (uri := f"models:/{self._model_id}"):
+            self._tag("rnad.model", uri)
         self.set_status("FINISHED")
 
     def log_mean_curves(self, seeds: Sequence[SeedFiles]) -> None:
@@ -79,7 +88,8 @@ class Mirror:
         self.log_rows([mean_row(rows) for rows in zip(*curves, strict=True)])
 
     def set_status(self, status: str) -> None:
-        if status == self._status:
+        """A finished run is complete, whatever becomes of a second training of it."""
+        if self._status in (status, "FINISHED"):
             return
         if status == "RUNNING":
             self._client.update_run(self.run_id, status)
@@ -87,19 +97,41 @@ class Mirror:
             self._client.set_terminated(self.run_id, status)
         self._status = status
 
-    def _log(self, rows: Iterable[tuple[int, Mapping[str, float]]]) -> None:
+    def _holds(self, folder: Path, name: str, checksum: str) -> bool:
+        """A tag says what was uploaded, and a listing says whether it is still there."""
+        if (name, checksum) not in self._seen and self._tags.get(f"rnad.{name}") == checksum:
+            listed = self._client.list_artifacts(self.run_id, name)
+            sizes = {file.path: file.file_size for file in listed}
+            if all(sizes.get(f"{name}/{f.name}") == f.stat().st_size for f in files_in(folder)):
+                self._seen.add((name, checksum))
+        return (name, checksum) in self._seen
+
+    def _upload(self, folder: Path, name: str, checksum: str) -> None:
+        for file in files_in(folder):
+            self._client.log_artifact(self.run_id, str(file), name)
+        self._tag(f"rnad.{name}", checksum)
+        self._seen.add((name, checksum))
+
+    def _log(
+        self, rows: Iterable[tuple[int, Mapping[str, float]]], model_id: str | None = None
+    ) -> None:
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
-        metrics = list(
-            itertools.chain.from_iterable(
-                (Metric(name, value, now, step) for name, value in row.items())
-                for step, row in rows
-            )
-        )
+        metrics = [
+            Metric(name, value, now, step, model_id=model_id)
+            for step, row in rows
+            for name, value in row.items()
+        ]
         self._client.log_batch(self.run_id, metrics=metrics)
         self._latest |= {metric.key: metric.value for metric in metrics}
 
     def _tag(self, name: str, value: str) -> None:
         self._client.set_tag(self.run_id, name, value)
         self._tags[name] = value
+
+
+def _checkpoints(files: SeedFiles) -> dict[str, Path]:
+    """Those that the seed has so far, by their folders' names in the run."""
+    found = {f"checkpoints/{folder.name}": folder for folder in numbered_folders(files.checkpoints)}
+    return found | ({"final": files.final} if files.final.exists() else {})

@@ -1,65 +1,83 @@
-"""A checkpoint as an MLflow model: observations and legal actions in, probabilities out."""
+"""Logs a checkpoint as an MLflow model, with a signature and the code that it needs."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pipeline.artifacts.keys import versions
-from rnad_core.agents.base import policy_of
-from rnad_core.agents.checkpoint import load_agent
-from rnad_core.agents.tabular import slot_finder
-from rnad_core.errors import RnadError
-from rnad_core.types import View
+from pipeline.tracking.dependencies import dependencies_of, file_of_network
+from rnad_core import serving
+from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.serving import PolicyModel
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.models import Model, ModelSignature
+
+_NAME = "model"
 
 
-def package(checkpoint: Path, upload: Callable[[Path], object]) -> None:
-    """The model names this module as its loader, so it holds no code and no pickle."""
+def log_model(
+    client: "MlflowClient", experiment: str, run: str, checkpoint: Path, params: Mapping[str, str]
+) -> str:
+    """The id of the run's model, which is created or filled again if the store lacks it."""
+    from mlflow.entities import LoggedModelOutput
+    from mlflow.models import Model
+
+    found = client.search_logged_models(
+        [experiment], f"source_run_id = '{run}' AND name = '{_NAME}'"
+    )
+    if found:
+        model = found[0]
+    else:
+        model = client.create_logged_model(experiment, _NAME, run, params=dict(params))
+        step = read_manifest(checkpoint).update
+        client.log_outputs(run, [LoggedModelOutput(model.model_id, step)])
+    stored = {file.path for file in client.list_logged_model_artifacts(model.model_id)}
+    if model.status != "READY" or not stored >= {"MLmodel", "code", "data"}:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch) / _NAME
+            ids = Model(run_id=run, model_id=model.model_id, model_uuid=model.model_id)
+            save_model(folder, checkpoint, ids)
+            client.log_model_artifacts(model.model_id, str(folder))
+        client.finalize_logged_model(model.model_id, "READY")
+    return model.model_id
+
+
+def save_model(folder: Path, checkpoint: Path, ids: "Model | None" = None) -> None:
+    """No index has this package, so the model carries its code. It holds no pickle."""
     import mlflow.pyfunc
 
-    requirements = [f"{name}=={version}" for name, version in versions("rnad-pipeline").items()]
+    manifest = read_manifest(checkpoint)
+    network_file = file_of_network(manifest.network.kind)
+    code, requirements = dependencies_of(network_file)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "model"
+        data = Path(scratch) / "policy"
+        example = serving.save_model(data, checkpoint, network_file)
         mlflow.pyfunc.save_model(
-            folder, loader_module=__name__, data_path=checkpoint, pip_requirements=requirements
+            folder,
+            loader_module=serving.__name__,
+            data_path=data,
+            code_paths=[str(path) for path in code],
+            pip_requirements=requirements,
+            signature=_signature(example),
+            input_example=example,
+            mlflow_model=ids,
+            metadata={"game": manifest.game, "input": manifest.input},
         )
-        upload(folder)
 
 
-class PolicyModel:
-    def __init__(self, checkpoint: str) -> None:
-        self._agent = agent = load_agent(checkpoint)
-        self._complete = slot_finder(agent.signature) if agent.network.needs_slots else None
+def _signature(example: Mapping[str, np.ndarray]) -> "ModelSignature":
+    from mlflow.models import ModelSignature
+    from mlflow.types import Schema, TensorSpec
 
-    def predict(self, model_input: Mapping[str, Any], params: object = None) -> np.ndarray:
-        """Takes a dict or a data frame with `observation` and `legal`, one row or many.
-
-        Rummikub also needs `action_features`. An agent with memory answers as at its first turn.
-        """
-        signature = self._agent.signature
-        shapes = {"observation": signature.observation_shape, "legal": (signature.actions,)}
-        observation, legal = (_rows(model_input, *column) for column in shapes.items())
-        if len(observation) != len(legal) or not legal.any(-1).all():
-            raise RnadError("each observation needs one row of 'legal', with a legal action in it")
-        view = View(observation, legal != 0)
-        if signature.action_features:
-            shape = (signature.actions, signature.action_features)
-            view = view._replace(action_features=_rows(model_input, "action_features", shape))
-        return np.asarray(policy_of(self._agent, self._complete(view) if self._complete else view))
-
-
-def _rows(given: Mapping[str, Any], name: str, shape: tuple[int, ...]) -> Any:
-    try:
-        rows = np.array(list(given[name]), np.float32)
-    except (LookupError, TypeError, ValueError):
-        rows = np.zeros((), np.float32)
-    if shape not in (rows.shape, rows.shape[1:]):
-        raise RnadError(f"the input needs '{name}', with rows of shape {list(shape)}")
-    return rows.reshape(-1, *shape)
+    inputs = [TensorSpec(rows.dtype, (-1, *rows.shape[1:]), name) for name, rows in example.items()]
+    policy = TensorSpec(np.dtype(np.float32), (-1, example["legal"].shape[1]))
+    return ModelSignature(Schema([*inputs]), Schema([policy]))
 
 
 def _load_pyfunc(data_path: str) -> PolicyModel:
-    """MLflow calls this by name."""
+    """The loader that the models of release 0.1 name. Their data is a bare checkpoint."""
     return PolicyModel(data_path)

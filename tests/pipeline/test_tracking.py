@@ -1,16 +1,27 @@
 import json
+import os
 import shutil
 import socket
+import sqlite3
+from pathlib import Path
+from unittest import mock
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 import rnad_core
-from tests.kit import game_of
+from pipeline.artifacts.paths import Layout
+from pipeline.cli import main
+from pipeline.tracking.failures import TrackingError, reaching_the_store
+from pipeline.tracking.location import Location
+from rnad_core.training.loop import Trainer
+from tests.kit import contents, game_of
 
+NAMES = {"main", "main/seed-0", "main/seed-1", "small", "small/seed-3"}
 LOGGED = {
     *("update", "episodes", "decisions", "decisions_per_second", "episode_length", "cut_share"),
     *("value_loss", "policy_loss", "entropy", "kl_to_anchor", "gradient_norm"),
@@ -18,18 +29,44 @@ LOGGED = {
 }
 
 
+@pytest.fixture(autouse=True)
+def like_a_new_process():
+    """MLflow remembers each run's folder, and the command sets variables for it."""
+    _artifact_repos_cache.clear()
+    with mock.patch.dict(os.environ):
+        yield
+
+
 @pytest.fixture(scope="module")
 def empty_store(tmp_path_factory):
     """Creating a database is slow, so the tests copy one."""
-    path = tmp_path_factory.mktemp("store") / "mlflow.db"
-    MlflowClient(f"sqlite:///{path}").search_experiments()
-    return path
+    location = Location.of(Layout(tmp_path_factory.mktemp("a%20store?")))
+    location.connect()
+    return location.file
 
 
 @pytest.fixture
 def client(study, empty_store):
     shutil.copy(empty_store, study)
     return MlflowClient(f"sqlite:///{study / 'mlflow.db'}")
+
+
+@pytest.fixture(scope="module")
+def tracked_study(finished_study, empty_store, tmp_path_factory):
+    root = tmp_path_factory.mktemp("tracked")
+    shutil.copytree(finished_study, root, dirs_exist_ok=True)
+    shutil.copy(empty_store, root)
+    with pytest.raises(SystemExit) as leaving:
+        main(["track", "--params", str(root / "params.yaml")])
+    assert not leaving.value.code
+    return root
+
+
+@pytest.fixture
+def copied(tracked_study, tmp_path, monkeypatch):
+    """A tracked study in a new folder, whose database still names the old one."""
+    monkeypatch.chdir(root := shutil.copytree(tracked_study, tmp_path / "my%20étude?#1"))
+    return root
 
 
 def runs(client):
@@ -43,6 +80,11 @@ def history(client, run, metric):
     return [(p.step, p.value) for p in client.get_metric_history(run.info.run_id, metric)]
 
 
+def stored_file(client, run, path):
+    return Path(client.download_artifacts(run.info.run_id, path, "downloads")).read_bytes()
+
+
+@pytest.mark.slow
 def test_training_logs_live_and_track_adds_the_evaluation_once(study, rnad, client):
     assert rnad("train", "main", "--fresh").status == 0
     parent, child = (runs(client)[name] for name in ("main", "main/seed-1"))
@@ -70,14 +112,132 @@ def test_training_logs_live_and_track_adds_the_evaluation_once(study, rnad, clie
         results[1]
     )
 
-    model, views = mlflow.pyfunc.load_model(stored / "model"), game_of("kuhn_poker").views
-    given = {"observation": views.observation.tolist(), "legal": views.legal.tolist()}
-    for form in (given, pd.DataFrame(given)):
-        np.testing.assert_allclose(model.predict(form), final.policy(views), atol=1e-6)
-    with pytest.raises(rnad_core.RnadError, match="needs 'legal'"):
-        model.predict(given | {"legal": [[1, 1, 1]]})
+
+def test_each_seed_has_one_logged_model_with_its_results(tracked_study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tracked_study / 'mlflow.db'}")
+    client = MlflowClient()
+    assert runs(client).keys() == NAMES
+    child = client.get_run(runs(client)["main/seed-1"].info.run_id)
+    (output,) = child.outputs.model_outputs
+    logged = client.get_logged_model(output.model_id)
+    assert (logged.status, output.step, logged.params["seed"]) == ("READY", 600, "1")
+    results = {metric.key: metric.value for metric in logged.metrics}
+    assert results["eval/nash_conv"] == child.data.metrics["eval/nash_conv"]
+
+    final = rnad_core.load_agent(tracked_study / "artifacts/train/kuhn/main/seed-1/final")
+    views = game_of("kuhn_poker").views
+    given = {"observation": np.asarray(views.observation), "legal": np.asarray(views.legal)}
+    for uri in (f"runs:/{child.info.run_id}/model", child.data.tags["rnad.model"]):
+        found = mlflow.pyfunc.load_model(uri).predict(given)
+        np.testing.assert_allclose(found, final.policy(views), atol=1e-6)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("live", [True, False], ids=["live", "by track"])
+def test_a_fresh_training_is_a_new_run_only_if_its_weights_differ(copied, rnad, monkeypatch, live):
+    flags = ["--fresh"] if live else ["--fresh", "--no-tracking"]
+    assert rnad("train", "main", *flags).status == rnad("track").status == 0
+    client = Location.of(Layout(copied)).connect()
+    before, seed = runs(client), copied / "artifacts/train/kuhn/main/seed-1"
+    old_weights = (seed / "final/weights.safetensors").read_bytes()
+    assert before.keys() == NAMES
+
+    start = Trainer.start
+    monkeypatch.setattr(Trainer, "start", lambda self, seed, *rest: start(self, 7 * seed, *rest))
+    assert rnad("train", "main", *flags).status == 0
+    if not live:
+        assert rnad("evaluate", "kuhn").status == rnad("track").status == 0
+    old = {run.info.run_id for run in before.values()}
+    everything = client.search_runs([before["main"].info.experiment_id])
+    new = {run.info.run_name: run for run in everything if run.info.run_id not in old}
+    assert len(everything) == 8 and {run.info.status for run in everything} == {"FINISHED"}
+
+    weights = (seed / "final/weights.safetensors").read_bytes()
+    Path("downloads").mkdir()
+    assert stored_file(client, new["main/seed-1"], "final/weights.safetensors") == weights
+    assert stored_file(client, before["main/seed-1"], "final/weights.safetensors") == old_weights
+    curve = pd.read_csv(seed / "metrics.csv")["nash_conv"]
+    logged = [value for _, value in history(client, new["main/seed-1"], "nash_conv")]
+    assert weights != old_weights and logged == pytest.approx(curve)
+    assert "rnad.model" in new["main/seed-0"].data.tags
+
+
+def test_a_moved_study_finds_its_artifacts_and_refills_them(copied, tracked_study, rnad):
+    before = contents(tracked_study / "mlartifacts")
+    client = Location.of(Layout(copied)).connect()
+    child = runs(client)["main/seed-1"]
+    client.create_registered_model("best")
+    client.create_model_version("best", child.data.tags["rnad.model"])
+    shutil.rmtree(copied / "mlartifacts")
+    assert rnad("track").status == 0
+
+    assert contents(copied / "mlartifacts").keys() == before.keys()
+    assert contents(tracked_study / "mlartifacts") == before
+    assert [*copied.parent.iterdir()] == [copied] and runs(client).keys() == NAMES
+    assert len(client.search_logged_models([child.info.experiment_id])) == 3
+    with sqlite3.connect(copied / "mlflow.db") as database:
+        assert str(tracked_study) not in "".join(database.iterdump())
+
+    stored = copied / "mlartifacts" / child.info.run_id / "artifacts/final/weights.safetensors"
+    weights = stored.read_bytes()
+    stored.write_bytes(weights[:9])
+    assert rnad("track").status == 0 and stored.read_bytes() == weights
+    (copied / "artifacts/train/kuhn/main/seed-1/final/weights.safetensors").write_bytes(b"")
+    assert rnad("track").is_refusal("damaged") and stored.read_bytes() == weights
+
+
+def test_the_database_is_made_inside_a_folder_of_any_name(empty_store):
+    assert empty_store.parent.name.startswith("a%20store?") and empty_store.stat().st_size
+    assert [path.name for path in empty_store.parent.iterdir()] == ["mlflow.db"]
+
+
+@pytest.mark.parametrize(
+    ("uri", "file", "artifacts"),
+    [
+        ("", "/study/mlflow.db", "file:///study/mlartifacts"),
+        ("sqlite:///runs/mine.db?timeout=5", "/study/runs/mine.db", "file:///study/mlartifacts"),
+        ("sqlite:////team/all.db", "/team/all.db", "file:///team/mlartifacts"),
+        ("postgresql+psycopg://127.0.0.1/runs", None, "file:///study/mlartifacts"),
+        ("http://127.0.0.1:5000", None, None),
+    ],
+)
+def test_a_dvc_experiment_logs_where_its_study_would(monkeypatch, uri, file, artifacts):
+    monkeypatch.setenv("DVC_ROOT", "/study")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    location = Location.of(Layout(Path("/study/.dvc/tmp/exps/copy")))
+    assert (location.file, location.artifacts) == (file and Path(file), artifacts)
+    assert location.uri.partition("?")[::2] == (
+        f"sqlite:///{file}" if file else uri,
+        uri.partition("?")[2],
+    )
+
+
+def test_a_shared_database_is_not_pointed_at_one_users_folder(tmp_path):
+    shared = Location(tmp_path, "postgresql://127.0.0.1/runs")
+    with pytest.raises(TrackingError, match=r"in /gone/mlartifacts, .* MLFLOW_EXPERIMENT_NAME"):
+        shared.follow_move("ours", "file:///gone/mlartifacts")
+
+
+@pytest.mark.parametrize("damage", ["overwritten", "truncated"])
+def test_a_damaged_database_is_named_with_the_remedy(study, rnad, empty_store, damage):
+    whole = empty_store.read_bytes()
+    Path("mlflow.db").write_bytes(whole[:20_000] if damage == "truncated" else b"x" * 999)
+    outcome = rnad("track")
+    assert outcome.is_refusal(f"{study / 'mlflow.db'} is damaged") and "SQL" not in outcome.err
+    assert "move it aside" in outcome.err
+
+
+def test_a_failure_shows_its_own_cause_and_no_password():
+    try:
+        raise KeyboardInterrupt("what stopped the training")
+    except KeyboardInterrupt:
+        with pytest.raises(TrackingError) as failure, reaching_the_store("http://me:secret@host"):
+            raise OSError("no route") from None
+    assert "(http://host: no route)" in str(failure.value)
+
+
+@pytest.mark.slow
 def test_each_dvc_experiment_shows_its_own_runs(study, rnad, client, monkeypatch):
     for experiment in ("first-try", "second-try"):
         monkeypatch.setenv("DVC_EXP_NAME", experiment)
@@ -87,6 +247,7 @@ def test_each_dvc_experiment_shows_its_own_runs(study, rnad, client, monkeypatch
     assert runs(client)["main/seed-0 (second-try)"].data.tags["dvc_experiment"] == "second-try"
 
 
+@pytest.mark.slow
 def test_a_run_that_diverges_is_marked_failed(study, rnad, edit, client):
     edit("6e-3", "1e30")
     shutil.rmtree("artifacts/train/kuhn/main")
@@ -97,12 +258,24 @@ def test_a_run_that_diverges_is_marked_failed(study, rnad, edit, client):
     assert rnad_core.load_agent(kept / "checkpoints/0") and not (kept / "final").exists()
 
 
-def test_a_server_that_is_down_costs_no_training(study, rnad, monkeypatch):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{refusing.getsockname()[1]}")
-        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-        trained = rnad("train", "main", "--fresh")
+@pytest.mark.parametrize("listens", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_server_that_is_down_or_silent_costs_no_training(study, rnad, monkeypatch, listens):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listens:
+            server.listen()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.getsockname()[1]}")
+        trained = rnad("train", "main", *["--fresh"] * listens)
         assert trained.status == 0 and trained.err.count("warning: MLflow's store failed") == 1
+        assert ("timed out" if listens else "refused") in trained.err
         assert rnad("track").is_refusal("MLflow's store failed")
         assert rnad("track", "--keep-going").status == 0
+
+
+def test_a_silent_server_is_given_up_within_half_a_minute(empty_store):
+    from mlflow import environment_variables as limits
+
+    Location.of(Layout(empty_store.parent)).connect()
+    tries = 1 + limits.MLFLOW_HTTP_REQUEST_MAX_RETRIES.get()
+    assert tries * limits.MLFLOW_HTTP_REQUEST_TIMEOUT.get() <= 30

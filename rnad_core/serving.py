@@ -1,0 +1,118 @@
+"""A checkpoint as a stored model: observations and legal actions in, probabilities out.
+
+Logged MLflow models name this module as their loader, and carry a copy of this package. It needs
+neither MLflow nor the game.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import jax
+import numpy as np
+from jaxtyping import UInt8
+
+from rnad_core import storage
+from rnad_core.agents.base import policy_of
+from rnad_core.agents.checkpoint import load_agent, read_manifest
+from rnad_core.errors import RnadError
+from rnad_core.extensions import load_module
+from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
+from rnad_core.games.catalog import build_game
+from rnad_core.runtime import in_32_bits
+from rnad_core.types import Signature, View
+
+FORMAT = storage.Format("model", 1)
+_CHECKPOINT, _NETWORK = "checkpoint", "network.py"
+
+
+def _input_shapes(signature: Signature) -> dict[str, tuple[int, ...]]:
+    """Of one row of each input."""
+    shapes = {"observation": signature.observation_shape, "legal": (signature.actions,)}
+    if signature.action_features:
+        shapes["action_features"] = (signature.actions, signature.action_features)
+    return shapes
+
+
+def save_model(folder: Path, checkpoint: Path, network_file: Path | None) -> storage.Arrays:
+    """Returns an example of the model's input, with one row.
+
+    `network_file` is the user's module that has the network, if it is not one of ours.
+    """
+    manifest, tables = read_manifest(checkpoint), {}
+    example = {
+        name: np.ones((1, *shape), bool) if name == "legal" else np.zeros((1, *shape), np.float32)
+        for name, shape in _input_shapes(manifest.signature).items()
+    }
+    if manifest.network.needs_slots:
+        views = _listed_views(manifest.signature)
+        tables["slots"] = {"hashes": _hashes(views)}
+        example = {name: getattr(views, name)[:1] for name in example}
+    storage.write_bundle(folder, FORMAT, {"own_network": bool(network_file)}, tables)
+    shutil.copytree(checkpoint, folder / _CHECKPOINT)
+    if network_file:
+        shutil.copyfile(network_file, folder / _NETWORK)
+    return example
+
+
+def _load_pyfunc(data_path: str) -> "PolicyModel":
+    """MLflow calls this by name, on a folder that `save_model` wrote."""
+    bundle = storage.open_bundle(Path(data_path), FORMAT)
+    if bundle.fields.get("own_network"):
+        load_module(bundle.folder / _NETWORK)
+    hashes = bundle.arrays("slots")["hashes"] if "slots" in bundle.checksums else None
+    return PolicyModel(bundle.folder / _CHECKPOINT, hashes)
+
+
+class PolicyModel:
+    @in_32_bits
+    def __init__(self, checkpoint: str | Path, slot_hashes: np.ndarray | None = None) -> None:
+        """A table of weights finds its rows by `slot_hashes`, or else by building its game."""
+        self._agent = agent = load_agent(checkpoint)
+        if slot_hashes is None and agent.network.needs_slots:
+            slot_hashes = _hashes(_listed_views(agent.signature))
+        hashes = () if slot_hashes is None else slot_hashes
+        self._slots = {row.tobytes(): slot for slot, row in enumerate(hashes)}
+
+    @in_32_bits
+    def predict(self, model_input: Mapping[str, Any], params: object = None) -> np.ndarray:
+        """Takes a dict or a data frame of the inputs, one row or many.
+
+        An agent with memory answers as at its first turn.
+        """
+        shapes = _input_shapes(self._agent.signature)
+        rows = {name: _rows(model_input, name, shape) for name, shape in shapes.items()}
+        if len(set(map(len, rows.values()))) > 1 or not rows["legal"].any(-1).all():
+            raise RnadError("each observation needs one row of 'legal', with a legal action in it")
+        view = View(**rows | {"legal": rows["legal"] != 0})
+        if self._slots:
+            slots: Any = [self._slots.get(row.tobytes()) for row in _hashes(view)]
+            if None in slots:
+                game = self._agent.signature.game
+                raise RnadError(f"a table knows only the views that {game} can reach")
+            view = view._replace(slot=cast(Any, np.array(slots, np.int32)))
+        return np.asarray(policy_of(self._agent, view))
+
+
+def _rows(given: Mapping[str, Any], name: str, shape: tuple[int, ...]) -> Any:
+    try:
+        rows = np.array(list(given[name]), np.float32)
+    except (LookupError, TypeError, ValueError):
+        rows = np.zeros((), np.float32)
+    if shape not in (rows.shape, rows.shape[1:]):
+        raise RnadError(f"the input needs '{name}', with rows of shape {list(shape)}")
+    return rows.reshape(-1, *shape)
+
+
+def _listed_views(signature: Signature) -> View:
+    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
+    return jax.device_get(cast(Game, game).views)
+
+
+def _hashes(views: View) -> UInt8[np.ndarray, "N 16"]:
+    """Far smaller than the views, and as good for telling them apart."""
+    rows = zip(np.asarray(views.observation, np.float32), np.asarray(views.legal), strict=True)
+    hashes = (hashlib.blake2b(a.tobytes() + b.tobytes(), digest_size=16) for a, b in rows)
+    return np.frombuffer(b"".join(hash_.digest() for hash_ in hashes), np.uint8).reshape(-1, 16)
