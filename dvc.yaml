@@ -1,8 +1,9 @@
-# Stages run as `python -m`, so that a DVC experiment uses the code in its own copy of a checkout.
+# The check stage writes each result's key under artifacts/check: a digest of its settings, files,
+# code and libraries. The other stages depend on those, and so run only if an input has changed.
 stages:
   check:
-    desc: Refuses a mistaken params.yaml before any result is touched, and stamps the code.
-    cmd: python -m pipeline check --quiet --stamp
+    desc: Refuses a mistaken params.yaml before any result is touched, and stamps the keys.
+    cmd: sh rnad.sh check --quiet --stamp
     always_changed: true
     params:
       - params.yaml:
@@ -12,11 +13,8 @@ stages:
   collect:
     foreach: ${games}
     do:
-      cmd: python -m pipeline collect ${key}
-      params:
-        - games.${key}
+      cmd: sh rnad.sh collect ${key}
       deps:
-        - artifacts/check/training.json
         - artifacts/check/teachers/${key}.json
       outs:
         - artifacts/collect/${key}
@@ -24,13 +22,11 @@ stages:
   train:
     foreach: ${runs}
     do:
-      cmd: python -m pipeline train ${key}
+      cmd: sh rnad.sh train ${key}
       params:
         - seeds
         - runs.${key}
       deps:
-        - artifacts/check/training.json
-        # It changes with the run or checkpoint that this one starts from, or plays against.
         - artifacts/check/sources/${key}.json
         # It holds the checksums of the tree, the probes and the trajectories, but not of the deals.
         - artifacts/collect/${item.game}/manifest.json
@@ -40,16 +36,11 @@ stages:
   evaluate:
     foreach: ${games}
     do:
-      cmd: python -m pipeline evaluate ${key}
-      params:
-        - seeds
-        - runs
-        - games.${key}
+      cmd: sh rnad.sh evaluate ${key}
       deps:
-        - artifacts/check/reporting.json
         - artifacts/check/guests/${key}.json
         - artifacts/collect/${key}
-        - artifacts/train
+        - artifacts/train/${key}
       outs:
         - reports/${key}/summary.json: {cache: false}
         - reports/${key}/matches.csv: {cache: false}
@@ -69,7 +60,7 @@ stages:
   draw:
     foreach: ${games}
     do:
-      cmd: python -m pipeline report ${key} --no-pages
+      cmd: sh rnad.sh report ${key} --no-pages
       deps:
         - artifacts/check/reporting.json
         - reports/${key}/summary.json
@@ -82,7 +73,7 @@ stages:
         - reports/${key}/ratings.png: {cache: false}
 
   report:
-    cmd: python -m pipeline report --no-figures
+    cmd: sh rnad.sh report --no-figures
     params:
       - params.yaml:
     deps:
@@ -95,7 +86,7 @@ stages:
 
   track:
     desc: Adds to MLflow whatever it lacks, such as the results of stages that DVC skipped.
-    cmd: python -m pipeline track --keep-going
+    cmd: sh rnad.sh track --keep-going
     always_changed: true
     deps:
       - reports/index.html
@@ -103,7 +94,7 @@ stages:
       - .rnad/tracked.json: {cache: false}
 
   gate:
-    cmd: python -m pipeline gate
+    cmd: sh rnad.sh gate
     always_changed: true
     deps:
       - .rnad/tracked.json

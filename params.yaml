@@ -10,9 +10,9 @@ games:
     evaluate: {baselines: [uniform, cfr], games_per_pair: 2000}
   leduc:
     name: leduc_poker
-    backend: auto # small games are compiled to arrays; tree or host insists
+    backend: auto # small games are tabulated; tree or host insists
     collect: {teacher: uniform, episodes: 2000}
-    # A compiled game's matches are exact. games_per_pair counts only on the host.
+    # A tabulated game's matches are exact. games_per_pair counts only where they are sampled.
     evaluate: {baselines: [uniform, cfr], games_per_pair: 2000}
   junqi:
     name: junqi(board=tiny)

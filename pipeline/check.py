@@ -1,17 +1,23 @@
 """The check stage, which runs ahead of all the others.
 
 DVC deletes a stage's outputs before it starts the stage, so a mistake in `params.yaml` has to be
-caught here to cost nothing. The stamps written here tell DVC when the code has changed, wherever
-that code is installed.
+caught here to cost nothing. The stamps written here hold each result's key, which tells DVC of
+every input: also of code, wherever it is installed, and of the files that the params name.
 """
 
-from pipeline.artifacts import keys as fingerprint
-from pipeline.artifacts.collected import player_digests
-from pipeline.artifacts.sources import sources_digest
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pipeline.artifacts import keys
+from pipeline.artifacts.collected import deals_origin
+from pipeline.artifacts.trained import device_kind, source_devices
 from pipeline.study import Study
-from rnad_core.errors import Blame
+from pipeline.study.params_file import first_alias
+from rnad_core.errors import Blame, RnadWarning
 from rnad_core.evaluation.contract import check_game
 from rnad_core.games.catalog import own_game
+from rnad_core.settings import plain
 from rnad_core.storage import replacing_folder, write_json
 
 
@@ -24,16 +30,43 @@ def check_own_games(study: Study) -> None:
                 check_game(game)
 
 
+def warn_of_dvcs_traps(params: Path) -> None:
+    if alias := first_alias(params):
+        warnings.warn(
+            f"{params}, line {alias[1]}: `dvc exp run -S` ignores a change behind the alias "
+            f"*{alias[0]}, or makes it in every run that shares it; write the keys out",
+            RnadWarning,
+            stacklevel=1,
+        )
+    stages, root = params.with_name("dvc.yaml"), params.parent
+    has_own = (root / "pipeline.py").exists() or (root / "pipeline/__init__.py").exists()
+    is_shadowed = has_own and not (root / "rnad_core").exists() and stages.is_file()
+    if is_shadowed and b"python -m pipeline" in stages.read_bytes():
+        warnings.warn(
+            f"{stages} would run the study's own `pipeline` in place of ours; replace "
+            "`python -m pipeline` with `rnad` there",
+            RnadWarning,
+            stacklevel=1,
+        )
+
+
+def stamps(study: Study) -> dict[str, dict[str, Any]]:
+    """By file name. The names are fixed, since every study's own `dvc.yaml` lists them."""
+    found = {"training": keys.versions(*keys.NUMERIC), "reporting": plain(keys.report_key())}
+    for name, run in study.runs.items():
+        devices = {"device": device_kind(study, run), "sources": source_devices(study, run)}
+        found[f"sources/{name}"] = plain(keys.run_key(study, run)) | devices
+    for game in study.games:
+        deals = {"deals": deals_origin(study, game)}
+        found[f"teachers/{game}"] = plain(keys.collect_key(study, game)) | deals
+        found[f"guests/{game}"] = plain(keys.evaluation_key(study, game))
+    return found
+
+
 def write_stamps(study: Study) -> None:
     with replacing_folder(study.layout.stamps) as folder:
-        write_json(folder / "training.json", fingerprint.training_code())
-        write_json(folder / "reporting.json", fingerprint.reporting_code())
-        for name, run in study.runs.items():
-            write_json(folder / "sources" / f"{name}.json", {"digest": sources_digest(study, run)})
-        for game, entry in study.games.items():
-            guests = {
-                name: fingerprint.checkpoint_digest(study.layout.root / path)
-                for name, path in entry.evaluate.guests.items()
-            }
-            write_json(folder / "guests" / f"{game}.json", guests)
-            write_json(folder / "teachers" / f"{game}.json", player_digests(study, game))
+        for name, stamp in stamps(study).items():
+            write_json(folder / f"{name}.json", stamp)
+    for game in study.games:
+        # The evaluate stage depends on this folder, also in a game with no runs.
+        study.layout.trained(game, "").mkdir(parents=True, exist_ok=True)

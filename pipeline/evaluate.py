@@ -13,7 +13,6 @@ from pipeline.results.summary import rating, write_summary
 from pipeline.results.tables import read_numbers, write_table
 from pipeline.study import Study
 from rnad_core.evaluation.matches import FIGURES
-from rnad_core.evaluation.scores import Solved
 from rnad_core.exploiter import Exploiter
 from rnad_core.storage import write_json
 
@@ -31,7 +30,7 @@ def evaluate(study: Study, name: str) -> None:
         exploiter = Exploiter(game, exploit)
         for agent, entrant in entrants.items():
             agents[agent] |= standings.learned_bounds(exploiter, agent, entrant.agent)
-    is_exact = game.info.tabulated or isinstance(game, Solved)
+    is_exact = standings.is_exact(played, game.info)
     runs = compare_runs(study.runs_of(name), agents)
     method = {
         "method": "exact" if is_exact else "sampled",
@@ -41,9 +40,8 @@ def evaluate(study: Study, name: str) -> None:
     _write_run_tables(folder, runs)
     write_table(folder / "curves.csv", _curves(study, name), ["agent", "run", "seed", "update"])
     results = {"agents": agents, "runs": runs, "cycle": standings.cycle(agents)}
-    write_summary(
-        study, name, {"game": game.info.name, "players": game.info.players, **method, **results}
-    )
+    described = {"game": game.info.name, "players": game.info.players}
+    write_summary(collected, described | method | results)
     say(f"{name}: {len(agents)} agents, {method['method']} results in {folder}")
 
 

@@ -1,6 +1,7 @@
 """The gate stage: holds every seed of a run to the thresholds in `params.yaml`."""
 
 import json
+import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -10,8 +11,11 @@ from pipeline.results.summary import read_summary
 from pipeline.study import Study
 from pipeline.study.schema import Gate
 from rnad_core.errors import RnadError
+from rnad_core.storage import is_damaged
 
 COLUMNS = ("agent", "metric", "value", "threshold", "result")
+_EVERY_BRANCH = "+refs/heads/*:refs/remotes/origin/*"
+"""A clone for CI often follows one branch alone."""
 
 
 class Verdict(NamedTuple):
@@ -86,11 +90,30 @@ def _figure(summary: Any, agent: str, metric: str, opponent: str | None) -> tupl
 
 
 def _committed(study: Study, game: str, revision: str) -> Any:
-    """The game's summary at a git revision, or None."""
+    """The game's summary at a git revision, or None if that revision has none."""
     commit = "HEAD" if revision.lower() == "committed" else revision
-    command = ["git", "show", "--end-of-options", f"{commit}:./summary.json"]
-    shown = subprocess.run(command, cwd=study.layout.report(game), capture_output=True)
+    if not shutil.which("git"):
+        raise RnadError("no_worse_than: git is not installed; install it")
+
+    def git(*words: str) -> bytes:
+        folder = study.layout.report(game)
+        return subprocess.run(["git", *words], cwd=folder, capture_output=True).stdout.strip()
+
+    known = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{commit}^{{commit}}")
+    if not known and commit != "HEAD":
+        is_shallow = git("rev-parse", "--is-shallow-repository") == b"true"
+        fetch = f"`git fetch {'--unshallow ' * is_shallow}origin '{_EVERY_BRANCH}'`"
+        raise RnadError(
+            f"no_worse_than: this {'shallow ' * is_shallow}clone has no revision '{revision}'; "
+            f"run {fetch}, or correct the name"
+        )
     try:
-        return json.loads(shown.stdout)
+        summary = json.loads(git("show", "--end-of-options", f"{commit}:./summary.json"))
     except ValueError:
         return None
+    if isinstance(summary, dict) and is_damaged(summary):
+        raise RnadError(
+            f"no_worse_than: the summary of {game} at '{revision}' is damaged, or was edited; "
+            "commit a whole one there"
+        )
+    return summary

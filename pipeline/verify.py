@@ -1,7 +1,9 @@
 """`rnad verify`: does a study's work again in a scratch folder, and compares the bytes."""
 
+import contextlib
 import dataclasses
 import itertools
+import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +16,8 @@ from pipeline.evaluate import evaluate
 from pipeline.results.summary import read_summary
 from pipeline.study import Run, Study
 from pipeline.train import train
+
+_PROVENANCE = ("key", "software", "checksum")
 
 
 class Difference(NamedTuple):
@@ -30,13 +34,13 @@ class Finding(NamedTuple):
 
 def verify(study: Study, runs: list[str], *, with_reports: bool) -> Finding:
     games = list(study.games if with_reports else dict.fromkeys(study.runs[r].game for r in runs))
-    records = [read_record(study, study.runs[name]) for name in runs]
+    records = [read_record(study, study.runs[name], whole=False) for name in runs]
     for game in games if with_reports else ():
         read_summary(study, game)
     with tempfile.TemporaryDirectory(prefix="rnad-verify-") as scratch:
         again = dataclasses.replace(study, layout=Layout(study.layout.root, Path(scratch)))
         found = next(_differences(study, again, games, runs, with_reports), None)
-    changes = itertools.chain.from_iterable(record.changes_since() for record in records)
+    changes = itertools.chain.from_iterable(record.changes_since(study) for record in records)
     return Finding(found, list(dict.fromkeys(changes)))
 
 
@@ -78,8 +82,16 @@ def _in_folder(old: Path, new: Path, update: int | None = None) -> Iterator[Diff
     """A manifest holds the others' checksums, so it comes last: they say more."""
     files = [path for path in new.rglob("*") if path.is_file()]
     for file in sorted(files, key=lambda path: (path.name == "manifest.json", path)):
-        if _read(stored := old / file.relative_to(new)) != file.read_bytes():
+        if _results_in(stored := old / file.relative_to(new)) != _results_in(file):
             yield Difference(stored, update)
+
+
+def _results_in(path: Path) -> object:
+    """Other software may give the same results, so what records the software is left out."""
+    with contextlib.suppress(ValueError, AttributeError):
+        if path.suffix == ".json":
+            return [x for x in json.loads(_read(path)).items() if x[0] not in _PROVENANCE]
+    return _read(path)
 
 
 def _read(path: Path) -> bytes:

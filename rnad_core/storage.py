@@ -31,6 +31,8 @@ _REMEDY = "restore it, or make it again"
 class Format:
     name: str
     version: int
+    sealed: bool = False
+    """Its JSON holds a checksum of itself. Files from before a format was sealed have none."""
 
     @property
     def header(self) -> dict[str, Any]:
@@ -44,18 +46,23 @@ class Bundle:
     folder: Path
     fields: dict[str, Any]
     checksums: dict[str, str]
+    remedy: str = _REMEDY
 
-    def arrays(self, name: str) -> Arrays:
+    def content(self, name: str) -> bytes:
         path = self.folder / f"{name}.safetensors"
         if not path.is_file():
-            raise RnadError(f"{path} is missing; {_REMEDY}")
+            raise RnadError(f"{path} is missing; {self.remedy}")
         content = path.read_bytes()
-        if hashlib.sha256(content).hexdigest() != self.checksums.get(name):
-            raise RnadError(f"{path} is cut short or damaged; {_REMEDY}")
+        if checksum(content) != self.checksums.get(name):
+            raise RnadError(f"{path} is cut short or damaged; {self.remedy}")
+        return content
+
+    def arrays(self, name: str) -> Arrays:
         try:
-            return safetensors.numpy.load(content)
+            return safetensors.numpy.load(self.content(name))
         except safetensors.SafetensorError:
-            raise RnadError(f"{path} is not a safetensors file; {_REMEDY}") from None
+            path = self.folder / f"{name}.safetensors"
+            raise RnadError(f"{path} is not a safetensors file; {self.remedy}") from None
 
 
 def write_bundle(
@@ -70,35 +77,60 @@ def write_bundle(
                 {key: np.asarray(array, order="C") for key, array in arrays.items()}
             )
             write_file(staged / f"{name}.safetensors", content)
-            checksums[name] = hashlib.sha256(content).hexdigest()
-        write_json(staged / MANIFEST, {**form.header, **fields, "sha256": checksums})
+            checksums[name] = checksum(content)
+        write_versioned(staged / MANIFEST, form, {**fields, "sha256": checksums})
 
 
-def open_bundle(folder: Path, form: Format) -> Bundle:
+def open_bundle(folder: Path, form: Format, remedy: str = _REMEDY) -> Bundle:
+    """`remedy` ends the message about any damage."""
     path = folder / MANIFEST
     if not path.is_file():
         raise RnadError(f"{folder} is not a {form.name}: expected a folder that holds {MANIFEST}")
-    fields = read_versioned(path, form)
+    fields = read_versioned(path, form, remedy)
     checksums = fields.pop("sha256", None)
     if not isinstance(checksums, dict):
-        raise RnadError(f"{path} lacks its checksums; {_REMEDY}")
-    return Bundle(folder, fields, checksums)
+        raise RnadError(f"{path} lacks its checksums; {remedy}")
+    return Bundle(folder, fields, checksums, remedy)
 
 
-def read_versioned(path: Path, form: Format) -> dict[str, Any]:
+def write_versioned(path: Path, form: Format, fields: Mapping[str, Any]) -> None:
+    content = {**form.header, **fields}
+    write_json(path, content | {"checksum": _seal(content)} if form.sealed else content)
+
+
+def read_versioned(path: Path, form: Format, remedy: str = _REMEDY) -> dict[str, Any]:
     """A JSON file's fields, without the header that names its format."""
-    fields = read_json(path)
-    name, version = fields.pop("format", None), fields.pop("version", None)
-    if name != form.name:
-        raise RnadError(f"{path} is not of a {form.name}: it names another format")
-    if type(version) is not int or version < 1:
-        raise RnadError(f"{path} lacks its version; {_REMEDY}")
-    if version > form.version:
+    fields = read_json(path, remedy)
+    name, version = fields.get("format"), fields.get("version")
+    if name == form.name and type(version) is int and version > form.version:
         raise RnadError(
             f"{path} is of a {form.name} of version {version}, and this release reads up to "
             f"{form.version}; upgrade rnad-pipeline"
         )
-    return fields
+    if is_damaged(fields):
+        raise RnadError(f"{path} is damaged, or was edited; {remedy}")
+    if name != form.name:
+        raise RnadError(f"{path} is not of a {form.name}: it names another format")
+    if type(version) is not int or version < 1:
+        raise RnadError(f"{path} lacks its version; {remedy}")
+    return {key: x for key, x in fields.items() if key not in ("format", "version", "checksum")}
+
+
+def is_damaged(content: Mapping[str, Any]) -> bool:
+    """Whether sealed JSON differs from what was written."""
+    return "checksum" in content and content["checksum"] != _seal(content)
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def first_mismatch(folder: Path, checksums: Mapping[str, str]) -> Path | None:
+    """The first of the files, named by their paths in `folder`, that is missing or differs."""
+    for name, wanted in checksums.items():
+        if not (path := folder / name).is_file() or checksum(path.read_bytes()) != wanted:
+            return path
+    return None
 
 
 def flatten(tree: Any) -> Arrays:
@@ -116,13 +148,13 @@ def unflatten(template: _Tree, arrays: Arrays) -> _Tree:
     return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in leaves])
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, remedy: str = _REMEDY) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, dict):
-        raise RnadError(f"{path} is cut short or damaged; {_REMEDY}")
+        raise RnadError(f"{path} is cut short or damaged; {remedy}")
     return content
 
 
@@ -135,13 +167,23 @@ def write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     staged = path.with_name(f".{path.name}.partial")
     try:
-        with staged.open("wb") as file:
+        with naming(path), staged.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         staged.replace(path)
     finally:
         staged.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error from a write, such as that of a full disk, names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(path)
+        raise
 
 
 @contextlib.contextmanager
@@ -160,6 +202,10 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         folder.rename(retired)
     staged.rename(folder)
     shutil.rmtree(retired, ignore_errors=True)
+
+
+def _seal(content: Mapping[str, Any]) -> str:
+    return checksum(json.dumps({k: x for k, x in content.items() if k != "checksum"}).encode())
 
 
 def _name(path: Any) -> str:

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pipeline.artifacts.keys import checkpoint_digest, digest
+from pipeline.artifacts.keys import Key, collect_key, digest
 from pipeline.results.tables import write_rows
 from pipeline.study import Study
 from pipeline.study.loading import players_of
-from rnad_core import extensions, storage
-from rnad_core.agents.baselines.catalog import BASELINES
+from pipeline.study.named_files import files_in_game
+from rnad_core import storage
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
@@ -22,8 +22,8 @@ from rnad_core.rollout.decisions import CUT, Decisions
 from rnad_core.settings import plain
 from rnad_core.types import Deals, View
 
-FORMAT = storage.Format("collected set", 1)
-DEALS_FORMAT = storage.Format("set of deals", 1)
+FORMAT = storage.Format("collected set", 1, sealed=True)
+DEALS_FORMAT = storage.Format("set of deals", 1, sealed=True)
 
 _Record = TypeVar("_Record")
 
@@ -37,10 +37,11 @@ def write_collected(
     if isinstance(game, TreeGame):
         files["tree"] = storage.flatten(game.exact.tree)
     with storage.replacing_folder(study.layout.collected(name)) as folder:
-        storage.write_bundle(folder, FORMAT, _origin(study, name), files)
+        origin = _origin(study, name) | {"key": plain(collect_key(study, name))}
+        storage.write_bundle(folder, FORMAT, origin, files)
         drawn = {"deals": storage.flatten({"deals": deals})}
-        storage.write_bundle(folder / "deals", DEALS_FORMAT, _deals_origin(study, name), drawn)
         _write_table(folder / "trajectories.csv", decisions, game.info.even_payoff)
+        storage.write_bundle(folder / "deals", DEALS_FORMAT, deals_origin(study, name), drawn)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,15 +51,30 @@ class Collected:
     study: Study
     name: str
     bundle: storage.Bundle
+    key: Key
 
     @classmethod
     def open(cls, study: Study, name: str) -> "Collected":
-        folder = study.layout.collected(name)
-        return cls(study, name, _open_current(folder, FORMAT, _origin(study, name), name))
+        bundle, wanted = _open(study.layout.collected(name), FORMAT, name), collect_key(study, name)
+        key = Key(**bundle.fields.get("key", {}))
+        if "key" not in bundle.fields and _keyless_origin_holds(bundle.fields, study, name):
+            key = Key(wanted.settings, wanted.files)
+        wanted.require(key, f"{bundle.folder} was made", bundle.remedy)
+        return cls(study, name, bundle, key)
+
+    def digest(self, *, games: bool) -> str:
+        """Of the tree and the probes, and with `games` of the trajectories too."""
+        sums = self.bundle.checksums
+        return digest({file: x for file, x in sums.items() if games or file != "trajectories"})
 
     @property
-    def checksum(self) -> str:
+    def manifest_digest(self) -> str:
+        """By which the runs of release 0.1.0 name their data."""
         return digest([self.bundle.fields, self.bundle.checksums])
+
+    def require_whole(self) -> None:
+        for file in self.bundle.checksums:
+            self.bundle.content(file)
 
     def game(self) -> AnyGame:
         tree = self._record(Tree, "tree") if "tree" in self.bundle.checksums else None
@@ -74,43 +90,46 @@ class Collected:
         return Decisions(view=view, **arrays)
 
     def deals(self) -> Any:
-        origin = _deals_origin(self.study, self.name)
-        bundle = _open_current(self.bundle.folder / "deals", DEALS_FORMAT, origin, self.name)
+        bundle = _open(self.bundle.folder / "deals", DEALS_FORMAT, self.name)
+        if bundle.fields != deals_origin(self.study, self.name):
+            raise RnadError(f"{bundle.folder} was made with other settings; {bundle.remedy}")
         return bundle.arrays("deals")["deals"]
 
     def _record(self, kind: Callable[..., _Record], file: str) -> _Record:
         return kind(**self.bundle.arrays(file))
 
 
-def player_digests(study: Study, name: str) -> dict[str, str]:
-    """A checkpoint goes by its content, and a baseline by its name."""
-    players = players_of(study.games[name], study.layout.root)
-    return {
-        role: x if x in BASELINES else checkpoint_digest(Path(x)) for role, x in players.items()
-    }
-
-
-def _origin(study: Study, name: str) -> dict[str, Any]:
-    entry = study.games[name]
-    collect = plain(entry.collect) | player_digests(study, name)
-    modules = {"modules": sorted(extensions.loaded().values())} if study.modules else {}
-    return {"game": plain(entry.settings), "collect": collect, **modules}
-
-
-def _deals_origin(study: Study, name: str) -> dict[str, Any]:
+def deals_origin(study: Study, name: str) -> dict[str, Any]:
     evaluate = study.games[name].evaluate
     return {"games_per_pair": evaluate.games_per_pair, "seed": evaluate.seed}
 
 
-def _open_current(
-    folder: Path, form: storage.Format, origin: dict[str, Any], name: str
-) -> storage.Bundle:
-    if not folder.exists():
+def _origin(study: Study, name: str) -> dict[str, Any]:
+    """For whoever reads the manifest. A checkpoint goes by its manifest's digest."""
+    entry = study.games[name]
+    players = {
+        role: digest(storage.read_json(path)) if path.is_file() else Path(agent).name
+        for role, agent in players_of(entry, study.layout.root).items()
+        if (path := Path(agent, storage.MANIFEST))
+    }
+    return {"game": plain(entry.settings), "collect": plain(entry.collect) | players}
+
+
+def _keyless_origin_holds(stored: dict[str, Any], study: Study, name: str) -> bool:
+    """Release 0.1.0 stored the settings and the modules' checksums, and nothing of other files."""
+    root, now = study.layout.root, _origin(study, name)
+    modules = sorted(storage.checksum((root / file).read_bytes()) for file in study.modules)
+    return (
+        all(stored.get(part, {"": ""}).items() <= now[part].items() for part in now)
+        and stored.get("modules", []) == modules
+        and not files_in_game(study.games[name].name, root)
+    )
+
+
+def _open(folder: Path, form: storage.Format, name: str) -> storage.Bundle:
+    if not (folder / storage.MANIFEST).exists():
         raise RnadError(f"nothing is collected for {name}; run `rnad collect {name}` first")
-    bundle = storage.open_bundle(folder, form)
-    if bundle.fields != origin:
-        raise RnadError(f"{folder} was made with other settings; run `rnad collect {name}` again")
-    return bundle
+    return storage.open_bundle(folder, form, f"run `rnad collect {name}` again")
 
 
 def _write_table(path: Path, decisions: Decisions, even_payoff: float) -> None:

@@ -1,31 +1,218 @@
-"""Hashes of what a result depends on: settings, code and library versions."""
+"""A result's key: all that can change the result, and nothing else.
 
+A key is computed from the study alone, so the check stage can stamp it for DVC before any work.
+A result stores its key, and is compared with the present one whenever it is read.
+"""
+
+import dataclasses
 import functools
 import hashlib
 import importlib.metadata
 import json
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import rnad_core
-from rnad_core import extensions
-from rnad_core.storage import MANIFEST, read_json
+from pipeline.artifacts import code
+from pipeline.artifacts.sources import matching_seed, source_runs
+from pipeline.study import Run, Study
+from pipeline.study.named_files import files_in_game, files_in_settings
+from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.agents.catalog import split_search
+from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.games.catalog import OWN_GAMES, describe
+from rnad_core.games.text.spec import short_name
+from rnad_core.learners.catalog import LEARNERS
+from rnad_core.networks.catalog import NETWORKS
+from rnad_core.settings import flattened, plain
+from rnad_core.storage import MANIFEST, checksum, read_json
+from rnad_core.types import GameInfo
 
-_PIPELINE = Path(__file__).parents[1]
-_CORE = Path(rnad_core.__file__).parent
-_NUMERIC_LIBRARIES = ("flax", "jax", "jaxlib", "mctx", "numpy", "open_spiel", "optax", "scipy")
-_TRAINING_MODULES = (
-    "collect",
-    "artifacts/collected",
-    "study/loading",
-    "study/schema",
-    "artifacts/seed_run",
-    "artifacts/sources",
-    "study/__init__",
-    "results/tables",
-    "train",
-    "artifacts/trained",
+COLLECT = ("pipeline.collect.collect",)
+TRAIN = (
+    "pipeline.artifacts.collected.Collected",
+    "pipeline.artifacts.seed_run.SeedRun",
+    "pipeline.artifacts.seed_run.make_trainer",
 )
+EVALUATE = ("pipeline.evaluate.evaluate",)
+REPORT = ("pipeline.report.figures.draw", "pipeline.report.pages.write_pages")
+"""Where the code of each stage starts."""
+
+NUMERIC = ("flax", "jax", "jaxlib", "mctx", "numba", "numpy", "open_spiel", "optax", "scipy")
+_WITHOUT_EFFECT = ("workers", "device")
+"""Keys of a run. In place of `device`, the kind of device that it selects counts."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Key:
+    settings: str = ""
+    """A digest of the resolved settings, in which a checkpoint stands for its content."""
+    files: dict[str, str] = dataclasses.field(default_factory=dict)
+    """A digest of each of the user's files that the result reads."""
+    code: str = ""
+    """A digest of our code that it uses."""
+    versions: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def software(self) -> str:
+        return digest([self.code, self.versions])
+
+    def require(self, stored: "Key", made: str, remedy: str) -> None:
+        """Refuses a result that came from other inputs, and warns if it came from other software.
+
+        `made` begins the sentence, as in "main was trained".
+        """
+        if stored.settings != self.settings:
+            raise RnadError(f"{made} with other settings or checkpoints; {remedy}")
+        for name, _ in sorted(stored.files.items() ^ self.files.items()):
+            raise RnadError(f"{made} before {name} changed; {remedy}")
+        if stored.software != self.software:
+            advice = f"{made} by other code or library versions; `dvc repro` renews it"
+            warnings.warn(advice, RnadWarning, stacklevel=1)
+
+
+def collect_key(study: Study, game: str) -> Key:
+    """Of the trajectories, the probes and the tree."""
+    return _key(study, game, COLLECT, _collection(study, game))
+
+
+def run_key(study: Study, run: Run) -> Key:
+    """Of each seed of a run, apart from the kind of device.
+
+    Training is repeatable, so the key of a run that this one starts from stands for its weights.
+    """
+    collection = _collection(study, run.game)
+    if not run.settings.offline_updates:
+        del collection["episodes"]
+    settings = {key: x for key, x in plain(run.settings).items() if key not in _WITHOUT_EFFECT}
+    sources = {source.name: run_key(study, source) for source in source_runs(study, run)}
+    for role in ("start_from", "opponent"):
+        if source := study.runs.get(settings[role]):
+            stand_ins = {seed: matching_seed(source, seed) for seed in run.seeds}
+            others = [pair for pair in sorted(stand_ins.items()) if pair[0] != pair[1]]
+            settings[role] = [sources[source.name].settings, others]
+        else:
+            settings[role] = _agent(study, settings[role])
+    named = files_in_settings(settings, study.layout.root)
+    return _key(study, run.game, TRAIN, [settings, collection], sources.values(), named)
+
+
+def evaluation_key(study: Study, game: str) -> Key:
+    """Of a game's summary and tables."""
+    settings, runs = study.games[game].evaluate, study.runs_of(game)
+    guests = [[name, _checkpoint(study.layout.root / x)] for name, x in settings.guests.items()]
+    keys = [run_key(study, run) for run in runs]
+    entrants = [[run.name, run.seeds, key.settings] for run, key in zip(runs, keys, strict=True)]
+    # What the entrants are made of selects the code that plays them.
+    kinds = [run.settings.network.kind for run in runs] + [*NETWORKS] * bool(settings.exploit)
+    content = [plain(settings) | {"guests": guests}, entrants, sorted(set(kinds))]
+    return _key(study, game, EVALUATE, content, keys)
+
+
+def report_key() -> Key:
+    templates = sorted((Path(__file__).parents[1] / "report").rglob("*.jinja"))
+    used = [
+        code.used_code(frozenset(REPORT), frozenset()),
+        [file.read_text(encoding="utf-8") for file in templates],
+    ]
+    return Key(code=digest(used), versions=versions("matplotlib", "pandas"))
+
+
+def _key(
+    study: Study,
+    game: str,
+    entry_points: Iterable[str],
+    settings: Any,
+    sources: Iterable[Key] = (),
+    named: Mapping[str, Path] = {},
+) -> Key:
+    given = study.games[game].settings
+    info = describe(given)
+    resolved = {"backend": info.backend, "input": info.signature.input, "max_histories": None}
+    content = [plain(given) | resolved, settings]
+
+    chosen = _words(content)
+    modules = [module for module in study.own_modules if module.serves(chosen)]
+    chosen = chosen.union(*(module.words for module in modules))
+    modules = [module for module in study.own_modules if module.serves(chosen)]
+    uses = {name for module in modules for name in module.uses}
+    homes = (f"rnad_core.learners.{name}" for name in chosen.intersection(LEARNERS))
+    learners = (module for home in homes for module in code.modules_of(home))
+    entries = frozenset([*OWN_GAMES, *LEARNERS, *NETWORKS, *BASELINES]) & chosen
+    idle = () if modules else _other_families(info)
+    used = code.used_code(frozenset([*entry_points, *uses, *learners]), entries, idle)
+
+    paths = files_in_game(given.name, study.layout.root) | dict(named)
+    files = {name: checksum(path.read_bytes())[:16] for name, path in paths.items()}
+    files |= {name: digest(text) for module in modules for name, text in module.texts.items()}
+    libraries = versions(*NUMERIC) | _libraries_behind(uses)
+    codes = [digest(used)]
+    for source in sources:
+        files, libraries = files | source.files, libraries | source.versions
+        codes.append(source.code)
+    return Key(digest(content), dict(sorted(files.items())), digest(codes), libraries)
+
+
+def _other_families(game: GameInfo) -> tuple[str, ...]:
+    """The packages of games that are in no catalogue of ours, if this game is none of theirs."""
+    phantom = ("rnad_core.games.phantom.", "rnad_core.solvers.phantom.")
+    if short_name(game.name) in OWN_GAMES:
+        return (*phantom, "rnad_core.games.openspiel.")
+    return () if game.ported else phantom
+
+
+def _collection(study: Study, game: str) -> dict[str, Any]:
+    settings = plain(study.games[game].collect)
+    return settings | {role: _agent(study, settings[role]) for role in ("teacher", "opponent")}
+
+
+def _agent(study: Study, given: str | None) -> Any:
+    """A baseline goes by its name, and a checkpoint by its content."""
+    if given is None:
+        return None
+    path, simulations = split_search(str(study.layout.root / given))
+    name = given.rpartition("+")[0] if simulations else given
+    return [name.lower() if name.lower() in BASELINES else _checkpoint(Path(path)), simulations]
+
+
+def _checkpoint(folder: Path) -> list[str]:
+    """The manifest holds the weights' checksum, and names the network."""
+    manifest = read_json(folder / MANIFEST)
+    return [digest(manifest), manifest["network"]["kind"]]
+
+
+def _words(content: Any) -> set[str]:
+    """Those in the values. They include the name of every catalogue entry that is asked for."""
+    if isinstance(content, str):
+        return set(re.findall(r"\w+", content.lower()))
+    values = flattened(content).values() if isinstance(content, dict) else content
+    return set().union(*map(_words, values)) if isinstance(values, Iterable) else set()
+
+
+def _libraries_behind(names: Iterable[str]) -> dict[str, str]:
+    """The versions of the installed libraries that a user's modules import."""
+    packages = {name.partition(".")[0] for name in names} - {"", "pipeline", "rnad_core"}
+    packages -= {*NUMERIC, "pyspiel", "jaxtyping", *sys.stdlib_module_names}
+    found = _distributions() if packages else {}
+    return versions(*sorted({x for package in packages for x in found.get(package, ())}))
+
+
+_distributions = functools.cache(importlib.metadata.packages_distributions)
+
+
+def versions(*libraries: str) -> dict[str, str]:
+    return {library: _version(library) for library in libraries}
+
+
+@functools.cache
+def _version(library: str) -> str:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
 
 
 def digest(content: Any) -> str:
@@ -33,52 +220,8 @@ def digest(content: Any) -> str:
 
 
 def folder_digest(folder: Path) -> str:
-    return digest(
-        {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files_in(folder)}
-    )
-
-
-def checkpoint_digest(folder: Path) -> str:
-    """The manifest holds the weights' checksum."""
-    return digest(read_json(folder / MANIFEST))
+    return digest({file.name: checksum(file.read_bytes()) for file in files_in(folder)})
 
 
 def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.is_file())
-
-
-def training_code() -> dict[str, Any]:
-    """All that can change the bytes of collect and train. Report and tracking code cannot."""
-    ours, modules = _our_training_code(), sorted(extensions.loaded().values())
-    return ours | {"code": digest([ours["code"], modules])} if modules else ours
-
-
-@functools.cache
-def _our_training_code() -> dict[str, Any]:
-    sources = _sources(_CORE)
-    sources |= {name: _text(_PIPELINE / f"{name}.py") for name in _TRAINING_MODULES}
-    return {"code": digest(sources), "versions": versions(*_NUMERIC_LIBRARIES)}
-
-
-def reporting_code() -> dict[str, Any]:
-    code = digest([training_code(), _sources(_PIPELINE)])
-    return {"code": code, "versions": versions("matplotlib", "pandas")}
-
-
-def versions(*libraries: str) -> dict[str, str]:
-    found = {}
-    for library in libraries:
-        try:
-            found[library] = importlib.metadata.version(library)
-        except importlib.metadata.PackageNotFoundError:
-            found[library] = "not installed"
-    return found
-
-
-def _sources(package: Path) -> dict[str, str]:
-    files = [*package.rglob("*.py"), *package.rglob("*.jinja")]
-    return {file.relative_to(package).as_posix(): _text(file) for file in files}
-
-
-def _text(file: Path) -> str:
-    return file.read_text(encoding="utf-8")

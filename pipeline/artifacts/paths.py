@@ -33,6 +33,10 @@ class Layout:
         """State that must outlive a stage, which DVC's outputs do not: it deletes them first."""
         return (self.sweep or self._results) / ".rnad"
 
+    def attempts(self, run: str) -> Path:
+        """Holds a folder for each training key that the run has had."""
+        return self.work / "runs" / run
+
     def collected(self, game: str) -> Path:
         return self._results / "artifacts" / "collect" / game
 
@@ -67,6 +71,10 @@ class SeedFiles:
     @property
     def final(self) -> Path:
         return self.folder / "final"
+
+    @property
+    def seal(self) -> Path:
+        return self.folder / "checksums.json"
 
     @property
     def checkpoints(self) -> Path:

@@ -5,19 +5,51 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
+from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
+from pipeline.artifacts.seals import seal
+from pipeline.artifacts.sources import matching_seed
 from pipeline.cli.interrupts import Stop
 from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import read_numbers, write_table
-from rnad_core.agents.checkpoint import read_manifest, save_checkpoint
+from pipeline.study import Run
+from pipeline.study.loading import locate
+from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.checkpoint import load_agent, read_manifest, save_checkpoint
 from rnad_core.errors import RnadError
+from rnad_core.evaluation.monitor import Monitor
 from rnad_core.training.loop import Progress, Row, Trainer
 from rnad_core.training.resume import load_progress, save_progress
 
-_SECONDS_PER_STRETCH = 0.5
+_SECONDS_PER_CHUNK = 0.5
 """How long Ctrl-C and the progress bar may have to wait."""
 _SECONDS_BETWEEN_SAVES = 10
+
+Start: TypeAlias = Callable[[int], Progress]
+"""Takes a seed, and gives its state before the first update."""
+
+
+def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tuple[Trainer, Start]:
+    """`sources` has the folders of the runs that this one takes agents from."""
+    settings, study, game = run.settings, collected.study, collected.game()
+    monitor = Monitor(game, settings.monitor_games, collected.probes())
+    decisions = collected.decisions() if settings.offline_updates else None
+    trainer = Trainer(game, settings, monitor, decisions)
+
+    def source(name: str, seed: int) -> str:
+        if name not in sources:
+            return locate(name, study.layout.root)
+        files = SeedFiles.under(sources[name], matching_seed(study.runs[name], seed))
+        return str(files.final.absolute())
+
+    def start(seed: int) -> Progress:
+        weights = settings.start_from and load_agent(source(settings.start_from, seed)).weights
+        opponent = make_agent(source(settings.opponent, seed), game) if settings.opponent else None
+        return trainer.start(seed, weights or None, opponent)
+
+    return trainer, start
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +80,7 @@ class SeedRun:
                 show(progress.update, headline(progress.rows[-1]))
                 stop.raise_if_requested(f"{self.label} is saved at update {progress.update}")
         save_checkpoint(self.files.final, *trainer.checkpoint(progress, final=True))
+        seal(self.files)
         shutil.rmtree(self.states)
 
     def _first_progress(self) -> Progress:
@@ -91,19 +124,17 @@ def headline(row: Row) -> str:
 
 
 class _Pace:
-    """Sizes each stretch of updates by the clock. The weights do not depend on the sizes."""
+    """Sizes each chunk of updates by the clock. The weights do not depend on the sizes."""
 
     def __init__(self) -> None:
-        self._stretch, self._compiled = 1, False
+        self._chunk, self._compiled = 1, False
         self._seconds, self._decisions = 0.0, 0
 
     def advance(self, trainer: Trainer, progress: Progress) -> Progress:
         started = time.perf_counter()
-        after = trainer.advance(progress, self._stretch)
+        after = trainer.advance(progress, self._chunk)
         seconds = time.perf_counter() - started
-        self._stretch = max(
-            1, int(_SECONDS_PER_STRETCH * (after.update - progress.update) / seconds)
-        )
+        self._chunk = max(1, int(_SECONDS_PER_CHUNK * (after.update - progress.update) / seconds))
         if self._compiled:
             self._seconds += seconds
             self._decisions += after.decisions - progress.decisions

@@ -1,19 +1,22 @@
-"""`run.json`, which says what a run's folder was trained from."""
+"""`run.json`, which says what a folder of seeds was trained from."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import Any
 
-import jax
-
-from pipeline.artifacts.keys import digest, training_code
-from pipeline.artifacts.sources import sources_digest
+from pipeline.artifacts.collected import Collected
+from pipeline.artifacts.keys import Key, digest, run_key
+from pipeline.artifacts.paths import SeedFiles
+from pipeline.artifacts.seals import damaged_file
+from pipeline.artifacts.sources import learns_offline, source_runs
 from pipeline.study import Run, Study
 from rnad_core import storage
-from rnad_core.errors import Blame, RnadError
+from rnad_core.errors import RnadError
 from rnad_core.settings import parse, plain
+from rnad_core.training.placement import Placement
 
-FORMAT = storage.Format("run record", 1)
+FORMAT = storage.Format("run record", 1, sealed=True)
 _FILE = "run.json"
 
 
@@ -26,77 +29,146 @@ class RunRecord:
     game: dict[str, Any]
     settings: dict[str, Any]
     sources: str
+    """A digest of the kinds of device that trained the runs which this one takes agents from."""
     collected: str
+    """A digest of the collected files that the run reads."""
     code: str
     versions: dict[str, str]
     device: str
+    inputs: str = ""
+    """The settings' digest in the run's key. Release 0.1.0 stored none, and sealed no seed."""
+    files: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study, run: Run, collected: str) -> "RunRecord":
+    def of(cls, study: Study, run: Run, collected: Collected) -> "RunRecord":
+        key = run_key(study, run)
         return cls(
-            **_wanted(study, run),
-            collected=collected,
-            device=_device(run.settings.device),
-            **training_code(),
+            name=run.name,
+            game_key=run.game,
+            seeds=run.seeds,
+            variant=run.settings.variant_label(),
+            game=plain(study.games[run.game].settings),
+            settings=plain(run.settings),
+            sources=digest(source_devices(study, run)),
+            collected=collected.digest(games=learns_offline(study, run)),
+            code=key.code,
+            versions=key.versions,
+            device=device_kind(study, run) or _placed(run),
+            inputs=key.settings,
+            files=key.files,
         )
+
+    @property
+    def key(self) -> Key:
+        return Key(self.inputs, self.files, self.code, self.versions)
 
     @property
     def training_key(self) -> str:
         """Equal keys give equal weights, seed for seed, so work under one key is never repeated."""
-        return digest([self.settings, self.sources, self.collected, self.code, self.versions])
+        if not self.inputs:
+            return digest([self.settings, self.sources, self.collected, self.code, self.versions])
+        return digest([plain(self.key), self.collected, self.device, self.sources])
 
     @property
     def identity(self) -> str:
         """One MLflow run stands for each identity."""
         return digest([self.training_key, self.name, self.game_key, self.seeds, self.device])
 
-    def changes_since(self) -> list[str]:
+    def changes_since(self, study: Study) -> list[str]:
         """How this machine differs from the one that trained the run."""
+        run = study.runs[self.name]
+        here = run_key(study, run)
         then = {"the code": self.code, "the device": self.device, **self.versions}
-        here = training_code()
-        now = {
-            "the code": here["code"],
-            "the device": _device(self.settings.get("device", "auto")),
-            **here["versions"],
-        }
+        now = {"the code": here.code, "the device": _placed(run), **here.versions}
         return [f"{k} was {then.get(k)} and is {v}" for k, v in now.items() if then.get(k) != v]
 
 
-def _device(wanted: str) -> str:
-    return str(jax.devices("cpu" if wanted == "cpu" else None)[0].device_kind)
+def device_kind(study: Study, run: Run) -> str | None:
+    """The kind that the run would train on here. If it cannot train here, that which trained it.
+
+    So a cluster's login node can go on with what the cluster's GPUs have finished.
+    """
+    with contextlib.suppress(RnadError):
+        return _placed(run)
+    key, attempts = run_key(study, run), study.layout.attempts(run.name).glob(f"*/{_FILE}")
+    latest = sorted(attempts, key=lambda file: -file.stat().st_mtime_ns)
+    for folder in (study.layout.trained(run.game, run.name), *(file.parent for file in latest)):
+        record = find_record(folder)
+        is_finished = all(SeedFiles.under(folder, seed).seal.exists() for seed in run.seeds)
+        if record and record.key == key and is_finished:
+            return record.device
+    return None
+
+
+def source_devices(study: Study, run: Run) -> list[Any]:
+    return [[device_kind(study, x), source_devices(study, x)] for x in source_runs(study, run)]
+
+
+def _placed(run: Run) -> str:
+    return str(Placement.of(run.settings).home.device_kind)
 
 
 def write_record(folder: Path, record: RunRecord) -> None:
-    storage.write_json(folder / _FILE, FORMAT.header | plain(record))
+    storage.write_versioned(folder / _FILE, FORMAT, plain(record))
 
 
-def is_current(folder: Path, record: RunRecord) -> bool:
-    """Whether the folder holds this very run."""
-    return (folder / _FILE).is_file() and storage.read_versioned(folder / _FILE, FORMAT) == plain(
-        record
-    )
+def find_record(folder: Path) -> RunRecord | None:
+    """A folder's record, whatever it was trained from. None, if it is missing or damaged."""
+    try:
+        return _read(folder / _FILE, "")
+    except (FileNotFoundError, NotADirectoryError, RnadError):
+        return None
 
 
-def read_record(study: Study, run: Run) -> RunRecord:
-    """The record of a finished run, which must have been trained as `params.yaml` now says."""
-    path = study.layout.trained(run.game, run.name) / _FILE
-    if not path.is_file():
-        raise RnadError(f"{run.name} is not trained; run `rnad train {run.name}` first")
-    fields = storage.read_versioned(path, FORMAT)
-    with Blame(str(path)):
-        record = parse(RunRecord, fields)
-    if any(getattr(record, name) != value for name, value in _wanted(study, run).items()):
-        raise RnadError(f"{run.name} was trained with other settings; run `rnad train {run.name}`")
+def read_record(study: Study, run: Run, *, whole: bool = True) -> RunRecord:
+    """The record of a finished run, which must have been trained as the study now says.
+
+    With `whole`, every file of its seeds must also match its checksum.
+    """
+    folder, remedy = study.layout.trained(run.game, run.name), f"run `rnad train {run.name}`"
+    if not (folder / _FILE).is_file():
+        raise RnadError(f"{run.name} is not trained; {remedy} first")
+    record, key = _read(folder / _FILE, remedy), run_key(study, run)
+    stored = record.key
+    if not record.inputs and _agree(record, study, run):
+        stored = dataclasses.replace(key, code=record.code, versions=record.versions)
+    if set(record.seeds) != set(run.seeds):
+        raise RnadError(f"{run.name} was trained with other seeds; {remedy}")
+    key.require(stored, f"{run.name} was trained", remedy)
+    for seed in run.seeds if whole and record.inputs else ():
+        if file := damaged_file(SeedFiles.under(folder, seed)):
+            raise RnadError(f"{file} is missing, cut short or damaged; {remedy}")
     return record
 
 
-def _wanted(study: Study, run: Run) -> dict[str, Any]:
-    return {
-        "name": run.name,
-        "game_key": run.game,
-        "seeds": run.seeds,
-        "variant": run.settings.variant_label(),
-        "game": plain(study.games[run.game].settings),
-        "settings": plain(run.settings),
-        "sources": sources_digest(study, run),
-    }
+def require_data(record: RunRecord, collected: Collected) -> None:
+    """Refuses a run that did not read the files that are collected now."""
+    study = collected.study
+    reads_games = learns_offline(study, study.runs[record.name])
+    if record.collected not in (collected.digest(games=reads_games), collected.manifest_digest):
+        raise RnadError(
+            f"{record.name} was trained on other collected data; run `rnad train {record.name}`"
+        )
+
+
+def weights_digest(study: Study, run: Run) -> str | None:
+    """Changes with any file of the run's seeds. None, if they are not on this machine."""
+    folder = study.layout.trained(run.game, run.name)
+    seals = [SeedFiles.under(folder, seed).seal for seed in run.seeds]
+    if not all(seal.is_file() for seal in seals):
+        return None
+    return digest([storage.checksum(seal.read_bytes()) for seal in seals])
+
+
+def _read(path: Path, remedy: str) -> RunRecord:
+    fields = storage.read_versioned(path, FORMAT, remedy)
+    try:
+        return parse(RunRecord, fields)
+    except RnadError:
+        raise RnadError(f"{path} is damaged; {remedy}") from None
+
+
+def _agree(record: RunRecord, study: Study, run: Run) -> bool:
+    """For a record with no key: whether the settings that both releases know are the same."""
+    pairs = (record.settings, run.settings), (record.game, study.games[run.game].settings)
+    return all(plain(now).get(key, x) == x for then, now in pairs for key, x in then.items())

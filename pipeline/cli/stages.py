@@ -30,7 +30,7 @@ def check(
     stamp: Annotated[bool, typer.Option("--stamp", hidden=True)] = False,
 ) -> None:
     """Check a params file, and print it with its defaults."""
-    from pipeline.check import check_own_games, write_stamps
+    from pipeline.check import check_own_games, warn_of_dvcs_traps, write_stamps
     from pipeline.results.entrants import check_custom_agents
     from pipeline.study.loading import load_study
     from pipeline.study.params_file import to_yaml
@@ -38,6 +38,7 @@ def check(
     study = load_study(file)
     check_own_games(study)
     check_custom_agents(study)
+    warn_of_dvcs_traps(file)
     if stamp:
         write_stamps(study)
     if as_json:
@@ -61,7 +62,9 @@ def train(
     runs: Runs = None,
     params: ParamsFile = PARAMS,
     tracking: Tracking = True,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Discard the run's saved work.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Train every seed from the start.")
+    ] = False,
     distributed: Annotated[
         bool, typer.Option("--distributed", help="Join the other tasks of a Slurm or MPI job.")
     ] = False,
@@ -141,9 +144,12 @@ def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Fail if a result misses its threshold."""
     from pipeline.cli.terminal import print_table
     from pipeline.gate import COLUMNS, judge
+    from pipeline.results.summary import require_present_software
     from pipeline.study.loading import load_study
 
     study = load_study(params)
+    for game in dict.fromkeys(study.runs[entry.run].game for entry in study.gates):
+        require_present_software(study, game)
     verdicts = judge(study, study.gates)
     failed = [verdict for verdict in verdicts if not verdict.passed]
     if as_json:
@@ -156,4 +162,27 @@ def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
         raise RnadError(f"{len(failed)} of {len(verdicts)} results missed their gates")
 
 
-COMMANDS = (init, check, collect, train, evaluate, report, track, gate)
+def clean(
+    params: ParamsFile = PARAMS,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete it without asking.")] = False,
+) -> None:
+    """List the training that the study no longer uses, and delete it."""
+    from pipeline.artifacts.leftovers import delete, leftovers
+    from pipeline.cli.terminal import print_table
+    from pipeline.study.loading import load_study
+
+    study = load_study(params)
+    if not (found := leftovers(study)):
+        print("There is nothing to delete.")
+        return
+    rows = [[str(x.folder), str(x.finished_seeds), f"{x.size / 1e6:,.1f}", x.reason] for x in found]
+    print_table(["folder", "finished seeds", "MB", "why"], rows)
+    if not (yes or (sys.stdin.isatty() and typer.confirm("Delete these for good?"))):
+        print("Nothing was deleted. `rnad clean --yes` deletes these.")
+        return
+    for leftover in found:
+        delete(study, leftover)
+    print("Deleted.")
+
+
+COMMANDS = (init, check, collect, train, evaluate, report, track, gate, clean)

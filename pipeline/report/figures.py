@@ -16,7 +16,8 @@ from pipeline.artifacts.keys import folder_digest
 from pipeline.report.sections import RETURNS
 from pipeline.results.summary import read_summary
 from pipeline.study import Study
-from rnad_core.storage import write_file, write_json
+from rnad_core.errors import RnadError
+from rnad_core.storage import read_json, write_file, write_json
 
 FIGURES = {
     "curves.png": "Learning curves",
@@ -49,6 +50,15 @@ def draw(study: Study, game: str) -> None:
     _save(_head_to_head(summary), folder / "head_to_head.png")
     _save(_ratings(summary), folder / "ratings.png")
     write_json(study.layout.drawn(game), {"digest": folder_digest(folder)})
+
+
+def is_drawn(study: Study, game: str) -> bool:
+    """Whether the figures are whole, and were drawn from the tables that are there now."""
+    try:
+        stamp = read_json(study.layout.drawn(game))
+    except (FileNotFoundError, RnadError):
+        return False
+    return stamp == {"digest": folder_digest(study.layout.report(game))}
 
 
 def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:

@@ -9,10 +9,9 @@ import jinja2
 from pipeline import gate
 from pipeline.cli.terminal import say
 from pipeline.report import sections
-from pipeline.report.figures import FIGURES
+from pipeline.report.figures import FIGURES, draw, is_drawn
 from pipeline.results.summary import read_summary
 from pipeline.study import Study
-from rnad_core.errors import RnadError
 from rnad_core.storage import write_file
 
 _PAGES = ("index.html", "README.md")
@@ -44,6 +43,9 @@ def write_pages(study: Study) -> None:
 
 def _section(study: Study, game: str) -> dict[str, Any]:
     summary = read_summary(study, game)
+    if not is_drawn(study, game):
+        say(f"{game}: the figures do not match the tables, so they are drawn again")
+        draw(study, game)
     return {
         "key": game,
         "text": " ".join([f"{summary['game']}.", *sections.sentences(summary)]),
@@ -67,8 +69,6 @@ def _gates(study: Study) -> sections.Table:
 
 def _figure(study: Study, game: str, file: str, title: str) -> dict[str, str]:
     path = study.layout.report(game) / file
-    if not path.is_file():
-        raise RnadError(f"{path} is missing; run `rnad report` to draw it")
     return {"file": file, "title": title, "base64": base64.b64encode(path.read_bytes()).decode()}
 
 

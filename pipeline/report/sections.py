@@ -47,10 +47,14 @@ class Table(NamedTuple):
 
 def sentences(summary: dict[str, Any]) -> list[str]:
     if summary["players"] == 1:
-        how = f"means over {summary['games']:,} episodes" if summary["games"] else "exact"
-        return [
-            f"Returns are {how}: of each agent's own policy, and of its likeliest actions (greedy)."
-        ]
+        said = ["Returns are of each agent's own policy, and of its likeliest actions (greedy)."]
+        sampled = [name for name, x in summary["agents"].items() if x["method"] == "sampled"]
+        if not sampled:
+            return [*said, "They are exact."]
+        how = f"means over {summary['games']:,} episodes"
+        if len(sampled) == len(summary["agents"]):
+            return [*said, f"They are {how}."]
+        return [*said, f"Those of {', '.join(sampled)} are {how}, and the others are exact."]
     if summary["method"] == "exact":
         said = ["Matches are computed exactly, over the whole tree."]
     else:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles
-from pipeline.artifacts.trained import read_record
+from pipeline.artifacts.trained import read_record, require_data
 from pipeline.results.tournament import Place, places
 from pipeline.study import Study
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import is_custom, make_agent, without_tree
 from rnad_core.agents.checkpoint import read_manifest
-from rnad_core.errors import Blame, RnadError
+from rnad_core.errors import Blame
 from rnad_core.evaluation.agent_contract import check_agent
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
@@ -25,10 +25,7 @@ class Entrant(NamedTuple):
 def gather(study: Study, collected: Collected, game: AnyGame) -> dict[str, Entrant]:
     entry, entrants = study.games[collected.name], {}
     for run in study.runs_of(collected.name):
-        if read_record(study, run).collected != collected.checksum:
-            raise RnadError(
-                f"{run.name} was trained on other collected data; run `rnad train {run.name}`"
-            )
+        require_data(read_record(study, run), collected)
     for place in places(entry, collected.name, study.runs):
         folder = _folder(study, collected.name, place)
         manifest = read_manifest(folder)

@@ -17,6 +17,7 @@ from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.evaluation.scores import score_on
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
+from rnad_core.types import GameInfo
 
 _NEGLIGIBLE = 1e-4
 """Of the round robin's widest margin. Near-equal agents would else nearly always form a cycle."""
@@ -61,9 +62,22 @@ def score_alone(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -
     with progress_bar(f"evaluate {collected.name}", len(agents)) as advance:
         for name, agent in agents.items():
             figures = score_on(game, agent, collected.deals(), _play_key(collected))
-            standings[name] = {**{key: tidy(value) for key, value in figures.items()}, "vs": {}}
+            # In one game, a policy may be evaluated exactly and an agent with memory by episodes.
+            method = "sampled" if "mean_return_low" in figures else "exact"
+            standings[name] = {key: tidy(x) for key, x in figures.items()} | {
+                "method": method,
+                "vs": {},
+            }
             advance(len(standings), "")
     return standings
+
+
+def is_exact(standings: Standings, game: GameInfo) -> bool:
+    """Whether no figure was sampled. Only an exact share of wins has an interval of no width."""
+    if game.players == 1:
+        return all(agent["method"] == "exact" for agent in standings.values())
+    results = [result for agent in standings.values() for result in agent["vs"].values()]
+    return all(x["win_low"] == x["win_high"] for x in results) if results else game.tabulated
 
 
 def learned_bounds(exploiter: Exploiter, name: str, agent: Agent) -> dict[str, float]:

@@ -1,41 +1,66 @@
-"""`summary.json`: a game's evaluation, as the later stages and other programs read it."""
+"""`summary.json`: a game's evaluation, as the later stages and other programs read it.
+
+It holds its own key and checksum, and the checksums of the tables beside it.
+"""
 
 from typing import Any
 
-from pipeline.artifacts.keys import digest
-from pipeline.artifacts.sources import sources_digest
+from pipeline.artifacts.collected import Collected
+from pipeline.artifacts.keys import Key, collect_key, digest, evaluation_key, run_key
+from pipeline.artifacts.trained import read_record, weights_digest
 from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
-from rnad_core.settings import plain
 
-FORMAT = storage.Format("summary", 1)
+FORMAT = storage.Format("summary", 1, sealed=True)
+TABLES = ("matches.csv", "ratings.csv", "runs.csv", "comparisons.csv", "curves.csv", "metrics.json")
 
 
-def write_summary(study: Study, game: str, results: dict[str, Any]) -> None:
-    content = FORMAT.header | {"settings_digest": _settings_digest(study, game)} | results
-    storage.write_json(study.layout.report(game) / "summary.json", content)
+def write_summary(collected: Collected, results: dict[str, Any]) -> None:
+    """The game's tables must be written first."""
+    study, game = collected.study, collected.name
+    folder, key, runs = study.layout.report(game), evaluation_key(study, game), study.runs_of(game)
+    keys = [key, collected.key, *(read_record(study, run, whole=False).key for run in runs)]
+    provenance = {
+        "files": key.files,
+        "software": digest([x.software for x in keys]),
+        "trained": {run.name: weights_digest(study, run) for run in runs},
+        "sha256": {name: storage.checksum((folder / name).read_bytes()) for name in TABLES},
+    }
+    content = {"settings_digest": key.settings} | results | provenance
+    storage.write_versioned(folder / "summary.json", FORMAT, content)
 
 
 def read_summary(study: Study, game: str) -> dict[str, Any]:
-    """Refuses a summary made with other settings, so that no gate passes on old results."""
-    path = study.layout.report(game) / "summary.json"
-    if not path.is_file():
-        raise RnadError(f"{game} is not evaluated; run `rnad evaluate {game}` first")
-    summary = storage.read_versioned(path, FORMAT)
-    if summary.get("settings_digest") != _settings_digest(study, game):
-        raise RnadError(f"{path} was made with other settings; run `dvc repro` to renew it")
+    """Refuses results that are damaged, or that came from other settings, files or weights."""
+    folder, remedy = study.layout.report(game), f"run `rnad evaluate {game}`"
+    if not (path := folder / "summary.json").is_file():
+        raise RnadError(f"{game} is not evaluated; {remedy} first")
+    summary = storage.read_versioned(path, FORMAT, remedy)
+    if "sha256" not in summary:
+        raise RnadError(f"{path} has no checksums, so it cannot be trusted; run `dvc repro`")
+    key = evaluation_key(study, game)
+    stored = Key(summary["settings_digest"], summary["files"], key.code, key.versions)
+    key.require(stored, f"{path} was made", "run `dvc repro` to renew it")
+    if table := storage.first_mismatch(folder, summary["sha256"]):
+        raise RnadError(f"{table} is missing, cut short or damaged; {remedy}")
+    for run in study.runs_of(game):
+        if weights_digest(study, run) not in (None, summary["trained"][run.name]):
+            raise RnadError(f"{path} was made with other weights of {run.name}; {remedy}")
     return summary
+
+
+def require_present_software(study: Study, game: str) -> None:
+    """Refuses results if any stage behind them ran with other code or numeric libraries."""
+    keys = [evaluation_key(study, game), collect_key(study, game)]
+    keys += [run_key(study, run) for run in study.runs_of(game)]
+    if read_summary(study, game)["software"] != digest([key.software for key in keys]):
+        raise RnadError(
+            f"the results of {game} come from other code or library versions; run `dvc repro` to "
+            "renew them"
+        )
 
 
 def rating(agent: dict[str, Any]) -> float:
     """Elo, or in a one-player game the mean return."""
     return float(agent["elo" if "elo" in agent else "mean_return"])
-
-
-def _settings_digest(study: Study, game: str) -> str:
-    runs = {
-        run.name: [run.seeds, plain(run.settings), sources_digest(study, run)]
-        for run in study.runs_of(game)
-    }
-    return digest([plain(study.games[game]), runs])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from pipeline.artifacts.paths import Layout
+from pipeline.study.modules import OwnModule
 from pipeline.study.schema import GameEntry, Gate, Params
 from rnad_core.errors import RnadError, suggest
 from rnad_core.learners.base import RunSettings
@@ -31,6 +32,7 @@ class Study:
     runs: dict[str, Run]
     gates: tuple[Gate, ...]
     modules: tuple[str, ...] = ()
+    own_modules: tuple[OwnModule, ...] = ()
 
     def runs_of(self, game: str) -> list[Run]:
         return [run for run in self.runs.values() if run.game == game]

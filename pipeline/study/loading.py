@@ -10,14 +10,15 @@ from typing import Any
 from pipeline.artifacts.paths import Layout
 from pipeline.results.tournament import check_entrants, check_gate
 from pipeline.study import Run, Study, choose
+from pipeline.study.modules import load_modules
+from pipeline.study.named_files import files_in_game
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
 from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
 from rnad_core.agents.catalog import require_playable
 from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.errors import Blame, RnadError, suggest
-from rnad_core.extensions import load_module
-from rnad_core.games.catalog import describe
+from rnad_core.games.catalog import describe, own_game
 from rnad_core.learners.catalog import resolve_run, usual_horizon
 from rnad_core.networks.base import Network
 from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, parse_value
@@ -38,12 +39,9 @@ def load_study(path: Path) -> Study:
         _check_names(params.runs, "runs")
         check_seeds(params.seeds, "seeds")
         with Blame("modules"):
-            for module in params.modules:
-                load_module(path.parent / module)
+            own = load_modules(path.parent, params.modules)
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
-        study = Study(
-            Layout(path.parent), params.seeds, games, runs={}, gates=(), modules=params.modules
-        )
+        study = Study(Layout(path.parent), params.seeds, games, {}, (), params.modules, own)
         for name in _sources_first(params.runs):
             study.runs[name] = make_run(params.runs[name], name, study, known=params.runs)
         runs = {name: study.runs[name] for name in params.runs}
@@ -58,7 +56,9 @@ def load_study(path: Path) -> Study:
 def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     key, collect = f"games.{name}", entry.collect
     with Blame(f"{key}.name"):
+        files_in_game(entry.name, root)
         info = describe(entry.settings)
+        _require_own_name(entry.name, info)
     for players, (role, agent) in enumerate(players_of(entry, root).items(), 1):
         with Blame(f"{key}.collect.{role}"):
             if players > info.players:
@@ -76,6 +76,16 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
             require_playable(baseline, entry.settings)
     evaluate = dataclasses.replace(entry.evaluate, baselines=baselines)
     return dataclasses.replace(entry, name=info.name, collect=collect, evaluate=evaluate)
+
+
+def _require_own_name(given: str, info: GameInfo) -> None:
+    """Every stage builds the game from the name that it gives itself, so none may be lost in it."""
+    game = own_game(given)
+    if game and not type(game).__module__.startswith("rnad_core.") and own_game(info.name) != game:
+        raise RnadError(
+            f"{given} calls itself '{info.name}', which is another game; put its name and its "
+            "parameters in its Signature"
+        )
 
 
 def players_of(entry: GameEntry, root: Path) -> dict[str, str]:

@@ -6,12 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.nodes import ScalarNode
 
 from rnad_core.errors import RnadError
 
 _LARGEST, _DEEPEST, _MOST_VALUES = 256 * 1024, 16, 200_000
+_MOST_DIGITS = 100
+
+
+class _Constructor(SafeConstructor):
+    def construct_yaml_int(self, node: ScalarNode) -> Any:
+        """Python refuses to convert a vast number. As text, it gets as far as its key's check."""
+        return node.value if len(node.value) > _MOST_DIGITS else super().construct_yaml_int(node)
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_yaml_int)
 
 
 def read_yaml(path: Path) -> Any:
@@ -27,8 +39,10 @@ def read_yaml(path: Path) -> Any:
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
     try:
-        content = YAML(typ="safe", pure=True).load(text)
+        content = reader.load(text)
     except MarkedYAMLError as error:
         raise RnadError(f"{source}, {_explain(error, text)}") from None
     except RecursionError:
@@ -37,6 +51,13 @@ def parse_yaml(text: str, source: str) -> Any:
         raise RnadError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
     _require_modest(content, source)
     return content
+
+
+def first_alias(path: Path) -> tuple[str, int] | None:
+    """Its name and line, in a file that is known to be valid."""
+    events = YAML(typ="safe", pure=True).parse(path.read_text(encoding="utf-8-sig"))
+    aliases = (event for event in events if isinstance(event, AliasEvent))
+    return next(((alias.anchor, alias.start_mark.line + 1) for alias in aliases), None)
 
 
 def _require_modest(content: Any, source: str) -> None:

@@ -14,6 +14,7 @@ _PACKAGE = Path(__file__).parent
 _TEMPLATE = {
     "stages.yaml": "dvc.yaml",
     "curves.vega.json": "curves.vega.json",
+    "rnad.sh": "rnad.sh",
     "gitignore": ".gitignore",
 }
 
@@ -28,7 +29,7 @@ def init(folder: Path, preset: str) -> None:
     sources["params.yaml"] = presets()[parse_choice(preset, presets(), "--preset")]
     if folder.is_file():
         raise RnadError(f"{folder} is a file; name a folder")
-    for name in ("params.yaml", "dvc.yaml", "curves.vega.json"):
+    for name in ("params.yaml", "dvc.yaml", "curves.vega.json", "rnad.sh"):
         if (folder / name).exists():
             raise RnadError(f"{folder / name} already exists; name another folder")
     if not shutil.which("git"):

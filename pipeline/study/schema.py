@@ -9,7 +9,7 @@ from rnad_core.errors import RnadError
 from rnad_core.evaluation.matches import Games
 from rnad_core.exploiter import ExploitSettings
 from rnad_core.games.base import GameSettings
-from rnad_core.settings import Amount, Count, Range, Seed, Whole
+from rnad_core.settings import Amount, Range, Seed, Whole
 
 _Threshold = Annotated[float, Range(-Range.high)]
 
@@ -28,7 +28,7 @@ class CollectSettings:
 class EvaluateSettings:
     baselines: tuple[str, ...] | None = None
     games_per_pair: Games = 2_000
-    cfr_iterations: Count = CFR_ITERATIONS
+    cfr_iterations: Annotated[int, Range(1, 1_000_000)] = CFR_ITERATIONS
     mcts_simulations: Simulations = MCTS_SIMULATIONS
     search: dict[str, tuple[Simulations, ...]] = dataclasses.field(default_factory=dict)
     """By run, the simulations with which its final checkpoints enter, besides with none."""

@@ -19,8 +19,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.artifacts.collected import Collected
-from pipeline.artifacts.keys import digest, training_code
-from pipeline.artifacts.sources import sources_digest
+from pipeline.artifacts.keys import digest, run_key
+from pipeline.artifacts.trained import device_kind, source_devices
+from pipeline.artifacts.work import alone
 from pipeline.cli import terminal
 from pipeline.cli.interrupts import StoppedError
 from pipeline.cli.terminal import say
@@ -28,9 +29,8 @@ from pipeline.collect import collect
 from pipeline.results.tables import write_table
 from pipeline.study import Study
 from pipeline.sweep.sampler import Sampler, Trial
-from pipeline.sweep.space import Sweep
+from pipeline.sweep.space import Sweep, trial_run
 from pipeline.sweep.trial import Attempt
-from pipeline.train import alone
 from rnad_core import extensions
 from rnad_core.errors import RnadError
 from rnad_core.settings import plain
@@ -79,16 +79,17 @@ def _identity(study: Study, sweep: Sweep) -> str:
     """All that decides the trials, but for their number: a sweep can be lengthened."""
     run = study.runs[sweep.run]
     try:
-        Collected.open(study, run.game)
+        collected = Collected.open(study, run.game)
     except RnadError:
         collect(study, run.game)
-    inputs = (
-        plain(run.settings),
-        Collected.open(study, run.game).checksum,
-        training_code(),
-        sources_digest(study, run),
-    )
-    return digest([plain(sweep) | {"trials": None}, *inputs])[:8]
+        collected = Collected.open(study, run.game)
+    # A choice may bring in other code or files, as another kind of network does.
+    points = [{key: x} for key, axis in sweep.space.items() if type(axis) is tuple for x in axis]
+    keys = [run_key(study, trial_run(study, sweep, point)) for point in [{}, *points]]
+    devices = device_kind(study, run), source_devices(study, run)
+    return digest(
+        [plain(sweep) | {"trials": None}, plain(keys), collected.digest(games=True), devices]
+    )[:8]
 
 
 def _run_round(pool: ProcessPoolExecutor, attempts: list[Attempt]) -> list[Trial]:

@@ -18,7 +18,7 @@ from rnad_core import storage
 from rnad_core.errors import DivergedError, RnadError
 from rnad_core.training.loop import Row
 
-FORMAT = storage.Format("trial", 1)
+FORMAT = storage.Format("trial", 1, sealed=True)
 
 
 class _PrunedError(StoppedError):
@@ -46,7 +46,7 @@ class Attempt:
 
     def run(self) -> Trial:
         trial = self._train()
-        storage.write_json(self._file, FORMAT.header | trial._asdict())
+        storage.write_versioned(self._file, FORMAT, trial._asdict())
         return trial
 
     @property

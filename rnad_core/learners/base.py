@@ -51,7 +51,7 @@ class RunSettings:
     """Games are played with the weights of this many updates ago."""
     log_every: Count
     checkpoint_every: Count
-    monitor_games: Count
+    monitor_games: Annotated[int, Range(1, 1_000_000)]
 
     def __post_init__(self) -> None:
         if self.offline_updates > self.updates:

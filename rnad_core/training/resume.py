@@ -9,7 +9,7 @@ from rnad_core.errors import Blame
 from rnad_core.settings import Seed, Whole, parse, plain
 from rnad_core.training.loop import Progress
 
-FORMAT = storage.Format("resume state", 1)
+FORMAT = storage.Format("resume state", 1, sealed=True)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """Entrants, the tables across seeds, gates and `rnad verify`."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
 import pandas as pd
 import pytest
 
+from pipeline.artifacts import trained
+from pipeline.results.summary import FORMAT
+from rnad_core.storage import write_versioned
 from tests.kit import contents
 
 SEED = "artifacts/train/kuhn/main/seed-0"
@@ -62,6 +66,7 @@ def test_a_mistaken_entrant(study, rnad, edit, evaluate, reason):
     assert rnad("check").is_refusal(reason)
 
 
+@pytest.mark.slow
 def test_a_learning_rate_of_zero_turns_the_gate_red_and_then_green_again(study, rnad, edit):
     def gate_after(old, new):
         edit(old, new)
@@ -89,12 +94,36 @@ def test_no_worse_than_the_committed_report(study, rnad, edit):
     assert rnad("gate").status == 0
     summary = json.loads(path.read_text())
     summary["agents"]["main/seed-1"]["nash_conv"] += 0.01
-    path.write_text(json.dumps(summary))
+    write_versioned(path, FORMAT, summary)
     assert rnad("gate").is_refusal("1 of 6 results missed")
     edit("committed}", "committed, tolerance: 0.02}")
     assert rnad("gate").status == 0
 
 
+def test_a_shallow_clone_is_told_to_fetch_the_revision(study, rnad, edit, monkeypatch):
+    add_gate(edit, "{run: main, metric: nash_conv, no_worse_than: origin/trunk}")
+    commit(study)
+    for words in ("branch -m trunk", "switch -c topic", f"clone --depth 1 {study.as_uri()} ci"):
+        subprocess.run(["git", *words.split()], check=True, capture_output=True)
+    shutil.copy("params.yaml", "ci")
+    monkeypatch.chdir("ci")
+    outcome = rnad("gate")
+    assert outcome.is_refusal("this shallow clone has no revision 'origin/trunk'")
+    subprocess.run(shlex.split(outcome.err.split("`")[1]), check=True, capture_output=True)
+    assert rnad("gate").status == 0
+
+
+def test_a_committed_summary_that_was_edited_sets_no_bar(study, rnad, edit):
+    add_gate(edit, "{run: main, metric: nash_conv, no_worse_than: committed}")
+    path = study / "reports/kuhn/summary.json"
+    whole = path.read_text()
+    path.write_text(whole.replace('"nash_conv": 0.', '"nash_conv": 9.'))
+    commit(study)
+    path.write_text(whole)
+    assert rnad("gate").is_refusal("at 'committed' is damaged, or was edited")
+
+
+@pytest.mark.slow
 def test_runs_are_compared_across_seeds(study, rnad, edit):
     edit(
         "runs:\n",
@@ -115,13 +144,14 @@ def test_runs_are_compared_across_seeds(study, rnad, edit):
     assert "| learning_rate | 0 | 0.006 |" in page and "| eta |" not in page
 
 
+@pytest.mark.slow
 def test_verify_names_the_first_difference(study, rnad):
     before = contents(study)
     assert rnad("verify").out == "identical\n" and contents(study) == before
     (study / SEED / "checkpoints/360/weights.safetensors").write_bytes(b"")
     metrics, record = study / SEED / "metrics.csv", study / SEED / "../run.json"
     metrics.write_text(metrics.read_text().replace("\n400,", "\n400,1"))
-    record.write_text(record.read_text().replace('"cpu"', '"abacus"'))
+    write_versioned(record, trained.FORMAT, json.loads(record.read_text()) | {"device": "abacus"})
     outcome = rnad("verify", "main", "--json")
     assert outcome.status == 1 and outcome.json == {
         "identical": False,
@@ -131,6 +161,7 @@ def test_verify_names_the_first_difference(study, rnad):
     }
 
 
+@pytest.mark.slow
 def test_evaluate_can_learn_a_lower_bound_for_each_entrant(study, rnad, edit):
     exploit = "{learner: reinforce, updates: 100, games: 4000}"
     edit("    collect:", f"    evaluate: {{baselines: uniform, exploit: {exploit}}}\n    collect:")

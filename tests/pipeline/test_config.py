@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.study.params_file import first_alias
 from pipeline.study.scaffold import presets
 
 MISTAKES = [
@@ -69,7 +70,21 @@ def test_a_mistake_gets_one_line(rnad, edit, old, new, reason):
 def test_a_file_as_people_save_it_gives_the_clean_result(rnad, edit, resave):
     clean, params = rnad("check"), Path("params.yaml")
     params.write_bytes(resave(params.read_bytes()))
-    assert rnad("check") == clean and clean.status == 0
+    assert rnad("check")[:2] == clean[:2] and clean.status == 0
+
+
+def test_an_alias_gets_a_warning(rnad, edit):
+    assert not rnad("check").err
+    edit("seeds: [0, 1]", "seeds: &all [0, 1]")
+    edit("seeds: [3]", "seeds: *all")
+    outcome = rnad("check", "--quiet")
+    assert outcome.status == 0 and "line 23: `dvc exp run -S` ignores" in outcome.err
+
+
+def test_an_old_stage_file_beside_a_pipeline_of_the_users_gets_a_warning(rnad, edit):
+    Path("pipeline.py").touch()
+    Path("dvc.yaml").write_text("stages: {check: {cmd: python -m pipeline check}}")
+    assert "replace `python -m pipeline` with `rnad`" in rnad("check").err
 
 
 def test_what_check_prints_is_a_params_file_for_the_same_study(rnad, edit):
@@ -99,7 +114,8 @@ def test_a_file_that_is_no_params_file(rnad, edit, content, reason):
 
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_is_valid(rnad, preset):
-    assert rnad("check", presets()[preset], "--json").json["runs"]
+    outcome = rnad("check", presets()[preset], "--json")
+    assert outcome.json["runs"] and first_alias(presets()[preset]) is None
 
 
 @pytest.mark.parametrize(
@@ -107,6 +123,7 @@ def test_every_preset_is_valid(rnad, preset):
     [
         ("params.yaml", "presets/default.yaml"),
         ("dvc.yaml", "template/stages.yaml"),
+        ("rnad.sh", "template/rnad.sh"),
         ("curves.vega.json", "template/curves.vega.json"),
     ],
 )

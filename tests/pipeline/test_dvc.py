@@ -71,6 +71,7 @@ def test_repro_runs_only_what_an_edit_touches(tmp_path, rnad, edit, finished_stu
     assert (contents(tmp_path / "artifacts/train"), contents(tmp_path / "reports")) == results
 
 
+@pytest.mark.slow
 def test_dvc_reads_the_checkouts_own_study_and_no_other(monkeypatch):
     root = Path(__file__).parents[2]
     assert not [*root.glob("pipeline/**/dvc.yaml"), *root.glob("tests/**/dvc.yaml")]

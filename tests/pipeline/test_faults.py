@@ -42,9 +42,10 @@ def test_a_moved_study_keeps_its_work(study, rnad, monkeypatch, tmp_path_factory
     assert rnad("gate").status == 0 and contents(moved / "artifacts") == before
 
 
+@pytest.mark.slow
 def test_two_trainings_at_once_do_the_work_once(study):
     before = contents(study / "artifacts")
-    shutil.rmtree(study / ".rnad")
+    shutil.rmtree(study / ".rnad"), shutil.rmtree(study / "artifacts/train/kuhn/main")
     command = [sys.executable, "-m", "pipeline", "train", "main", "--no-tracking"]
     both = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
     said = "".join(process.communicate()[1] for process in both)

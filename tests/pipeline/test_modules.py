@@ -61,7 +61,7 @@ def test_the_examples_train_and_an_edit_reaches_dvcs_stamp(rnad, edit, tmp_path)
     for stage in ("check --stamp", "collect", "train --no-tracking", "evaluate", "gate"):
         outcome = rnad(*stage.split())
         assert outcome.status == 0, outcome
-    stamp, module = Path("artifacts/check/training.json"), Path("own_game.py")
+    stamp, module = Path("artifacts/check/sources/linear.json"), Path("own_game.py")
     before, match = (
         stamp.read_text(),
         ["match", "matches(pile=6)", "artifacts/train/matches/linear/seed-0/final", "uniform"],

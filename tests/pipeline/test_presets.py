@@ -1,6 +1,5 @@
 """Each preset's first run, shrunk, for a few updates."""
 
-import numpy as np
 import pytest
 
 from pipeline.study.loading import load_study
@@ -9,7 +8,7 @@ from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.settings import plain
 from rnad_core.training.loop import Trainer
-from tests.kit import game_of, play, run_settings
+from tests.kit import game_of, play, run_settings, same_arrays
 
 SMALL = {"batch_size": 4, "device": "cpu", "workers": 0, "max_decisions": 6, "start_from": None}
 NARROW = {"hidden": [4], "channels": 2, "inner_channels": 2, "width": 2, "blocks": 0, "layers": 1}
@@ -24,7 +23,9 @@ LESS = {
 }
 
 
-@pytest.mark.parametrize("preset", presets())
+@pytest.mark.parametrize(
+    "preset", [pytest.param(x, marks=[pytest.mark.slow] * (x != "smoke")) for x in presets()]
+)
 def test_it_trains(preset):
     study = load_study(presets()[preset])
     run = next(iter(study.runs.values()))
@@ -33,6 +34,7 @@ def test_it_trains(preset):
     keys["network"] |= {key: value for key, value in NARROW.items() if key in keys["network"]}
     collected = from_trajectory(play(game, (Uniform(),), 8)) if keys["offline_updates"] else None
     trainer = Trainer(game, run_settings(game, **keys), collected=collected)
-    progress = trainer.advance(trainer.start(0), 3)
+    start = trainer.start(0)
+    progress = trainer.advance(start, 3)
     assert progress.update == 3 and progress.decisions > 0
-    assert np.isfinite(list(progress.sums.values())).all()
+    assert not same_arrays(trainer.export(start).weights, trainer.export(progress).weights)

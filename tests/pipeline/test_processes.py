@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from tests.kit import contents
 
 PARAMS = """\
@@ -37,6 +39,7 @@ def finish(processes):
             process.kill()
 
 
+@pytest.mark.slow
 def test_two_processes_survive_a_kill_and_give_the_bytes_of_two_devices(rnad, edit, tmp_path):
     (tmp_path / "params.yaml").write_text(PARAMS)
     assert rnad("collect").status == 0

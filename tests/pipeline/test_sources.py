@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from pipeline.report.sections import sentences
 from tests.kit import contents
 
 STUDY = """\
@@ -39,6 +40,7 @@ def test_a_run_starts_from_another_whichever_is_trained_first(rnad, solo):
     solo("  kuhn: {name: kuhn_poker}\n", "")
     assert rnad("evaluate").status == rnad("report").status == rnad("gate").status == 0
     clone = json.loads(Path("reports/corridor/summary.json").read_text())["agents"]["clone/seed-0"]
+    assert "They are exact." in Path("reports/README.md").read_text()
     assert clone["far_greedy_return"] == pytest.approx(0.24, abs=0.005)
     assert "far starts, greedy" in Path("reports/README.md").read_text()
 
@@ -48,7 +50,7 @@ def test_a_run_starts_from_another_whichever_is_trained_first(rnad, solo):
 
     before = stamps()
     solo("updates: 300", "updates: 301")
-    assert [name for name, stamp in stamps().items() if stamp != before[name]] == ["later.json"]
+    assert all(stamp != before[name] for name, stamp in stamps().items())
     assert rnad("evaluate").is_refusal("run `rnad train later`")
 
 
@@ -73,6 +75,23 @@ def test_a_mistake_is_refused_by_check(rnad, solo, old, new, reason):
     assert rnad("check").is_refusal(reason)
 
 
+@pytest.mark.slow
+def test_a_sampled_return_is_not_called_exact(rnad, solo):
+    solo("  kuhn: {name: kuhn_poker}\n", "")
+    solo("120}}", "120}, evaluate: {baselines: uniform, games_per_pair: 8}}")
+    solo("20, start_from: clone", "1, network: {kind: lstm, width: 2, layers: 1, hidden: [2]}")
+    solo("updates: 300", "updates: 1")
+    for stage in (["collect"], ["train", "--no-tracking"], ["evaluate"]):
+        assert rnad(*stage).status == 0
+    summary = json.loads(Path("reports/corridor/summary.json").read_text())
+    assert (summary["method"], summary["games"]) == ("sampled", 8)
+    methods = {name: agent["method"] for name, agent in summary["agents"].items()}
+    assert methods == {"later/seed-0": "sampled", "clone/seed-0": "exact", "uniform": "exact"}
+    assert (
+        "later/seed-0 are means over 8 episodes, and the others are exact" in sentences(summary)[1]
+    )
+
+
 def test_a_one_player_game_from_the_command_line(rnad, monkeypatch):
     assert rnad("score", "corridor", "uniform").out.startswith("mean_return 0.298299\n")
     assert rnad("match", "corridor", "uniform", "uniform").is_refusal("`rnad score`")
@@ -85,6 +104,7 @@ def test_a_one_player_game_from_the_command_line(rnad, monkeypatch):
     assert "Score: 2 won" in rnad("play", "corridor", "heuristic", "--games", 2, "--seed", 0).out
 
 
+@pytest.mark.slow
 def test_exploit_learns_a_bound_where_it_cannot_be_exact(rnad):
     brief = ["--learner", "reinforce", "--updates", 200, "--games", 4000, "--json"]
     outcome = rnad("exploit", "kuhn_poker", "uniform", "--max-histories", 10, *brief)
@@ -92,6 +112,7 @@ def test_exploit_learns_a_bound_where_it_cannot_be_exact(rnad):
     assert 0.6 < outcome.json["nash_conv_lower_bound_low"] < 11 / 12
 
 
+@pytest.mark.slow
 def test_a_clone_learns_from_the_teacher_and_not_from_its_opponent(rnad, solo):
     solo("{name: kuhn_poker}", "{name: kuhn_poker, collect: {teacher: cfr, opponent: uniform}}")
     solo("gates:", "  copy: {game: kuhn, learner: cloning, updates: 300, targets: policy}\ngates:")

@@ -8,8 +8,10 @@ import pytest
 
 import rnad_core
 from pipeline.artifacts.collected import Collected
+from pipeline.results.summary import FORMAT
 from pipeline.study.loading import load_study
 from rnad_core.agents.base import policy_of
+from rnad_core.storage import write_versioned
 from tests.kit import contents, game_of, same_arrays
 
 MAIN = "artifacts/train/kuhn/main"
@@ -47,6 +49,7 @@ def test_train_leaves_metrics_and_checkpoints(study):
     assert str(study).encode() not in b"".join(contents(study / "artifacts").values())
 
 
+@pytest.mark.slow
 def test_the_python_interface_gives_the_pipelines_weights(study):
     keys = {"learning_rate": 6e-3, "optimizer": "adam", "critic": "none"}
     agent = rnad_core.train(game_of("kuhn_poker"), updates=600, seed=1, **keys)
@@ -62,6 +65,7 @@ def test_train_reads_what_collect_stored(study, rnad, run, file):
     assert rnad("train", run).is_refusal(f"{file}.safetensors is cut short")
 
 
+@pytest.mark.slow
 def test_a_new_seed_trains_alone_and_fresh_trains_again(study, rnad, edit):
     before = contents(study / MAIN / "seed-1")
     edit("[0, 1]", "[1, 2]")
@@ -106,7 +110,7 @@ def test_a_removed_run_leaves_the_reports(study, rnad, edit):
 
 def test_the_pages_show_the_results_and_keep_text_as_text(study, rnad):
     results = summary(study, "kuhn") | {"game": "<script>x</script>"}
-    (study / "reports/kuhn/summary.json").write_text(json.dumps(results))
+    write_versioned(study / "reports/kuhn/summary.json", FORMAT, results)
     assert rnad("report", "--no-figures").status == 0
     for page in ("index.html", "README.md"):
         text = (study / "reports" / page).read_text()

@@ -12,6 +12,7 @@ def plan(text):
     return load_sweep(Path("search.yaml"), load_study(Path("params.yaml")))
 
 
+@pytest.mark.slow
 def test_a_grid_survives_a_diverged_trial_and_goes_on_after_a_stop(study, rnad):
     plan("space: {learning_rate: [0, 1e30, 6e-3]}\nseeds: [0]\n")
     first = rnad("sweep", "search.yaml", "--no-tracking", "--json")

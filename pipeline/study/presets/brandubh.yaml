@@ -29,7 +29,7 @@ runs:
     minibatch: 128
     optimizer: soap
     learning_rate: 3e-3
-    network: &network {kind: resnet, channels: 16, blocks: 2}
+    network: {kind: resnet, channels: 16, blocks: 2}
 
   brandubh_rnad:
     game: brandubh
@@ -40,7 +40,7 @@ runs:
     learning_rate: 3e-3
     eta: 0.02
     uniform_penalty: 0.002
-    network: *network
+    network: {kind: resnet, channels: 16, blocks: 2}
 
 gates:
   - {run: brandubh_alphazero, simulations: 32, metric: win_rate, opponent: uniform, min: 0.95}

@@ -25,7 +25,7 @@ runs:
     minibatch: 128
     optimizer: soap
     learning_rate: 3e-3
-    network: &network {kind: resnet, channels: 16, blocks: 3}
+    network: {kind: resnet, channels: 16, blocks: 3}
 
   connect_four_rnad:
     game: connect_four
@@ -34,7 +34,7 @@ runs:
     batch_size: 32
     unroll: 16
     learning_rate: 3e-3
-    network: *network
+    network: {kind: resnet, channels: 16, blocks: 3}
 
   connect_four_ppo:
     game: connect_four
@@ -45,7 +45,7 @@ runs:
     epochs: 1
     entropy_bonus: 0.02
     optimizer: soap
-    network: *network
+    network: {kind: resnet, channels: 16, blocks: 3}
 
 gates:
   - {run: connect_four_alphazero, metric: win_rate, opponent: uniform, min: 0.93}

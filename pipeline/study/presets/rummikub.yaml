@@ -18,7 +18,7 @@ runs:
 
   # Keeping a joker pays only if it is kept for many turns. Self-play finds that after some tens of
   # thousands of games, and only while a large entropy bonus keeps it trying.
-  rummikub_actor_critic: &actor_critic
+  rummikub_actor_critic:
     game: rummikub
     learner: actor_critic
     updates: 1800
@@ -35,7 +35,19 @@ runs:
     network: {kind: lstm, width: 8, layers: 1, hidden: [32, 16], dropout: 0}
 
   rummikub_no_memory:
-    <<: *actor_critic
+    game: rummikub
+    learner: actor_critic
+    updates: 1800
+    batch_size: 32
+    optimizer: soap
+    learning_rate: 2e-3
+    learning_rate_decay: 0.3
+    discount: 1
+    entropy_bonus: 0.15
+    entropy_decay: 0.15
+    exploration: 0
+    value_weight: 5
+    log_every: 180
     network: {kind: mlp, hidden: [32, 16]}
 
   rummikub_rnad:

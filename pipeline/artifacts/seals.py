@@ -1,0 +1,35 @@
+"""A finished seed's checksums. They are written last, so they also say that it is finished."""
+
+import shutil
+from pathlib import Path
+
+from pipeline.artifacts.paths import SeedFiles
+from rnad_core import storage
+from rnad_core.errors import RnadError
+
+FORMAT = storage.Format("finished seed", 1, sealed=True)
+
+
+def seal(files: SeedFiles) -> None:
+    paths = [files.metrics, *files.final.glob("*"), *files.checkpoints.glob("[!.]*/*")]
+    sums = {x.relative_to(files.folder).as_posix(): storage.checksum(x.read_bytes()) for x in paths}
+    storage.write_versioned(files.seal, FORMAT, {"sha256": dict(sorted(sums.items()))})
+
+
+def damaged_file(files: SeedFiles) -> Path | None:
+    """The first file that is missing or not as it was sealed. None, if the seed is whole."""
+    try:
+        sums = storage.read_versioned(files.seal, FORMAT)["sha256"]
+    except (FileNotFoundError, KeyError, RnadError):
+        return files.seal
+    return storage.first_mismatch(files.folder, sums)
+
+
+def copy_seed(source: SeedFiles, destination: SeedFiles) -> None:
+    with storage.replacing_folder(destination.folder) as folder:
+        # Not `copytree`, which would keep DVC's read-only modes and garble a full disk's error.
+        for file in sorted(path for path in source.folder.rglob("*") if path.is_file()):
+            copy = folder / file.relative_to(source.folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with storage.naming(copy):
+                shutil.copyfile(file, copy)
