@@ -6,7 +6,6 @@ tensor does not, and then it is unknown what a player can see.
 """
 
 import array
-import re
 from collections.abc import Hashable
 from typing import TypeAlias
 
@@ -15,9 +14,9 @@ from rnad_core.games.openspiel.loading import Rules, SpielState, reporting_failu
 Choice: TypeAlias = tuple[int, int] | None
 """A player's latest information state and action."""
 
-_LEAKY_STRING = re.compile(r"\bdark_hex(_ir)?\b")
+_LEAKY_STRING = ("dark_hex", "dark_hex_ir")
 """Its string counts both players' tries, which the rules and the tensor hide."""
-_SUMMARISED = re.compile(r"\b(goofspiel|leduc_poker)\b")
+_SUMMARISED = ("goofspiel", "leduc_poker")
 """Their players remember, but the string drops what no longer matters: the order of the open bids
 in goofspiel, and which of two equivalent actions was taken under Leduc's `action_mapping`."""
 
@@ -26,11 +25,11 @@ class InformationStates:
     """States are split by the mover's own past, so that they always have perfect recall."""
 
     def __init__(self, rules: Rules) -> None:
-        kind, name = rules.game.get_type(), rules.signature.game
+        kind, name = rules.game.get_type(), rules.innermost
         self._hides_nothing = rules.hides_nothing
         self._has_tensor = kind.provides_information_state_tensor
-        self._has_string = kind.provides_information_state_string and not _LEAKY_STRING.search(name)
-        self._must_recall = not _SUMMARISED.search(name)
+        self._has_string = kind.provides_information_state_string and name not in _LEAKY_STRING
+        self._must_recall = name not in _SUMMARISED
         self._numbers: dict[Hashable, int] = {}
         self._pasts: dict[Hashable, Choice] = {}
         self._strings: dict[Hashable, str] = {}

@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from rnad_core.errors import RnadError, suggest
@@ -39,6 +40,11 @@ class Rules:
     signature: Signature
 
     @property
+    def innermost(self) -> str:
+        """The short name of the game inside any wrappers, such as `misere(game=hex())`."""
+        return re.findall(r"(?:^|game=)(\w+)(?=\(|$)", self.signature.game)[-1]
+
+    @property
     def hides_nothing(self) -> bool:
         kind = self.game.get_type()
         return bool(kind.information == type(kind).Information.PERFECT_INFORMATION)
@@ -52,7 +58,7 @@ class Rules:
     def perfect_recall(self) -> bool:
         """Whether OpenSpiel can tell us all that a player has seen. Its `_ir` games forget."""
         described = self.hides_nothing or self.game.get_type().provides_information_state_string
-        return described and not re.search(r"_ir\b", self.signature.game)
+        return described and not self.innermost.endswith("_ir")
 
     def observe(self, state: SpielState, player: int) -> list[float]:
         """The tensor, followed by the seat, which many games leave out of it."""
@@ -183,6 +189,8 @@ def _respelled(given: dict[str, Any], text: str) -> dict[str, Any]:
             value = re.findall(rf"[(,]{re.escape(key)}=([^,)]*)", text)[-1]
         elif isinstance(known[spelled], float) and type(value) is int:
             value = float(value)
+        if spelled == "filename" and not Path(str(value)).is_file():
+            raise RnadError(f"{game} finds no file '{value}' from {Path.cwd()}; correct filename")
         parameters[spelled] = value
     return parameters
 

@@ -16,7 +16,7 @@ import sys
 
 LARGEST_TENSOR = 2**26
 _MEMORY_BYTES, _CPU_SECONDS = 2**31, 10
-_STEPS, _LISTED_ACTIONS = 300, 1_000_000
+_STEPS, _LISTED_NUMBERS = 300, 1_000_000
 _OUT_OF_MEMORY = 75
 
 
@@ -51,16 +51,17 @@ def _play(parameters: dict[str, object]) -> None:
     game = pyspiel.load_game(parameters.pop("name"), parameters)
     if game.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
         game = pyspiel.convert_to_turn_based(game)
-    tensors = [
-        tensor
+    sizes = {
+        tensor: math.prod(getattr(game, f"{tensor}_shape")())
         for tensor in ("information_state_tensor", "observation_tensor")
         if getattr(game.get_type(), f"provides_{tensor}")
-    ]
-    if any(math.prod(getattr(game, f"{tensor}_shape")()) > LARGEST_TENSOR for tensor in tensors):
+    }
+    if sizes and min(sizes.values()) > LARGEST_TENSOR:
         return
+    tensors = [tensor for tensor, size in sizes.items() if size < _LISTED_NUMBERS]
     state, rng, listed = game.new_initial_state(), random.Random(0), 0
     for _ in range(_STEPS):
-        if state.is_terminal() or listed > _LISTED_ACTIONS:
+        if state.is_terminal() or listed > _LISTED_NUMBERS:
             return
         for tensor in tensors if state.is_player_node() else ():
             listed += len(getattr(state, tensor)(state.current_player()))

@@ -1,18 +1,17 @@
 """Quick, seeded estimates of a game's size and length."""
 
 import random
-import re
 
 from rnad_core.errors import RnadError
 from rnad_core.games.openspiel.host import resolve_chance
-from rnad_core.games.openspiel.loading import Rules, reporting_failures
+from rnad_core.games.openspiel.loading import Rules, SpielState, reporting_failures
 from rnad_core.types import GameInfo
 
 _BEAM = 256
 _PLAYOUTS = 8
 _LONGEST_PLAYOUT = 5_000
-_MOST_LISTED = 10_000_000
-"""Legal actions in one random game, summed over its decisions."""
+_MOST_LISTED, _MOST_BYTES = 10_000_000, 2**32
+"""Legal actions and views in one random game, summed over its decisions."""
 
 
 def describe(rules: Rules) -> GameInfo:
@@ -44,9 +43,9 @@ def _planes(rules: Rules) -> tuple[int, ...]:
     parameters = rules.game.get_parameters()
     while "game" in parameters:
         parameters = parameters["game"]
-    if re.search(r"\bdots_and_boxes\b", name):
+    if rules.innermost == "dots_and_boxes":
         return 3, parameters["num_rows"] + 1, parameters["num_cols"] + 1, 3
-    if re.search(r"\bhex\b", name):
+    if rules.innermost == "hex":
         if parameters.get("plain_obs_tensor") and shape[1] != shape[2]:
             raise RnadError(
                 f"OpenSpiel garbles the plain tensor of {name}, whose board is not square; remove "
@@ -80,24 +79,31 @@ def fits(rules: Rules, max_histories: int) -> bool:
 def _typical_length(rules: Rules) -> float:
     """The mean number of decisions in a few random games, which also try out the tensor."""
     rng = random.Random(0)
-    decisions = 0
     with reporting_failures(rules.signature.game):
-        for _ in range(_PLAYOUTS):
-            state, listed = rules.game.new_initial_state(), 0
-            for step in range(_LONGEST_PLAYOUT):
-                resolve_chance(state, rng)
-                if state.is_terminal():
-                    break
-                if step < 2:
-                    rules.observe(state, state.current_player())
-                actions = state.legal_actions()
-                if (listed := listed + len(actions)) > _MOST_LISTED:
-                    raise RnadError(
-                        f"{rules.signature.game} is too big: one game offers over "
-                        f"{_MOST_LISTED:,} moves in all; choose a smaller board"
-                    )
-                state.apply_action(rng.choice(actions))
-                decisions += 1
-        if not decisions:
+        playouts = [_playout(rules, rng) for _ in range(_PLAYOUTS)]
+        if not (decisions := sum(length for length, _ in playouts)):
             raise ValueError("it ends before anyone moves")
+        for state in playouts[0][1]:
+            rules.observe(state, state.current_player())
     return decisions / _PLAYOUTS
+
+
+def _playout(rules: Rules, rng: random.Random) -> tuple[int, list[SpielState]]:
+    """A random game's number of decisions, and the states of its first two."""
+    state, listed = rules.game.new_initial_state(), 0
+    opening: list[SpielState] = []
+    for step in range(_LONGEST_PLAYOUT):
+        resolve_chance(state, rng)
+        if state.is_terminal():
+            return step, opening
+        if not (actions := state.legal_actions()):
+            raise ValueError("a player has no legal action")
+        listed += len(actions)
+        if listed > _MOST_LISTED or step * rules.signature.view_bytes > _MOST_BYTES:
+            raise RnadError(
+                f"{rules.signature.game} is too big: the limits for one game are "
+                f"{_MOST_LISTED:,} moves on offer and 4 GiB of views; choose a smaller game"
+            )
+        opening += [state.clone()] if step < 2 else []
+        state.apply_action(rng.choice(actions))
+    return _LONGEST_PLAYOUT, opening

@@ -32,8 +32,9 @@ t "" 5 "" {{ 1 -1 }}
 
 
 def gambit(folder, after_right):
-    (folder / "game.efg").write_text(REPEAT_YOUR_MOVE.format(after_right=after_right))
-    return f"efg_game(filename={folder / 'game.efg'})"
+    """The file is named after a game that is exempt from the check, which must not matter."""
+    (folder / "goofspiel.efg").write_text(REPEAT_YOUR_MOVE.format(after_right=after_right))
+    return f"efg_game(filename={folder / 'goofspiel.efg'})"
 
 
 def test_a_player_who_forgets_their_move_has_no_nash_conv_until_the_file_is_mended(tmp_path):
