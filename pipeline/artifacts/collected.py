@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pipeline.artifacts.keys import Key, collect_key, digest
+from pipeline.artifacts.keys import Key, checkpoint_digest, collect_key, digest
 from pipeline.results.tables import write_rows
 from pipeline.study import Study
 from pipeline.study.loading import players_of
@@ -108,7 +108,7 @@ def _origin(study: Study, name: str) -> dict[str, Any]:
     """For whoever reads the manifest. A checkpoint goes by its manifest's digest."""
     entry = study.games[name]
     players = {
-        role: digest(storage.read_json(path)) if path.is_file() else Path(agent).name
+        role: checkpoint_digest(path.parent) if path.is_file() else Path(agent).name
         for role, agent in players_of(entry, study.layout.root).items()
         if (path := Path(agent, storage.MANIFEST))
     }

@@ -179,9 +179,7 @@ def _agent(study: Study, given: str | None) -> Any:
 
 
 def _checkpoint(folder: Path) -> list[str]:
-    """The manifest holds the weights' checksum, and names the network."""
-    manifest = read_json(folder / MANIFEST)
-    return [digest(manifest), manifest["network"]["kind"]]
+    return [checkpoint_digest(folder), read_json(folder / MANIFEST)["network"]["kind"]]
 
 
 def _words(content: Any) -> set[str]:
@@ -221,6 +219,11 @@ def digest(content: Any) -> str:
 
 def folder_digest(folder: Path) -> str:
     return digest({file.name: checksum(file.read_bytes()) for file in files_in(folder)})
+
+
+def checkpoint_digest(folder: Path) -> str:
+    """The manifest holds the weights' checksum."""
+    return digest(read_json(folder / MANIFEST))
 
 
 def files_in(folder: Path) -> list[Path]:
