@@ -1,9 +1,11 @@
 import html
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyspiel
 import pytest
 
 import rnad_core
@@ -37,6 +39,36 @@ def test_a_checkpoint_can_teach(study, rnad, edit):
     made = Collected.open(load_study(study / "params.yaml"), "kuhn").decisions()
     teacher = rnad_core.load_agent(f"{MAIN}/seed-0/final")
     np.testing.assert_allclose(made.behaviour, policy_of(teacher, made.view), atol=1e-6)
+
+
+def test_each_collected_step_has_its_own_behaviour_where_states_share_a_view(rnad, edit):
+    """Leduc's observation forgets the betting, which the teacher's policy depends on."""
+    collect = "collect: {teacher: cfr, episodes: 200}"
+    edit("hosted:", f"leduc: {{name: leduc_poker, input: observation, {collect}}}\n  hosted:")
+    assert rnad("collect", "leduc").status == 0
+    collected = Collected.open(load_study(Path("params.yaml")), "leduc")
+    made, game = collected.decisions(), collected.game()
+    table = pd.read_csv("artifacts/collect/leduc/trajectories.csv")
+    np.testing.assert_allclose(
+        table["probability"], made.behaviour[np.arange(len(table)), made.action], atol=1e-6
+    )
+
+    # OpenSpiel replays each game, and names the information state of every step.
+    teacher = rnad_core.openspiel_policy(rnad_core.make_agent("cfr", game), game)
+    rules, differing = pyspiel.load_game("leduc_poker"), {}
+    for _, steps in table.groupby("episode"):
+        # The observation is the seat, the private card and the public card, each one-hot.
+        seen = made.view.observation[steps.index]
+        cards = [int(seen[list(steps["mover"]).index(seat), 2:8].argmax()) for seat in (0, 1)]
+        state = rules.new_initial_state().child(cards[0]).child(cards[1])
+        for row, view in zip(steps.index, seen, strict=True):
+            if state.is_chance_node():
+                state.apply_action(int(view[8:14].argmax()))
+            wanted = [teacher.action_probabilities(state).get(action, 0) for action in range(3)]
+            np.testing.assert_allclose(made.behaviour[row], wanted, atol=1e-5)
+            differing.setdefault(view.tobytes(), set()).add(tuple(np.round(wanted, 2)))
+            state.apply_action(int(made.action[row]))
+    assert any(len(policies) > 1 for policies in differing.values())
 
 
 def test_train_leaves_metrics_and_checkpoints(study):
