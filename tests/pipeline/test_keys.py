@@ -28,6 +28,7 @@ from pipeline.study.params_file import to_yaml
 from rnad_core import RnadError, extensions
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.checkpoint import read_manifest, save_checkpoint
+from rnad_core.errors import RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
 from rnad_core.learners.base import RunSettings
 from rnad_core.learners.catalog import LEARNERS
@@ -87,12 +88,13 @@ OTHER_VALUES = {
     "no_worse_than": ["committed"],
     "game": ["b"],
     "seeds": [[0, 2]],
-    "planes": [[1, 1, 11], [11, 1, 1]],
+    "planes": [[1, 3, 9]],
+    "stem": [3],
 }
 SETTINGS = [
     {},
+    {"games.a.name": "tic_tac_toe", "games.a.backend": "host"},
     {"games.a.name": "connect_four"},
-    {"games.a.backend": "host"},
     {"games.a.name": "connect_four", "games.a.evaluate.search": {"clone": [2]}},
     {"runs.child.start_from": None},
 ]
@@ -160,12 +162,12 @@ def value_at(study, key):
 
 
 def other_values(key, hint, now):
+    named = OTHER_VALUES.get(key.rpartition(".")[2], [])
     if isinstance(now, bool):
         return [not now]
     if isinstance(now, list) and now and isinstance(now[0], int) and not key.endswith("seeds"):
-        return [[2 * x for x in now], now[::-1]]
+        return [[2 * x for x in now], *named]
     near = [2 * now, now // 2, now / 2] if isinstance(now, int | float) else []
-    named = OTHER_VALUES.get(key.rpartition(".")[2], [])
     return choices_of(hint) or [*named, *near, 2, 0.5, 1, [2]]
 
 
@@ -348,6 +350,12 @@ def test_a_game_must_describe_itself_under_its_own_name(files, rnad):
     assert rnad("check").is_refusal("games.d.name: hall calls itself 'corridor', which is another")
 
 
+def test_planes_for_a_game_that_has_a_board_get_a_warning():
+    board = {"games.a.name": "connect_four", "runs.subject.network.kind": "resnet"}
+    with pytest.warns(RnadWarning, match="planes is ignored"):
+        study_with(board | {"runs.subject.network.planes": [1, 6, 7]})
+
+
 def test_a_games_file_must_be_opened_from_the_studys_folder(files, rnad, monkeypatch):
     study_with(NAMING)
     monkeypatch.chdir("games")
@@ -482,6 +490,10 @@ UNLIMITED += ("iteration_sizes", "iteration_repeats", "round_from")
 @pytest.mark.parametrize(("key", "hint", "form"), list(numeric_keys()))
 def test_an_absurd_number_is_refused_under_its_own_key(key, hint, form):
     base = next(x | form for x in SETTINGS if accepted(x | form))
+    if accepted(base | {key: "inf"}):
+        # A bound may be infinite, which turns it off.
+        assert value_at(study_with(base | {key: "9" * 5_000}), key) == "inf"
+        return
     is_count = hint is not float and float not in typing.get_args(hint)
     for number in ["9" * 5_000] + ["1000000000"] * (is_count and not key.endswith(UNLIMITED)):
         accepted(base | {key: "NUMBER"})

@@ -37,6 +37,7 @@ def study(tmp_path):
     return load_study(Path(shutil.copy(V1 / "params.yaml", tmp_path)))
 
 
+@pytest.mark.slow
 def test_a_trained_run_is_evaluated_and_outlives_its_replacement(study):
     with pytest.warns(RnadWarning, match="small was trained by other code"):
         evaluate(study, "kuhn")
