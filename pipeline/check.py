@@ -16,9 +16,11 @@ from pipeline.study import Study
 from pipeline.study.params_file import first_alias
 from rnad_core.errors import Blame, RnadWarning
 from rnad_core.evaluation.contract import check_game
-from rnad_core.games.catalog import own_game
+from rnad_core.games.catalog import build_game, own_game
+from rnad_core.learners.catalog import LEARNERS
 from rnad_core.settings import plain
 from rnad_core.storage import replacing_folder, write_json
+from rnad_core.training.contract import faults_in_keys
 
 
 def check_own_games(study: Study) -> None:
@@ -28,6 +30,18 @@ def check_own_games(study: Study) -> None:
         if game and not type(game).__module__.startswith("rnad_core."):
             with Blame(f"games.{name}"):
                 check_game(game)
+
+
+def check_own_learners(study: Study) -> None:
+    """A learner from the user's modules is traced for each of its runs, with no training."""
+    for name, run in study.runs.items():
+        if not LEARNERS[run.settings.learner].__module__.startswith("rnad_core."):
+            with Blame(f"runs.{name}"):
+                faults = list(
+                    faults_in_keys(build_game(study.games[run.game].settings), run.settings)
+                )
+            for fault in faults:
+                warnings.warn(f"runs.{name}: {fault}", RnadWarning, stacklevel=1)
 
 
 def warn_of_dvcs_traps(params: Path) -> None:

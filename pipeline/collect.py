@@ -16,7 +16,7 @@ from rnad_core.games.catalog import build_game
 from rnad_core.learners.catalog import usual_horizon
 from rnad_core.rollout.base import Lineup, draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.decisions import CUT, Decisions, from_trajectory, join
+from rnad_core.rollout.decisions import TRUNCATED, Decisions, from_trajectory, join
 from rnad_core.types import View, take
 
 _BATCH, _BATCH_BYTES = 256, 2**25
@@ -35,7 +35,7 @@ def collect(study: Study, name: str) -> None:
     deal_key = jax.random.key(np.uint32(entry.evaluate.seed))
     deals = tournament_deals(game.info, deal_key, entry.evaluate.games_per_pair)
     write_collected(study, name, game, decisions, probes, deals)
-    where = "compiled to arrays" if game.info.tabulated else f"stepped on the {game.info.backend}"
+    where = "tabulated" if game.info.tabulated else f"stepped on the {game.info.backend}"
     say(f"{name}: {game.info.name} is {where}; stored {episodes:,} games by {settings.teacher}")
 
 
@@ -63,7 +63,7 @@ def _probes(game: AnyGame, agents: Lineup, count: int, key: PRNGKeyArray, label:
     play_key, choice_key = jax.random.split(key)
     episodes = max(_batch_size(game), round(2 * count / game.info.typical_length))
     played = _play(game, agents, episodes, play_key, label)
-    made = np.flatnonzero(played.action != CUT)
+    made = np.flatnonzero(played.action != TRUNCATED)
     order = np.asarray(jax.random.permutation(choice_key, len(made)))
     return take(played.view, made[order[:count]])
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rnad_core.agents.custom.plain import Decision
     from rnad_core.agents.openspiel import openspiel_bot, openspiel_policy
     from rnad_core.api import train
+    from rnad_core.batch import Batch
     from rnad_core.evaluation.agent_contract import check_agent
     from rnad_core.evaluation.best_response import nash_conv
     from rnad_core.evaluation.contract import check_game
@@ -24,18 +25,29 @@ if TYPE_CHECKING:
     from rnad_core.evaluation.scores import score
     from rnad_core.extensions import load_module
     from rnad_core.games.catalog import make_game
+    from rnad_core.learners.base import Learner
+    from rnad_core.learners.settings import RunSettings
     from rnad_core.networks.base import Output
+    from rnad_core.networks.prediction import Prediction
+    from rnad_core.settings import Range
+    from rnad_core.training.contract import check_learner
     from rnad_core.types import GameInfo, Signature, View
 
 __all__ = [
+    "Batch",
     "Decision",
     "GameInfo",
+    "Learner",
     "Output",
+    "Prediction",
+    "Range",
     "RnadError",
+    "RunSettings",
     "Signature",
     "View",
     "check_agent",
     "check_game",
+    "check_learner",
     "load_agent",
     "load_module",
     "make_agent",
@@ -49,13 +61,19 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Batch": "batch",
     "Decision": "agents.custom.plain",
     "GameInfo": "types",
+    "Learner": "learners.base",
     "Output": "networks.base",
+    "Prediction": "networks.prediction",
+    "Range": "settings",
+    "RunSettings": "learners.settings",
     "Signature": "types",
     "View": "types",
     "check_agent": "evaluation.agent_contract",
     "check_game": "evaluation.contract",
+    "check_learner": "training.contract",
     "load_module": "extensions",
     "load_agent": "agents.checkpoint",
     "make_agent": "agents.catalog",

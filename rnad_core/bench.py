@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.catalog import make_agent
 from rnad_core.games.base import AnyGame
-from rnad_core.learners.base import RunSettings
+from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import Network, blank_view
 from rnad_core.networks.layers.convolution import unbanded
 from rnad_core.rollout.base import draw_deals
@@ -36,7 +36,7 @@ class Report(NamedTuple):
     matmul_flops: float
     useful_flops: float
     share_of_matmul: float
-    """It can pass one on a compiled game, where equal views share a network call."""
+    """It can pass one on a tabulated game, where equal views share a network call."""
 
 
 class Timing(NamedTuple):
@@ -82,10 +82,10 @@ def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
 
 
 def time_updates(trainer: Trainer, first: Progress, seconds: float) -> tuple[Timing, Progress]:
-    progress, stretch, started = first, 1, time.perf_counter()
+    progress, chunk, started = first, 1, time.perf_counter()
     while (elapsed := time.perf_counter() - started) < seconds or progress is first:
-        stretch = max(1, min(4 * stretch, int(0.5 * (progress.update - first.update) / elapsed)))
-        progress = trainer.advance(progress, stretch)
+        chunk = max(1, min(4 * chunk, int(0.5 * (progress.update - first.update) / elapsed)))
+        progress = trainer.advance(progress, chunk)
     return Timing(
         elapsed, progress.update - first.update, progress.decisions - first.decisions
     ), progress

@@ -18,7 +18,13 @@ _Result = TypeVar("_Result")
 class Chunks(NamedTuple):
     order: Int[Array, "chunks size"]
     """Spare places point past the last row, where reads are clipped and writes are dropped."""
-    needed: Int[Array, ""]
+    needed: Int[Array, ""] | int
+
+    @classmethod
+    def of_all(cls, rows: int, size: int) -> "Chunks":
+        """Every row, in a loop whose length is known when it is compiled."""
+        count = -(-rows // size)
+        return cls(jnp.arange(count * size).reshape(count, size), count)
 
     @classmethod
     def of(cls, wanted: Bool[Array, " N"], size: int) -> "Chunks":
@@ -41,13 +47,13 @@ class Chunks(NamedTuple):
         return jax.lax.fori_loop(0, self.needed, add, blank)
 
     def pull_back(
-        self, function: Callable[[Weights, Any], Any], weights: Weights, batch: Any, slopes: Any
+        self, function: Callable[[Weights, Any], Any], weights: Weights, batch: Any, cotangents: Any
     ) -> Weights:
-        """A loss's gradient, from its `slopes` in what `function` gives for each row."""
+        """A loss's gradient in the weights, from its gradient in each row of `function`'s."""
 
         def add(number: Array, total: Weights) -> Weights:
             places = self.order[number]
-            own = jax.tree.map(lambda x: x.at[places].get(mode="fill", fill_value=0), slopes)
+            own = jax.tree.map(lambda x: x.at[places].get(mode="fill", fill_value=0), cotangents)
             _, back = jax.vjp(lambda w: function(w, self._rows(batch, number)), weights)
             return jax.tree.map(jnp.add, total, *back(own))
 

@@ -26,6 +26,12 @@ def spread(function: Callable[..., _Tree], mesh: Mesh) -> Callable[..., _Tree]:
     return jax.shard_map(function, mesh=mesh, in_specs=whole, out_specs=whole, check_vma=False)
 
 
+def prefers_dense(device: Any = None) -> bool:
+    """Whether a device, by default JAX's own, is faster doing all the work than skipping some."""
+    device = device or jax.default_device.value or jax.devices()[0]
+    return bool(getattr(device, "platform", device) != "cpu")
+
+
 def count() -> int:
     mesh = jax.sharding.get_abstract_mesh()
     return mesh.shape[_AXIS] if _AXIS in mesh.manual_axes else 1

@@ -1,5 +1,6 @@
 """Games, networks, learners and agents from a user's Python file. It runs only if it is named."""
 
+import contextlib
 import difflib
 import hashlib
 import inspect
@@ -8,7 +9,7 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from rnad_core.agents.baselines.catalog import BASELINES, custom_baseline
 from rnad_core.errors import Blame, RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
 from rnad_core.games.text.numbered import numbered_position
+from rnad_core.learners.base import require_learner
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 
@@ -45,6 +47,7 @@ def _network(name: str, kind: Any) -> Any:
 
 
 def _learner(name: str, kind: Any) -> Any:
+    require_learner(name, kind)
     return kind
 
 
@@ -85,6 +88,24 @@ def load_module(path: str | os.PathLike[str]) -> None:
 def loaded() -> dict[str, str]:
     """The files that have run, each with its content's hash."""
     return dict(_digests)
+
+
+@contextlib.contextmanager
+def blaming_modules() -> Iterator[None]:
+    """Turns an exception that passed through a loaded file's traced code into one line."""
+    try:
+        yield
+    except RnadError:
+        raise
+    except Exception as error:
+        own = [x for x in traceback.extract_tb(error.__traceback__) if x.filename in _digests]
+        if not own:
+            raise
+        raise RnadError(
+            f"{Path(own[-1].filename).name}, line {own[-1].lineno} raises {type(error).__name__} "
+            f"({str(error).partition(chr(10))[0][:200]}); correct it, and remember that under "
+            "`jit` a branch on an array needs jnp.where"
+        ) from None
 
 
 def _run(file: Path, source: bytes, name: str) -> ModuleType:

@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
-from rnad_core import devices
 from rnad_core.errors import RnadError
 from rnad_core.settings import Count, Whole
 
@@ -132,11 +131,11 @@ class GameInfo:
         return self.signature.game
 
 
-class Threads(NamedTuple):
-    """The order in which a table's views were met, for a network with memory."""
+class SequenceLayout(NamedTuple):
+    """The order in which a list of views was met, for a network with memory."""
 
     row: Int[Array, "T B"]
-    """Past the table's end once a game is over."""
+    """Past the list's end once a game is over."""
     mover: Int[Array, "T B"]
     dropout: PRNGKeyArray | None = None
 
@@ -154,105 +153,26 @@ class View(NamedTuple):
     """For games that describe their actions, where others number them."""
     state: Any = None
     """The game's own state, for search. Only a game that hides nothing may show it."""
-    threads: Threads | None = None
+    threads: SequenceLayout | None = None
+    """Set while a network with memory learns, which then runs through time."""
 
     def built(self) -> "View":
         """A batch of views, with its observations rebuilt if they were stored as states."""
         stored: Any = self.observation
-        return self._replace(observation=stored.build()) if isinstance(stored, Unbuilt) else self
+        is_lazy = isinstance(stored, LazyObservation)
+        return self._replace(observation=stored.build()) if is_lazy else self
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Unbuilt:
+class LazyObservation:
     """Stands in for a batch of observations: the far smaller states that they come from."""
 
     states: Any
     game: Any = dataclasses.field(metadata={"static": True})
-    two_sided: bool = dataclasses.field(default=False, metadata={"static": True})
 
     def build(self) -> Float[Array, "N O"]:
-        if self.two_sided:
-            return both_sides(self.game, self.states)
         return jax.vmap(self.game.view)(self.states).observation
-
-
-def both_sides(game: Any, states: Any) -> Float[Array, "N O"]:
-    """The mover's observation and the other player's, joined on the last axis."""
-    movers, observe = jax.vmap(game.mover)(states), jax.vmap(game.observe)
-    return jnp.concatenate([observe(states, movers), observe(states, 1 - movers)], -1)
-
-
-class Sides(NamedTuple):
-    """A second table of a trajectory's views, whose observations are those of `both_sides`."""
-
-    views: View
-    row: Int[Array, "T B"]
-    cut_row: Int[Array, " B"]
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class Trajectory:
-    """A batch of games. Each step points at a row of `views`, so a network runs once for each row.
-
-    The rows are every distinct view of the game when `tabular`, and otherwise those that were met.
-    A network reads them through `views.built()`.
-    """
-
-    views: View
-    behaviour: Float[Array, "N A"]
-    row: Int[Array, "T B"]
-    mover: Int[Array, "T B"]
-    action: Int[Array, "T B"]
-    reward: Float[Array, "T B P"]
-    """What this step alone paid, in the game's units. Zero on padding."""
-    valid: Bool[Array, "T B"]
-    cut: Bool[Array, " B"]
-    """Games stopped before their end. `cut_row` and `cut_mover` say where they stood."""
-    cut_row: Int[Array, " B"]
-    cut_mover: Int[Array, " B"]
-    positions: Int[Array, " D"] | None = None
-    """The valid steps, as indices into the flattened `[T, B]`. Spare entries point past its end."""
-    last: Bool[Array, "T B"] | None = None
-    """Steps that end a game, if the next game follows in the same column. The first game of such a
-    column may have begun in an earlier trajectory, and the last one is always `cut`."""
-    going_on: Bool[Array, " B"] | None = None
-    """The cut games that the next trajectory takes up."""
-    learners: Bool[Array, "T B"] | None = None
-    """The steps to learn from, if not all: a fixed opponent's are left out."""
-    held_out: Bool[Array, " B"] | None = None
-    """Collected games that are there to be measured, and not to be learned from."""
-    sides: Sides | None = None
-    """For a critic, if the run has one. No agent is shown them."""
-    tabular: bool = dataclasses.field(default=False, metadata={"static": True})
-    pooled: bool = dataclasses.field(default=False, metadata={"static": True})
-    """Steps with the same view point at one row, and so most rows are unused."""
-
-    @property
-    def own(self) -> Bool[Array, "T B"]:
-        return self.valid if self.learners is None else self.valid & self.learners
-
-    @property
-    def abandoned(self) -> Bool[Array, " B"]:
-        """The games that are cut for good."""
-        return self.cut if self.going_on is None else self.cut & ~self.going_on
-
-    @property
-    def episodes(self) -> Int[Array, ""] | int:
-        """The games that are played no further."""
-        return len(self.cut) if self.last is None else self.last.sum() + self.abandoned.sum()
-
-    def against_opponent(self) -> "Trajectory":
-        """For a rollout that alternates, where the first agent has the first seat in even games."""
-        return dataclasses.replace(self, learners=self.mover == jnp.arange(len(self.cut)) % 2)
-
-    def listed(self, steps: Array) -> Array:
-        """`[T, B]` to `[D]`, leaving out the padding if it is known, or else keeping it."""
-        flat = steps.reshape(-1)
-        if self.positions is None:
-            return flat
-        return jnp.asarray(flat).at[self.positions].get(mode="fill", fill_value=0)
 
 
 def take(batch: _Tree, rows: Any) -> _Tree:
@@ -267,16 +187,6 @@ def select(chosen: Bool[Array, " B"], first: _Tree, second: _Tree) -> _Tree:
         return jnp.where(chosen.reshape(-1, *[1] * (a.ndim - 1)), a, b)
 
     return first if first is second else jax.tree.map(pick, first, second)
-
-
-def mean_where(values: Array, chosen: Bool[Array, "..."]) -> Float[Array, ""]:
-    """Zero if none is chosen. On several devices, the mean of their results is the whole mean."""
-    return jnp.sum(values, where=chosen) / count_of(chosen)
-
-
-def count_of(chosen: Bool[Array, "..."]) -> Float[Array, ""]:
-    """The number chosen, at least one, for each device."""
-    return jnp.maximum(devices.total(chosen.sum()), 1) / devices.count()
 
 
 def static() -> Any:

@@ -37,7 +37,7 @@ def shared_compilation_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def room_for_programs():
+def few_enough_programs():
     """Each compiled program maps memory, and XLA crashes at Linux's usual limit of 65,530 maps."""
     import jax
 

@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 
 import rnad_core
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.learners.catalog import resolve_run
+from rnad_core.batch.plans import Plan
+from rnad_core.learners.catalog import LEARNERS, resolve_run
 from rnad_core.networks.mlp import Mlp
-from rnad_core.rollout.base import draw_deals
+from rnad_core.rollout.base import RolloutOptions, draw_deals
 from rnad_core.rollout.catalog import make_rollout
+from rnad_core.settings import keys_of
+from rnad_core.training.assembly import learner_and_plan
 
 GOOFSPIEL = "goofspiel(num_cards=4,imp_info=true,points_order=descending)"
 
@@ -28,13 +31,42 @@ def random_agent(game, seed=0, network=None):
     return NetworkAgent(weights, network, game.info.signature)
 
 
-def play(game, agents, games, seed=0, max_decisions=None):
+def play(game, agents, games, seed=0, max_decisions=None, privileged=False):
     deal_key, key = jax.random.split(jax.random.key(seed))
-    return make_rollout(game, max_decisions).play(agents, draw_deals(deal_key, games), key)
+    rollout = make_rollout(game, max_decisions, options=RolloutOptions(privileged))
+    return rollout.play(agents, draw_deals(deal_key, games), key)
 
 
 def run_settings(game, **keys):
     return resolve_run({"learner": "rnad", "updates": 100, **keys}, game.info)
+
+
+def small(learner):
+    """Those of these keys that the learner has, which make its updates cheap."""
+    few = {"replay_size": 64, "minibatch": 8, "simulations": 2}
+    return {key: few[key] for key in keys_of(LEARNERS[learner].Settings) if key in few}
+
+
+def learner_of(game, **keys):
+    """With its plan."""
+    return learner_and_plan(game, run_settings(game, **keys), None)
+
+
+def batch_of(game, trajectory):
+    """Under the plan that runs a network on every step."""
+    on_device = None if game.info.backend == "host" else game
+    return Plan("dense", game.info, None, 0, on_device).batch(trajectory, jax.random.key(0))
+
+
+@jax.jit
+def update(learner, plan, state, trajectory):
+    return learner.update(state, plan.batch(trajectory, jax.random.key(0)))
+
+
+def finish(trainer, progress, at_most=None):
+    while not trainer.is_finished(progress):
+        progress = trainer.advance(progress, at_most)
+    return progress
 
 
 def same_arrays(first, second):

@@ -10,8 +10,8 @@ import pytest
 from pipeline.study import schema
 from pipeline.sweep.space import Sweep
 from rnad_core.exploiter import ExploitSettings
-from rnad_core.learners.base import RunSettings
 from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import keys_of
 
@@ -31,7 +31,7 @@ def dotted_keys(kind):
     ("page", "kind"),
     [("params.md", kind) for kind in GENERAL]
     + [("sweeps.md", Sweep)]
-    + [(f"learners/{name}.md", entry.settings) for name, entry in LEARNERS.items()],
+    + [(f"learners/{name}.md", entry.Settings) for name, entry in LEARNERS.items()],
 )
 def test_every_key_is_documented(page, kind):
     named = set(re.findall(r"`([\w.]+)`", (ROOT / "docs" / page).read_text()))
@@ -49,6 +49,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.+?)```", (ROOT / "docs/python.md").read_text(), re.S)[1], {})

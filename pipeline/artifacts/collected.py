@@ -18,7 +18,7 @@ from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import build_game
 from rnad_core.games.tree.arrays import Tree
 from rnad_core.games.tree.game import TreeGame
-from rnad_core.rollout.decisions import CUT, Decisions
+from rnad_core.rollout.decisions import TRUNCATED, Decisions
 from rnad_core.settings import plain
 from rnad_core.types import Deals, View
 
@@ -134,7 +134,7 @@ def _open(folder: Path, form: storage.Format, name: str) -> storage.Bundle:
 
 def _write_table(path: Path, decisions: Decisions, even_payoff: float) -> None:
     """The stored rewards are zero-sum. The table gives each finished game its own payoffs."""
-    made = (decisions.action != CUT).nonzero()[0]
+    made = (decisions.action != TRUNCATED).nonzero()[0]
     lengths = np.bincount(decisions.episode)
     is_last = decisions.step + 1 == lengths[decisions.episode]
     rewards = decisions.reward + np.float32(even_payoff) * is_last[:, None]

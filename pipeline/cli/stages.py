@@ -30,13 +30,14 @@ def check(
     stamp: Annotated[bool, typer.Option("--stamp", hidden=True)] = False,
 ) -> None:
     """Check a params file, and print it with its defaults."""
-    from pipeline.check import check_own_games, warn_of_dvcs_traps, write_stamps
+    from pipeline.check import check_own_games, check_own_learners, warn_of_dvcs_traps, write_stamps
     from pipeline.results.entrants import check_custom_agents
     from pipeline.study.loading import load_study
     from pipeline.study.params_file import to_yaml
 
     study = load_study(file)
     check_own_games(study)
+    check_own_learners(study)
     check_custom_agents(study)
     warn_of_dvcs_traps(file)
     if stamp:

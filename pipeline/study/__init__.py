@@ -8,7 +8,7 @@ from pipeline.artifacts.paths import Layout
 from pipeline.study.modules import OwnModule
 from pipeline.study.schema import GameEntry, Gate, Params
 from rnad_core.errors import RnadError, suggest
-from rnad_core.learners.base import RunSettings
+from rnad_core.learners.settings import RunSettings
 from rnad_core.settings import plain
 
 _Entry = TypeVar("_Entry")

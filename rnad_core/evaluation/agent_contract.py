@@ -13,7 +13,7 @@ from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.decisions import CUT, Decisions, from_trajectory
+from rnad_core.rollout.decisions import TRUNCATED, Decisions, from_trajectory
 
 _MOST_DECISIONS = 200
 """Of each game. It takes standard Junqi well past its 50 placements."""
@@ -40,7 +40,9 @@ def _faults(game: AnyGame, agent: Agent, games: int) -> Iterator[str]:
         return
     if not np.array_equal(made.behaviour, again.behaviour, equal_nan=True):
         yield "the same seed gave other games, so take all chance from the seed"
-    policy, legal = (np.asarray(x)[made.action != CUT] for x in (made.behaviour, made.view.legal))
+    policy, legal = (
+        np.asarray(x)[made.action != TRUNCATED] for x in (made.behaviour, made.view.legal)
+    )
     if policy.shape != legal.shape:
         yield f"its policy must have one number for each of the {legal.shape[-1]:,} actions"
         return

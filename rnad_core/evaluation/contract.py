@@ -8,9 +8,10 @@ import numpy as np
 from jaxtyping import Float
 
 from rnad_core.agents.baselines.catalog import Uniform
+from rnad_core.batch.plans import both_observations
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.rollout.base import Manner, draw_deals
+from rnad_core.rollout.base import RolloutOptions, draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, from_trajectory
 from rnad_core.types import GameInfo
@@ -33,18 +34,18 @@ def _faults(game: AnyGame, games: int) -> Iterator[str]:
         yield "info.backend must be 'host' if it has `deal`, and 'device' otherwise"
     deal_key, key = jax.random.split(jax.random.key(0))
     try:
-        rollout = make_rollout(game, manner=Manner(two_sided=info.players == 2))
+        rollout = make_rollout(game, options=RolloutOptions(privileged=info.players == 2))
         first, again = (rollout.play((Uniform(),), draw_deals(deal_key, games), key) for _ in "12")
         made = from_trajectory(first)
-        if first.sides:
-            jax.eval_shape(lambda views: views.built(), first.sides.views)
+        if first.states is not None and not isinstance(game, HostGame):
+            jax.eval_shape(lambda states: both_observations(game, states), first.states)
     except (TypeError, ValueError, LookupError, AttributeError) as error:
         hint = "" if is_host else "; under `jit`, branch with jnp.where and keep shapes and types"
         yield f"playing it raises {type(error).__name__} ({str(error).splitlines()[0][:200]}){hint}"
         return
     if not all(map(_same, *map(jax.tree.leaves, (first, again)))):
         yield "the same deals gave other games, so take all chance from the key or the deal"
-    if np.any(first.cut) and info.players == 2:
+    if np.any(first.truncated) and info.players == 2:
         yield f"a game went on past info.longest, {info.longest:,} decisions"
     yield from _in_rewards(np.asarray(first.reward), info)
     yield from _in_decisions(made, info)

@@ -9,23 +9,23 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8, UInt32
 
-from rnad_core import devices
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search.mcts import Search, SearchAgent, Simulations
-from rnad_core.chunks import Chunks
+from rnad_core.agents.search.mcts import Search, SearchAgent, Simulations, require_searchable
+from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.games.base import Game, Symmetries
-from rnad_core.learners.base import RunSettings, decayed
-from rnad_core.learners.micro_batches import chunk_size
-from rnad_core.learners.parts.experience import returns_to_go
+from rnad_core.games.base import AnyGame, Game, Symmetries
+from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
-from rnad_core.learners.parts.replay import Replay
+from rnad_core.learners.parts.replay import Replay, draw, sample_gradient
+from rnad_core.learners.parts.schedules import decayed
+from rnad_core.learners.settings import RunSettings, Unused, unless
 from rnad_core.networks.base import entropy, log_policy, remembers
-from rnad_core.rollout.base import Manner
+from rnad_core.rollout.base import RolloutOptions
 from rnad_core.settings import Amount, Count, Range, Rate, Share, Whole
-from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where, static, take
+from rnad_core.types import GameInfo, Metrics, View, Weights, take
 
 _MOST_REPLAY_BYTES = 2**33
+_OF_SEARCH = {"gumbel": ("root_actions",), "puct": ("dirichlet_share", "dirichlet_alpha")}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,9 +50,34 @@ class AlphaZeroSettings(RunSettings):
     learning_rate_decay: Rate = 0.1
     weight_decay: Amount = 0.01
 
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        is_board = len(game.signature.observation_shape) == 3
+        mlp = {"kind": "mlp", "hidden": [128, 128], "shared_torso": True}
+        return {
+            "network": {"kind": "resnet"} if is_board else mlp,
+            "batch_size": 64,
+            "discount": game.discount,
+            "learning_rate": 3e-3,
+            "log_every": max(1, given["updates"] // 20),
+            "checkpoint_every": max(1, given["updates"] // 5),
+        }
+
+    @classmethod
+    def require(cls, game: GameInfo, name: str) -> None:
+        require_searchable(game, name)
+
+    def unused(self, game: GameInfo) -> Unused:
+        is_puct = self.search == "puct"
+        return (
+            super().unused(game)
+            | unless(is_puct, "search: puct", *_OF_SEARCH["puct"])
+            | unless(not is_puct, "search: gumbel", *_OF_SEARCH["gumbel"])
+        )
+
     @property
-    def manner(self) -> Manner:
-        return Manner(greedy_from=self.temperature_moves, random_moves=self.random_moves)
+    def rollout_options(self) -> RolloutOptions:
+        return RolloutOptions(greedy_from=self.temperature_moves, random_moves=self.random_moves)
 
     @property
     def shared_out(self) -> dict[str, int]:
@@ -73,19 +98,6 @@ class AlphaZeroSettings(RunSettings):
             raise RnadError(f"replay_size: the limit is 8 GiB; ask for {most:,} at most")
 
 
-def alphazero_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
-    is_board = len(game.signature.observation_shape) == 3
-    mlp = {"kind": "mlp", "hidden": [128, 128], "shared_torso": True}
-    return {
-        "network": {"kind": "resnet"} if is_board else mlp,
-        "batch_size": 64,
-        "discount": game.discount,
-        "learning_rate": 3e-3,
-        "log_every": max(1, given["updates"] // 20),
-        "checkpoint_every": max(1, given["updates"] // 5),
-    }
-
-
 class Example(NamedTuple):
     """A position in the replay, packed small, with its likeliest actions alone."""
 
@@ -97,7 +109,7 @@ class Example(NamedTuple):
     result: Float[Array, " D"]
 
 
-class Lesson(NamedTuple):
+class Targets(NamedTuple):
     view: View
     policy: Float[Array, "D A"]
     result: Float[Array, " D"]
@@ -111,49 +123,48 @@ class AlphaZeroState(NamedTuple):
     seed: UInt32[Array, " 2"]
 
 
-def turned(lesson: Lesson, symmetries: Symmetries, which: Int[Array, " D"]) -> Lesson:
+def turned(targets: Targets, symmetries: Symmetries, which: Int[Array, " D"]) -> Targets:
     """Each position under one of the board's symmetries."""
     squares, actions = (jnp.asarray(table)[which] for table in symmetries)
-    board = lesson.view.observation
+    board = targets.view.observation
     flat = jnp.take_along_axis(board.reshape(*squares.shape, -1), squares[..., None], 1)
-    legal, policy = (jnp.take_along_axis(x, actions, 1) for x in (lesson.view.legal, lesson.policy))
-    return Lesson(View(flat.reshape(board.shape), legal), policy, lesson.result)
+    legal, policy = (
+        jnp.take_along_axis(x, actions, 1) for x in (targets.view.legal, targets.policy)
+    )
+    return Targets(View(flat.reshape(board.shape), legal), policy, targets.result)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class AlphaZero:
-    settings: AlphaZeroSettings = static()
-    game: Game  # type: ignore[misc]
-    table: View | None = None
+class AlphaZero(Learner):
+    Settings = AlphaZeroSettings
+    settings: AlphaZeroSettings
+    prepared: Game
+
+    @classmethod
+    def prepare(cls, settings: AlphaZeroSettings, game: AnyGame) -> AnyGame:
+        """Search steps the game itself."""
+        return game
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> AlphaZeroState:
-        view = jax.vmap(self.game.view)(jax.vmap(self.game.start)(key[None]))
-        example = take(self._pack(Lesson(view, jnp.float32(view.legal), jnp.zeros(1))), 0)
-        replay = Replay.empty(example, self.settings.replay_size)
+        view = jax.vmap(self.prepared.view)(jax.vmap(self.prepared.start)(key[None]))
+        example = self._example(self._packed(view), jnp.float32(view.legal), jnp.zeros(1))
+        replay = Replay.empty(take(example, 0), self.settings.replay_size)
         optimizer = self._optimizer().init(weights)
         return AlphaZeroState(jnp.int32(0), weights, optimizer, replay, jax.random.key_data(key))
 
     def behaviour(self, state: AlphaZeroState) -> SearchAgent:
-        keys = ("simulations", "breadth", "root_actions", "dirichlet_share", "dirichlet_alpha")
+        keys = ("simulations", "breadth", *_OF_SEARCH[self.settings.search])
         chosen = {key: getattr(self.settings, key) for key in keys}
         search = Search(method=self.settings.search, self_play=True, **chosen)
-        return SearchAgent(self.export(state), self.game, search)
+        return SearchAgent(self.export(state), self.prepared, search)
 
     def export(self, state: AlphaZeroState) -> NetworkAgent:
         """With no search it takes its likeliest move, as it does late in self-play."""
-        return NetworkAgent(
-            state.weights, self.settings.network, self.game.info.signature, greedy=True
-        )
+        return self.agent(state.weights, greedy=True)
 
-    def update(
-        self, state: AlphaZeroState, trajectory: Trajectory
-    ) -> tuple[AlphaZeroState, Metrics]:
-        settings, valid = self.settings, trajectory.listed(trajectory.valid)
-        replay = state.replay.add(self._examples(state.weights, trajectory), valid)
-        steps = jnp.ceil(settings.epochs * devices.total(valid.sum()) / settings.minibatch).astype(
-            jnp.int32
-        )
+    def update(self, state: AlphaZeroState, batch: Batch) -> tuple[AlphaZeroState, Metrics]:
+        settings = self.settings
+        replay = state.replay.add(self._examples(state.weights, batch), batch.valid)
+        steps = jnp.int32(jnp.ceil(settings.epochs * batch.sum(1.0) / settings.minibatch))
         rate = decayed(
             settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
         )
@@ -161,11 +172,9 @@ class AlphaZero:
 
         def step(number: Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
             weights, optimizer, means = carried
-            lesson = self._draw(replay, jax.random.fold_in(key, number))
-            gradient, metrics = jax.grad(self._loss, has_aux=True)(weights, lesson)
-            gradient = devices.mean(gradient)
+            targets = self._draw(replay, jax.random.fold_in(key, number))
+            gradient, metrics = sample_gradient(lambda w: self._loss(w, targets), weights)
             change, optimizer = self._optimizer().update(gradient, optimizer, weights)
-            metrics["gradient_norm"] = optax.tree.norm(gradient)
             weights = optax.tree.add_scale(weights, -rate, change)
             return weights, optimizer, optax.tree.add_scale(means, 1 / steps, metrics)
 
@@ -174,56 +183,46 @@ class AlphaZero:
             0, steps, step, (state.weights, state.optimizer, zeros)
         )
         after = AlphaZeroState(state.update + 1, weights, optimizer, replay, state.seed)
-        return after, means | _outcomes(trajectory)
+        return after, means | _outcomes(batch)
 
-    def _examples(self, weights: Weights, trajectory: Trajectory) -> Example:
-        """A game that was cut has, for its result, the network's value at the cut."""
-        views, info = jax.tree.map(jnp.asarray, trajectory.views), self.game.info
-        at_cut = self.settings.network.apply(weights, take(views, trajectory.cut_row).built()).value
-        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / info.reward_scale)
-        results = trajectory.listed(returns_to_go(scaled, at_cut, self.settings.discount))
+    def _examples(self, weights: Weights, batch: Batch) -> Example:
+        """A truncated game has, for its result, the network's value where it stands."""
+        views = batch.map_views(self._packed)
+        at_end = self.network.apply(weights, self._unpacked(take(views, -1))).value
+        value = jnp.broadcast_to(at_end, batch.valid.shape)
+        result = batch.scaled().returns(value, discount=self.settings.discount)
+        return self._example(views, batch.behaviour_policy, result)
 
-        def pack(chunk: tuple[Array, Array]) -> Example:
-            view, policy = take((views, jnp.asarray(trajectory.behaviour)), chunk[0])
-            return self._pack(Lesson(view.built(), policy, chunk[1]))
+    def _packed(self, view: View) -> View:
+        slot = view.slot if self.network.needs_slots else jnp.zeros(len(view.legal), jnp.int32)
+        return View(view.observation.astype(jnp.float16), jnp.packbits(view.legal, -1), slot)
 
-        size = chunk_size(len(results), self.settings.micro_batch)
-        chunks = Chunks.of(trajectory.listed(trajectory.valid), size)
-        return chunks.map(pack, (trajectory.listed(trajectory.row), results))
+    def _unpacked(self, view: View) -> View:
+        legal = jnp.unpackbits(view.legal, -1, count=self.game.signature.actions) == 1
+        return View(jnp.float32(view.observation), legal, view.slot)
 
-    def _pack(self, lesson: Lesson) -> Example:
-        view, kept = lesson.view, min(self.settings.breadth, lesson.policy.shape[-1])
-        shares, actions = jax.lax.top_k(lesson.policy, kept)
-        slot: Any = (
-            view.slot if self.settings.network.needs_slots else jnp.zeros(len(shares), jnp.int32)
-        )
-        small = view.observation.astype(jnp.float16), jnp.packbits(view.legal, -1)
-        return Example(*small, slot, actions, shares.astype(jnp.float16), lesson.result)
+    def _example(self, packed: Any, policy: Float[Array, "... A"], result: Array) -> Example:
+        shares, actions = jax.lax.top_k(policy, min(self.settings.breadth, policy.shape[-1]))
+        view = packed.observation, packed.legal, packed.slot
+        return Example(*view, actions, shares.astype(jnp.float16), result)
 
-    def _draw(self, replay: Replay, key: PRNGKeyArray) -> Lesson:
-        size, actions = self.settings.minibatch, self.game.info.signature.actions
-        sample_key, turn_key = jax.random.split(key)
+    def _draw(self, replay: Replay, key: PRNGKeyArray) -> Targets:
+        size, (sample_key, turn_key) = self.settings.minibatch, jax.random.split(key)
         kept: Example = replay.sample(sample_key, size)
-        legal = jnp.unpackbits(kept.legal, -1, count=actions) == 1
-        policy = (
-            jnp.zeros(legal.shape)
-            .at[jnp.arange(len(legal))[:, None], kept.actions]
-            .set(kept.shares)
+        view = self._unpacked(View(kept.observation, kept.legal, kept.slot))
+        places = jnp.arange(len(view.legal))[:, None], kept.actions
+        targets = Targets(
+            view, jnp.zeros(view.legal.shape).at[places].set(kept.shares), kept.result
         )
-        lesson = Lesson(View(jnp.float32(kept.observation), legal, kept.slot), policy, kept.result)
-        if self.settings.symmetries and (symmetries := getattr(self.game, "symmetries", None)):
-            which = jax.random.randint(turn_key, (size,), 0, len(symmetries.actions))
-            return turned(lesson, symmetries, devices.own_share(which))
-        return lesson
+        if self.settings.symmetries and (symmetries := getattr(self.prepared, "symmetries", None)):
+            return turned(targets, symmetries, draw(turn_key, size, len(symmetries.actions)))
+        return targets
 
-    def _loss(self, weights: Weights, lesson: Lesson) -> tuple[Array, Metrics]:
-        (logits, value), legal = (
-            self.settings.network.apply(weights, lesson.view),
-            lesson.view.legal,
-        )
+    def _loss(self, weights: Weights, targets: Targets) -> tuple[Array, Metrics]:
+        (logits, value), legal = self.network.apply(weights, targets.view), targets.view.legal
         metrics = {
-            "policy_loss": -jnp.sum(lesson.policy * log_policy(logits, legal), -1).mean(),
-            "value_loss": jnp.mean((value - lesson.result) ** 2),
+            "policy_loss": -jnp.sum(targets.policy * log_policy(logits, legal), -1).mean(),
+            "value_loss": jnp.mean((value - targets.result) ** 2),
             "entropy": entropy(logits, legal).mean(),
         }
         return metrics["policy_loss"] + metrics["value_loss"], metrics
@@ -233,11 +232,10 @@ class AlphaZero:
         return optax.chain(OPTIMIZERS[self.settings.optimizer](), decay)
 
 
-def _outcomes(trajectory: Trajectory) -> Metrics:
+def _outcomes(batch: Batch) -> Metrics:
     """The first seat's share of wins, draws and losses, among the games that ended."""
-    if trajectory.last is None:
-        result, ended = trajectory.reward[..., 0].sum(0), ~trajectory.cut
-    else:
-        result, ended = trajectory.reward[..., 0], trajectory.last
+    result = batch.scaled().returns(jnp.zeros(batch.valid.shape)) * (1 - 2 * batch.mover)
+    begins = jnp.vstack([jnp.ones_like(batch.last[:1]), batch.last[:-1]])
+    ends_here = jax.lax.cummax(jnp.int32(batch.last), reverse=True) == 1
     shares = {"first_seat_wins": result > 0, "draws": result == 0, "second_seat_wins": result < 0}
-    return {name: mean_where(share, ended) for name, share in shares.items()}
+    return {name: batch.mean(share, begins & ends_here) for name, share in shares.items()}

@@ -1,109 +1,104 @@
-"""What a learner is, and the settings that all of them have."""
+"""What a learner is."""
 
 import dataclasses
-from typing import Annotated, Any, Literal, Protocol, TypeAlias
+import inspect
+from typing import Any, ClassVar, TypeAlias
 
-import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+import jax
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import Exploring, NetworkAgent
+from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.networks.catalog import AnyNetwork
-from rnad_core.rollout.base import Manner
-from rnad_core.settings import Amount, Count, Range, Whole
-from rnad_core.types import GameInfo, Metrics, Trajectory, Weights
+from rnad_core.games.base import AnyGame
+from rnad_core.learners.settings import RunSettings
+from rnad_core.networks.base import Network, log_policy
+from rnad_core.networks.prediction import Frozen
+from rnad_core.types import GameInfo, Metrics, View, Weights, static
 
 LearnerState: TypeAlias = Any
+"""A `NamedTuple` of arrays and of pytrees of them. It is all that a resumed run needs."""
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class RunSettings:
-    """One run's keys, with every default filled in. Each learner's settings add to these."""
+@dataclasses.dataclass(frozen=True, eq=False)
+class Learner:
+    """A subclass names its `Settings`, and defines `init` and `update`.
 
-    learner: str
-    updates: Count
-    batch_size: Annotated[int, Range(1, 1_000_000)] = 256
-    learning_rate: Amount
-    network: AnyNetwork
-    export: str
-    """Which of the learner's sets of weights goes into checkpoints."""
-    rounding: Rounding = dataclasses.field(default_factory=Rounding)
-    max_decisions: Count
-    unroll: Annotated[int, Range(1, 100_000)] | None = None
-    """The decisions that each game plays between updates. Without it, games are played whole."""
-    micro_batch: Count | None = None
-    """The most views that go through a network at once in learning."""
-    offline_updates: Whole = 0
-    """This many of the first updates learn from collected games, in place of self-play."""
-    start_from: str | None = None
-    """A run or a checkpoint's folder, whose weights are the first ones."""
-    opponent: str | None = None
-    """A fixed agent to play in place of itself, from each seat in half of the games."""
-    keep: Literal["last", "best"] = "last"
-    """Which weights are the final checkpoint: the last, or those of the monitor's best row."""
-    device: Literal["auto", "cpu", "gpu"] = "auto"
-    devices: Annotated[int, Range(1, 65_536)] = 1
-    workers: Annotated[int, Range(0, 256)] = 0
-    """Processes that step a host game. Their number changes no result."""
-    actor_lag: Annotated[int, Range(0, 64)] = 0
-    """Games are played with the weights of this many updates ago."""
-    log_every: Count
-    checkpoint_every: Count
-    monitor_games: Annotated[int, Range(1, 1_000_000)]
+    Its methods are pure, and run under `jit`.
+    """
 
-    def __post_init__(self) -> None:
-        if self.offline_updates > self.updates:
-            raise RnadError("offline_updates is more than updates, which includes it; lower it")
+    Settings: ClassVar[type[RunSettings]] = RunSettings
 
-    @property
-    def games(self) -> int:
-        """The games that are played side by side. Zero for a learner that reads the tree."""
-        return self.batch_size
+    settings: Any = static()
+    game: GameInfo = static()
+    table: View | None = None
+    """All of the game's views, if `freeze` is to keep a policy for them."""
+    prepared: Any = None
 
-    @property
-    def manner(self) -> Manner:
-        """What the learner asks of its self-play."""
-        return Manner()
+    def __init_subclass__(cls) -> None:
+        """As a pytree, a learner's arrays enter `jit` as arguments, and not as constants."""
+        jax.tree_util.register_dataclass(cls, ["table", "prepared"], ["settings", "game"])
 
-    @property
-    def held_out_share(self) -> float:
-        """Of the collected episodes."""
-        return 0.0
+    @classmethod
+    def prepare(cls, settings: Any, game: AnyGame) -> Any:
+        """Any pytree that the learner needs of the game's rules. It becomes `self.prepared`."""
 
-    @property
-    def shared_out(self) -> dict[str, int]:
-        """By key, the counts that the devices take equal shares of."""
-        return {"batch_size": self.batch_size}
+    def init(self, weights: Weights, key: PRNGKeyArray) -> LearnerState:
+        """The state before the first update, from the network's first weights."""
+        raise NotImplementedError
 
-    def passes(self, decisions: float) -> float:
-        """The forward passes that each of an update's `decisions` needs. A backward one is two."""
-        return 4
-
-    def check_against(self, game: GameInfo) -> None:
-        """Refuses what does not suit the game. The message begins with the key."""
-
-    def variant_label(self) -> str:
-        """The form of the algorithm, as reports should name it."""
-        return "standard"
-
-
-class Learner(Protocol):
-    """A pytree, so that any tables it holds enter `jit` as arguments. Its methods are pure."""
-
-    def init(self, weights: Weights, key: PRNGKeyArray) -> LearnerState: ...
+    def update(self, state: LearnerState, batch: Batch) -> tuple[LearnerState, Metrics]:
+        """The next state, and scalars to log. Older weights, or a teacher, may have played."""
+        raise NotImplementedError
 
     def behaviour(self, state: LearnerState) -> Agent:
         """The agent that plays the next batch."""
-
-    def update(self, state: LearnerState, trajectory: Trajectory) -> tuple[LearnerState, Metrics]:
-        """Learns from games that anyone may have played, older weights included."""
+        return self.agent(state.online)
 
     def export(self, state: LearnerState) -> NetworkAgent:
         """The agent to evaluate and to keep."""
+        return self.agent(getattr(state, self.settings.export))
+
+    @property
+    def network(self) -> Network:
+        return self.settings.network
+
+    def agent(self, weights: Weights, *, greedy: bool = False) -> NetworkAgent:
+        """It draws from the network's policy, or if `greedy` takes the largest logit."""
+        return NetworkAgent(weights, self.network, self.game.signature, greedy=greedy)
+
+    def exploring(self, agent: NetworkAgent, share: float | Float[Array, ""]) -> Agent:
+        """With a `share` of its decisions made uniformly at random."""
+        return agent if isinstance(share, int | float) and not share else Exploring(agent, share)
+
+    def freeze(self, weights: Weights) -> Frozen:
+        """For weights that seldom change: on a small game, `Batch.forward` then costs nothing."""
+        if self.table is None:
+            return Frozen(weights, None)
+        logits = self.network.apply(weights, self.table).logits
+        return Frozen(weights, log_policy(logits, self.table.legal))
 
 
-def decayed(start: float, decay: float, update: Int[Array, ""], updates: int) -> Float[Array, ""]:
-    """Falls geometrically from `start` to `start * decay` over a run."""
-    return start * jnp.power(decay, update / updates)
+def require_learner(name: str, kind: Any) -> None:
+    """Refuses what cannot stand in the catalogue."""
+    if not (inspect.isclass(kind) and issubclass(kind, Learner)):
+        raise RnadError(f"{name} must be a subclass of rnad_core.Learner; make it one")
+    for method in ("init", "update"):
+        if getattr(kind, method) is getattr(Learner, method):
+            raise RnadError(f"{name} has no `{method}`; add it")
+    if kind.__init__ is not Learner.__init__:
+        raise RnadError(
+            f"{name} must not be a dataclass or define __init__; put its keys in `Settings`, and "
+            "build the rest in a property"
+        )
+    if "settings" in vars(kind):
+        raise RnadError(f"{name} sets `settings`, which holds a run's; write `Settings = ...`")
+    keys = kind.Settings
+    is_subclass = inspect.isclass(keys) and issubclass(keys, RunSettings)
+    has_fields = is_subclass and inspect.get_annotations(keys)
+    if not is_subclass or (has_fields and "__dataclass_fields__" not in vars(keys)):
+        raise RnadError(
+            f"{name}.Settings must be a subclass of rnad_core.RunSettings, under "
+            "@dataclass(frozen=True, kw_only=True); make it so"
+        )

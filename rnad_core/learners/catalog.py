@@ -3,22 +3,20 @@
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-from rnad_core.agents.search.mcts import require_searchable
 from rnad_core.errors import Blame, RnadError, RnadWarning
-from rnad_core.learners.actor_critic import ActorCritic, actor_critic_defaults
-from rnad_core.learners.alphazero import AlphaZero, AlphaZeroSettings, alphazero_defaults
-from rnad_core.learners.base import Learner, RunSettings
-from rnad_core.learners.cloning import Cloning, CloningSettings, cloning_defaults
-from rnad_core.learners.dqn import Dqn, DqnSettings, dqn_defaults
-from rnad_core.learners.parts.memory_estimate import require_room
-from rnad_core.learners.parts.policy_gradient import PolicyGradientSettings
-from rnad_core.learners.ppo import Ppo, PpoSettings, ppo_defaults
-from rnad_core.learners.reinforce import Reinforce, ReinforceSettings, reinforce_defaults
-from rnad_core.learners.rnad.learner import build_rnad
-from rnad_core.learners.rnad.settings import RnadSettings, rnad_defaults
+from rnad_core.learners.actor_critic import ActorCritic
+from rnad_core.learners.alphazero import AlphaZero
+from rnad_core.learners.base import Learner
+from rnad_core.learners.cloning import Cloning
+from rnad_core.learners.dqn import Dqn
+from rnad_core.learners.parts.memory_estimate import require_memory
+from rnad_core.learners.ppo import Ppo
+from rnad_core.learners.reinforce import Reinforce
+from rnad_core.learners.rnad.recipe.learner import Rnad
+from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import Network, remembers
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import (
@@ -30,37 +28,16 @@ from rnad_core.settings import (
     plain,
     require_known_keys,
 )
-from rnad_core.types import GameInfo, View
+from rnad_core.types import GameInfo
 
-
-class Entry(NamedTuple):
-    settings: type[RunSettings]
-    defaults: Callable[[Mapping[str, Any], GameInfo, str], dict[str, Any]]
-    """Takes the keys that were given, the game, and the run's dotted key for messages."""
-    build: Callable[[Any, Any, View | None], Learner]
-    """Takes the settings, the game, and the game's views if trajectories will be tabular."""
-    require: Callable[[GameInfo, str], None] = lambda game, name: None
-    """Refuses a game that the learner, of that name, does not suit."""
-
-
-def _by_info(learner: Callable[[Any, GameInfo, View | None], Learner]) -> Any:
-    """Most learners know the game only by its trajectories."""
-    return lambda settings, game, table: learner(settings, game.info, table)
-
-
-def _require_two(game: GameInfo, name: str) -> None:
-    if game.players != 2:
-        raise RnadError(f"{name} cannot learn {game.name}, which has one player; use ppo or dqn")
-
-
-LEARNERS = {
-    "rnad": Entry(RnadSettings, rnad_defaults, build_rnad, _require_two),
-    "ppo": Entry(PpoSettings, ppo_defaults, _by_info(Ppo)),
-    "actor_critic": Entry(PolicyGradientSettings, actor_critic_defaults, _by_info(ActorCritic)),
-    "alphazero": Entry(AlphaZeroSettings, alphazero_defaults, AlphaZero, require_searchable),
-    "dqn": Entry(DqnSettings, dqn_defaults, _by_info(Dqn)),
-    "reinforce": Entry(ReinforceSettings, reinforce_defaults, _by_info(Reinforce)),
-    "cloning": Entry(CloningSettings, cloning_defaults, _by_info(Cloning)),
+LEARNERS: dict[str, type[Learner]] = {
+    "rnad": Rnad,
+    "ppo": Ppo,
+    "actor_critic": ActorCritic,
+    "alphazero": AlphaZero,
+    "dqn": Dqn,
+    "reinforce": Reinforce,
+    "cloning": Cloning,
 }
 
 _LONGEST_ON_HOST = 1_000
@@ -68,15 +45,15 @@ _MICRO_BATCH_BYTES = 2**26
 
 
 def usual_horizon(game: GameInfo) -> int:
-    """Where games are cut. Only on the host does a trajectory hold every observation."""
+    """Where games are truncated. Only on the host does a trajectory hold every observation."""
     return min(game.longest, _LONGEST_ON_HOST) if game.backend == "host" else game.longest
 
 
 def learners_for(game: GameInfo) -> list[str]:
     fitting = []
-    for name, entry in LEARNERS.items():
+    for name, learner in LEARNERS.items():
         with contextlib.suppress(RnadError):
-            entry.require(game, name)
+            learner.Settings.require(game, name)
             fitting.append(name)
     return fitting
 
@@ -86,43 +63,73 @@ def resolve_run(
 ) -> RunSettings:
     """Checks a run's keys against its learner and its game, and fills in the rest.
 
-    `inherited` is the network of the agent that the run starts from.
+    `inherited` is the network of the agent that the run starts from. A key that the run would not
+    read gets a warning, and its default, so that it is never reported as if it had mattered.
     """
-    prefix = f"{key}." if key else ""
-    keys = lower_keys(given, key)
+    prefix, keys = f"{key}." if key else "", lower_keys(given, key)
     name = parse_choice(
         parse_field(RunSettings, keys, "learner", key), LEARNERS, f"{prefix}learner"
     )
-    entry = LEARNERS[name]
+    kind, keys["learner"] = LEARNERS[name].Settings, name
     with Blame(f"{prefix}learner"):
-        entry.require(game, name)
-
-    require_known_keys(entry.settings, keys, key)
-    updates = parse_field(RunSettings, keys, "updates", key)
-    keys |= {"learner": name, "updates": updates}
+        kind.require(game, name)
+    require_known_keys(kind, keys, key)
     if inherited:
         keys["network"] = plain(inherited) | lower_keys(keys.get("network"), f"{prefix}network")
-    defaults = {
+    settings = _filled_in(kind, keys, game, key)
+    if unused := {x: needed for x, needed in settings.unused(game).items() if x in keys}:
+        usual = _filled_in(kind, {x: keys[x] for x in keys if x not in unused}, game, key)
+        changed = {
+            x: getattr(usual, x) for x in unused if getattr(usual, x) != getattr(settings, x)
+        }
+        for x in changed:
+            advice = f"{prefix}{x}: this run does not use it, since it needs {unused[x]}; remove it"
+            warnings.warn(advice, RnadWarning, stacklevel=2)
+        settings = dataclasses.replace(settings, **changed)
+    with Blame(key):
+        _check(settings, game, inherited)
+    return settings
+
+
+def _filled_in(
+    kind: type[RunSettings], given: dict[str, Any], game: GameInfo, key: str
+) -> RunSettings:
+    prefix, keys = f"{key}." if key else "", dict(given)
+    names = {name.lower(): name for name in keys_of(kind)}
+    # A group of keys, such as `adam`, is checked once its defaults are in it.
+    checked = {
+        names[x]: parse_field(kind, {names[x]: value}, names[x], key)
+        for x, value in keys.items()
+        if x != "network" and not isinstance(value, Mapping)
+    }
+    checked["updates"] = updates = parse_field(RunSettings, keys, "updates", key)
+    checked["network"] = network = lower_keys(keys.get("network"), f"{prefix}network")
+    if "kind" in network:
+        network["kind"] = parse_choice(network["kind"], NETWORKS, f"{prefix}network.kind")
+    defaults = _general_defaults(kind, updates, game) | kind.defaults(checked, game)
+    keys["network"] = _network(defaults.pop("network"), network, f"{prefix}network")
+    for group in (name for name in defaults if isinstance(defaults[name], dict)):
+        keys[group] = defaults[group] | lower_keys(keys.get(group), prefix + group)
+    if hasattr(NETWORKS[keys["network"]["kind"]], "step"):
+        defaults["unroll"] = None
+    settings = parse(kind, lower_keys(defaults) | keys, key)
+    with Blame(f"{prefix}network.kind"):
+        return dataclasses.replace(settings, network=settings.network.fitted_to(game))
+
+
+def _general_defaults(kind: type[RunSettings], updates: int, game: GameInfo) -> dict[str, Any]:
+    """Each gives way to a default that the learner's settings have for that field."""
+    general = {
+        "network": {"kind": "mlp"},
+        "learning_rate": 1e-3,
         "max_decisions": usual_horizon(game),
         "micro_batch": max(256, _MICRO_BATCH_BYTES // game.signature.view_bytes),
         "monitor_games": 200 if game.typical_length < 200 else 40,
         "log_every": max(10, updates // 50),
         "checkpoint_every": max(10, updates // 5),
-        **entry.defaults(keys, game, key),
     }
-    keys["network"] = _network(defaults["network"], keys.get("network"), f"{prefix}network")
-    for group in (
-        name for name in defaults if isinstance(defaults[name], dict) and name != "network"
-    ):
-        keys[group] = defaults[group] | lower_keys(keys.get(group), prefix + group)
-    if hasattr(NETWORKS[keys["network"]["kind"]], "step"):
-        defaults["unroll"] = None
-    settings = parse(entry.settings, defaults | keys, key)
-    with Blame(f"{prefix}network.kind"):
-        settings = dataclasses.replace(settings, network=settings.network.fitted_to(game))
-    with Blame(key):
-        _check(settings, game, inherited)
-    return settings
+    own = {name: plain(getattr(kind, name, None)) for name in general}
+    return general | {name: value for name, value in own.items() if value is not None}
 
 
 def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> None:
@@ -130,6 +137,10 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
         raise RnadError(f"unroll: {game.name} is stepped on the host; remove this key")
     if settings.unroll and remembers(settings.network):
         raise RnadError("unroll: memory is trained through whole games; remove this key")
+    if settings.plan == "distinct" and (remembers(settings.network) or not game.lists_views):
+        raise RnadError(
+            "plan: distinct needs a tabulated game and a network with no memory; remove this key"
+        )
     if settings.opponent and game.players == 1:
         raise RnadError(f"opponent: {game.name} has one player; remove this key")
     if settings.opponent and settings.games % 2:
@@ -140,7 +151,7 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
             "network keys, and it takes that one"
         )
     _check_parallelism(settings, game)
-    require_room(settings, game)
+    require_memory(settings, game)
     settings.check_against(game)
 
 
@@ -160,10 +171,11 @@ def _check_parallelism(settings: RunSettings, game: GameInfo) -> None:
             raise RnadError(f"{key}: the devices take equal shares; make it a multiple of {unit}")
 
 
-def _network(default: dict[str, Any], given: object, key: str) -> dict[str, Any]:
-    """Keys that belong to another kind of network are dropped, so `kind` alone can be changed."""
-    keys = default | lower_keys(given, key)
-    keys["kind"] = parse_choice(keys["kind"], NETWORKS, f"{key}.kind")
-    own = NETWORKS[keys["kind"]]
-    foreign = {name for kind in NETWORKS.values() for name in keys_of(kind)} - set(keys_of(own))
-    return {name: value for name, value in keys.items() if name not in foreign}
+def _network(default: dict[str, Any], given: dict[str, Any], key: str) -> dict[str, Any]:
+    """A learner's default sizes carry over between our kinds, so `kind` alone can be changed."""
+    name = parse_choice(given.get("kind", default.get("kind", "mlp")), NETWORKS, f"{key}.kind")
+    kind = NETWORKS[name]
+    is_ours = kind.__module__.startswith("rnad_core.") or name == default.get("kind")
+    foreign = {x for other in NETWORKS.values() for x in keys_of(other)} - set(keys_of(kind))
+    keys = (default if is_ours else {}) | given | {"kind": name}
+    return {x: value for x, value in keys.items() if x not in foreign}

@@ -4,21 +4,20 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Int
 
+from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.learners import micro_batches
 from rnad_core.learners.parts.descent import (
     Descent,
     DescentSettings,
     DescentState,
     descent_defaults,
 )
-from rnad_core.networks.base import entropy, greedy_policy, log_policy
+from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Range
-from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where
+from rnad_core.types import GameInfo, Metrics
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,6 +26,10 @@ class CloningSettings(DescentSettings):
     """The share of the episodes, the last ones, that is measured and never learned from."""
     targets: Literal["moves", "policy"] = "moves"
     """The moves that the teacher made, or the whole distribution that it drew them from."""
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        return descent_defaults(given, game, table_rate=0.8) | {"offline_updates": given["updates"]}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,40 +44,30 @@ class CloningSettings(DescentSettings):
         return self.held_out
 
 
-def cloning_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
-    return descent_defaults(given, game, key, table_rate=0.8) | {
-        "offline_updates": given["updates"]
-    }
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
 class Cloning(Descent):
-    def update(self, state: DescentState, trajectory: Trajectory) -> tuple[DescentState, Metrics]:
-        settings, listed = self.settings, trajectory.listed
-        rows, action = listed(trajectory.row), listed(trajectory.action)
-        legal, wanted = trajectory.views.legal[rows], trajectory.behaviour[rows]
-        if settings.targets == "moves":
-            wanted = jax.nn.one_hot(action, legal.shape[-1])
-        apart = trajectory.own & (False if trajectory.held_out is None else trajectory.held_out)
-        training, held_out = listed(trajectory.own & ~apart), listed(apart)
+    Settings = CloningSettings
+    settings: CloningSettings
 
-        def run(weights: Weights, views: View) -> tuple[Array, None]:
-            return settings.network.apply(weights, views).logits, None
+    def update(self, state: DescentState, batch: Batch) -> tuple[DescentState, Metrics]:
+        training, held_out = batch.own & ~batch.held_out, batch.own & batch.held_out
 
-        def loss(by_view: Array, _: None) -> tuple[Array, Metrics]:
-            logits = by_view[rows]
-            surprise = -jnp.sum(wanted * log_policy(logits, legal), -1)
-            agrees = greedy_policy(logits, legal).argmax(-1) == action
+        def loss(online: Prediction) -> tuple[Array, Metrics]:
+            cross_entropy = -online.log_prob
+            if self.settings.targets == "policy":
+                cross_entropy = -jnp.sum(batch.behaviour_policy * online.log_policy, -1)
+            agrees = online.per_view(_likeliest) == batch.action
             metrics = {
-                "policy_loss": mean_where(surprise, training),
-                "accuracy": mean_where(agrees, training),
-                "entropy": mean_where(entropy(logits, legal), training),
+                "policy_loss": batch.mean(cross_entropy, training),
+                "accuracy": batch.mean(agrees, training),
+                "entropy": batch.mean(online.entropy, training),
             }
-            if settings.held_out:
-                metrics["held_out_loss"] = mean_where(surprise, held_out)
-                metrics["held_out_accuracy"] = mean_where(agrees, held_out)
+            if self.settings.held_out:
+                metrics["held_out_loss"] = batch.mean(cross_entropy, held_out)
+                metrics["held_out_accuracy"] = batch.mean(agrees, held_out)
             return metrics["policy_loss"], metrics
 
-        found = micro_batches.gradient(run, loss, state.weights, trajectory, settings)
-        return self.descend(state, *found)
+        return self.descend(state, *batch.gradient(self.network, state.weights, loss))
+
+
+def _likeliest(online: Prediction) -> Int[Array, "..."]:
+    return jnp.where(online.legal, online.logits, -jnp.inf).argmax(-1)

@@ -9,15 +9,18 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
-from rnad_core import devices
-from rnad_core.agents.network import Exploring, NetworkAgent
+from rnad_core.agents.base import Agent
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.learners.base import RunSettings, decayed
-from rnad_core.learners.parts.experience import sequels
-from rnad_core.learners.parts.replay import Replay
+from rnad_core.learners.base import Learner
+from rnad_core.learners.parts.replay import Replay, sample_gradient
+from rnad_core.learners.parts.schedules import decayed
+from rnad_core.learners.parts.transitions import next_decisions
+from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import blank_view, greedy_policy, remembers
 from rnad_core.settings import Amount, Count, Range, Rate, Share
-from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, static, take
+from rnad_core.types import GameInfo, Metrics, View, Weights, take
 
 _USUAL_REPLAY_BYTES, _MOST_REPLAY_BYTES = 2**27, 2**32
 
@@ -41,6 +44,28 @@ class DqnSettings(RunSettings):
     double: bool = False
     loss: Literal["squared", "huber"] = "squared"
 
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        common = {
+            "network": {"kind": "mlp", "hidden": [64, 128]},
+            "batch_size": 128,
+            "learning_rate": 1e-3,
+            "replay_size": min(50_000, _transitions_within(_USUAL_REPLAY_BYTES, game)),
+            "discount": min(game.discount, 0.999),
+        }
+        if game.players == 1:
+            return common | {"parallel_games": 1, "unroll": 1}
+        # A transition spans the opponent's turns, so each update plays several steps.
+        return common | {
+            "opponent": "uniform",
+            "parallel_games": 32,
+            "unroll": 32 if game.backend == "device" else None,
+            "replay_steps": 4,
+            "epsilon_rate": 5 / given["updates"],
+            "learning_rate_decay": 0.1,
+            "double": True,
+        }
+
     @property
     def games(self) -> int:
         return self.parallel_games
@@ -61,28 +86,6 @@ class DqnSettings(RunSettings):
             raise RnadError(
                 f"replay_size: that would pass the limit of 4 GiB; ask for {most:,} at most"
             )
-
-
-def dqn_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
-    common = {
-        "network": {"kind": "mlp", "hidden": [64, 128]},
-        "batch_size": 128,
-        "learning_rate": 1e-3,
-        "replay_size": min(50_000, _transitions_within(_USUAL_REPLAY_BYTES, game)),
-        "discount": min(game.discount, 0.999),
-    }
-    if game.players == 1:
-        return common | {"parallel_games": 1, "unroll": 1}
-    # A transition spans the opponent's turns, so play comes in longer stretches.
-    return common | {
-        "opponent": "uniform",
-        "parallel_games": 32,
-        "unroll": 32 if game.backend == "device" else None,
-        "replay_steps": 4,
-        "epsilon_rate": 5 / given["updates"],
-        "learning_rate_decay": 0.1,
-        "double": True,
-    }
 
 
 def _transitions_within(budget: int, game: GameInfo) -> int:
@@ -111,19 +114,16 @@ class DqnState(NamedTuple):
 
 
 def td_targets(
-    batch: Transition, chooser: Float[Array, "D A"], judge: Float[Array, "D A"], discount: float
+    sample: Transition, chooser: Float[Array, "D A"], judge: Float[Array, "D A"], discount: float
 ) -> Float[Array, " D"]:
     """`r + γ·judge(a*)`, where `a*` is the legal next action that `chooser` values most."""
-    ahead = jnp.sum(greedy_policy(chooser, batch.next_view.legal) * judge, -1)
-    return batch.reward + jnp.where(batch.ended, 0.0, discount * ahead)
+    ahead = jnp.sum(greedy_policy(chooser, sample.next_view.legal) * judge, -1)
+    return sample.reward + jnp.where(sample.ended, 0.0, discount * ahead)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class Dqn:
-    settings: DqnSettings = static()
-    game: GameInfo = static()
-    table: View | None = None
+class Dqn(Learner):
+    Settings = DqnSettings
+    settings: DqnSettings
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> DqnState:
         number, view = jnp.int32(0), take(self._kept(blank_view(self.game.signature)), 0)
@@ -132,14 +132,14 @@ class Dqn:
         replay = Replay.empty(example, self.settings.replay_size)
         return DqnState(number, networks, replay, jax.random.key_data(key))
 
-    def behaviour(self, state: DqnState) -> Exploring:
-        return Exploring(self._agent(state.networks.online), self._epsilon(state))
+    def behaviour(self, state: DqnState) -> Agent:
+        return self.exploring(self.agent(state.networks.online, greedy=True), self._epsilon(state))
 
     def export(self, state: DqnState) -> NetworkAgent:
-        return self._agent(getattr(state.networks, self.settings.export))
+        return self.agent(getattr(state.networks, self.settings.export), greedy=True)
 
-    def update(self, state: DqnState, trajectory: Trajectory) -> tuple[DqnState, Metrics]:
-        settings, replay = self.settings, state.replay.add(*self._transitions(trajectory))
+    def update(self, state: DqnState, batch: Batch) -> tuple[DqnState, Metrics]:
+        settings, replay = self.settings, state.replay.add(*self._transitions(batch))
         rate = decayed(
             settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
         )
@@ -156,43 +156,34 @@ class Dqn:
         metrics = jax.tree.map(jnp.mean, metrics) | {"epsilon": self._epsilon(state)}
         return DqnState(state.update + 1, networks, replay, state.seed), metrics
 
-    def _transitions(self, trajectory: Trajectory) -> tuple[Transition, Bool[Array, " D"]]:
-        listed, views = trajectory.listed, self._kept(trajectory.views.built())
-        reward, next_row, ended, known = map(listed, sequels(trajectory))
-        view, next_view = take(views, listed(trajectory.row)), take(views, next_row)
-        scaled = reward / self.game.reward_scale
-        made = Transition(view, listed(trajectory.action), scaled, next_view, ended)
-        return made, known & listed(trajectory.own)
+    def _transitions(self, batch: Batch) -> tuple[Transition, Bool[Array, "T B"]]:
+        views, then = batch.map_views(self._kept), next_decisions(batch.scaled())
+        next_views = jax.tree.map(then.of, views)
+        made = Transition(views, batch.action, then.reward, next_views, then.ended)
+        return made, then.known & batch.own
 
     def _learn(
-        self, networks: Networks, batch: Transition, rate: Array
+        self, networks: Networks, sample: Transition, rate: Array
     ) -> tuple[Networks, Metrics]:
         settings = self.settings
 
         def values(weights: Weights, view: View) -> Float[Array, "D A"]:
-            return settings.network.apply(weights, view).logits
+            return self.network.apply(weights, view).logits
 
-        judge = values(networks.target, batch.next_view)
-        chooser = values(networks.online, batch.next_view) if settings.double else judge
-        targets = td_targets(batch, chooser, judge, settings.discount)
+        judge = values(networks.target, sample.next_view)
+        chooser = values(networks.online, sample.next_view) if settings.double else judge
+        targets = td_targets(sample, chooser, judge, settings.discount)
+        penalty = optax.huber_loss if settings.loss == "huber" else optax.squared_error
 
-        def loss(weights: Weights) -> tuple[Array, Array]:
-            taken = jnp.take_along_axis(values(weights, batch.view), batch.action[:, None], -1)[
-                :, 0
-            ]
-            penalty = optax.huber_loss if settings.loss == "huber" else optax.squared_error
-            return penalty(taken, targets).mean(), taken.mean()
+        def loss(weights: Weights) -> tuple[Array, Metrics]:
+            taken = jnp.take_along_axis(values(weights, sample.view), sample.action[:, None], -1)
+            error = penalty(taken[:, 0], targets).mean()
+            return error, {"value_loss": error, "action_value": taken.mean()}
 
-        (error, mean), gradient = jax.value_and_grad(loss, has_aux=True)(networks.online)
-        gradient = devices.mean(gradient)
+        gradient, metrics = sample_gradient(loss, networks.online)
         steps, adam = self._adamw().update(gradient, networks.adam, networks.online)
         online = optax.tree.add_scale(networks.online, rate, steps)
         target = optax.incremental_update(online, networks.target, settings.tau)
-        metrics = {
-            "value_loss": error,
-            "action_value": mean,
-            "gradient_norm": optax.tree.norm(gradient),
-        }
         return Networks(online, target, adam), metrics
 
     def _epsilon(self, state: DqnState) -> Float[Array, ""]:
@@ -200,11 +191,8 @@ class Dqn:
         return end + (start - end) * jnp.exp(-self.settings.epsilon_rate * state.update)
 
     def _kept(self, view: View) -> View:
-        slot = view.slot if self.settings.network.needs_slots else None
+        slot = view.slot if self.network.needs_slots else None
         return View(view.observation, view.legal, slot, action_features=view.action_features)
 
     def _adamw(self) -> optax.GradientTransformation:
         return optax.adamw(1.0, weight_decay=self.settings.weight_decay)
-
-    def _agent(self, weights: Weights) -> NetworkAgent:
-        return NetworkAgent(weights, self.settings.network, self.game.signature, greedy=True)

@@ -10,20 +10,22 @@ from typing import Annotated, Any, Literal
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.learners import micro_batches
-from rnad_core.learners.base import decayed
 from rnad_core.learners.parts.policy_gradient import (
     PolicyGradient,
     PolicyGradientSettings,
     PolicyGradientState,
     Targets,
 )
-from rnad_core.networks.base import Output, log_policy, policy
-from rnad_core.settings import Amount, Bound, Count, Range, Rate, parse_field
-from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where, take
+from rnad_core.learners.parts.schedules import decayed, usual_average_rate
+from rnad_core.learners.settings import Unused, unless
+from rnad_core.networks.prediction import Prediction
+from rnad_core.settings import Amount, Bound, Count, Range, Rate
+from rnad_core.types import GameInfo, Metrics, Weights
 
 _Few = Annotated[int, Range(1, 1_000)]
 
@@ -41,10 +43,34 @@ class PpoSettings(PolicyGradientSettings):
     proximal_weight: Amount
     """Of the KL divergence from the policy before the update."""
 
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        has_magnet = given.get("magnet", "none") != "none"
+        return {
+            "network": {"kind": "mlp", "hidden": [64, 64]},
+            "learning_rate": 3e-3,
+            "learning_rate_decay": 0.1,
+            "minibatches": math.gcd(2, given.get("batch_size", 2)),
+            "average_rate": usual_average_rate(given["updates"]),
+            "discount": 1.0 if game.players == 2 else min(game.discount, 0.99),
+            "gae_lambda": 0.95,
+            "entropy_bonus": 0.0 if has_magnet else 0.1 if game.players == 2 else 0.01,
+            "exploration": 0.0,
+            "magnet_every": max(1, given["updates"] // 60),
+            "proximal_weight": 0.05 if has_magnet else 0.0,
+        }
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.batch_size % self.minibatches:
             raise RnadError("minibatches take equal shares; make batch_size a multiple of it")
+
+    def unused(self, game: GameInfo) -> Unused:
+        return (
+            super().unused(game)
+            | unless(self.magnet != "none", "a magnet", "magnet_weight", "magnet_decay")
+            | unless(self.magnet == "moving", "magnet: moving", "magnet_every")
+        )
 
     def passes(self, decisions: float) -> float:
         return 2 + (self.magnet == "moving") + 3 * self.epochs
@@ -54,121 +80,61 @@ class PpoSettings(PolicyGradientSettings):
         return labels.get(self.magnet, "moving magnet")
 
 
-def ppo_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
-    has_magnet = parse_field(PpoSettings, {"magnet": "none", **given}, "magnet", key) != "none"
-    batch = parse_field(PpoSettings, {"batch_size": 2, **given}, "batch_size", key)
-    return {
-        "network": {"kind": "mlp", "hidden": [64, 64]},
-        "learning_rate": 3e-3,
-        "learning_rate_decay": 0.1,
-        "minibatches": math.gcd(2, batch),
-        "average_rate": min(1.0, 7.5 / given["updates"]),
-        "discount": 1.0 if game.players == 2 else min(game.discount, 0.99),
-        "gae_lambda": 0.95,
-        "entropy_bonus": 0.0 if has_magnet else 0.1 if game.players == 2 else 0.01,
-        "exploration": 0.0,
-        "magnet_every": max(1, given["updates"] // 60),
-        "proximal_weight": 0.05 if has_magnet else 0.0,
-    }
+def _kl_to_uniform(online: Prediction) -> Float[Array, "..."]:
+    return jnp.log(jnp.maximum(online.legal.sum(-1), 1)) - online.entropy
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
 class Ppo(PolicyGradient):
+    Settings = PpoSettings
+    settings: PpoSettings
+
     def init(self, weights: Weights, key: PRNGKeyArray) -> PolicyGradientState:
-        state = PolicyGradient.init(self, weights, key)
+        state = super().init(weights, key)
         return state._replace(magnet=weights) if self.settings.magnet == "moving" else state
 
     def update(
-        self, state: PolicyGradientState, trajectory: Trajectory
+        self, state: PolicyGradientState, batch: Batch
     ) -> tuple[PolicyGradientState, Metrics]:
-        settings, trajectory = self.settings, jax.tree.map(jnp.asarray, trajectory)
-
-        def before(views: View) -> tuple[Output, Array]:
-            uniform = jnp.zeros(views.legal.shape)
-            magnet = state.magnet and settings.network.apply(state.magnet, views).logits
-            return settings.network.apply(
-                state.online, views
-            ), uniform if magnet is None else magnet
-
-        old, magnet = micro_batches.outputs(before, trajectory, settings)
-        goal = self.targets(old, trajectory)
+        before = batch.forward(self.network, state.online)
+        magnet = None if state.magnet is None else batch.forward(self.network, state.magnet)
+        fixed = self.targets(batch, before), before, magnet
 
         def step(state: PolicyGradientState, games: Array) -> tuple[PolicyGradientState, Metrics]:
-            part, rows = _some_games(trajectory, games)
-            own_goal = jax.tree.map(lambda x: x[:, games], goal)
-            return self._learn(state, part, own_goal, old.logits[rows], magnet[rows])
+            minibatch, own = batch.minibatch(games, fixed)
+            return self._learn(state, minibatch, *own)
 
-        state, metrics = jax.lax.scan(step, state, self._minibatches(state, len(trajectory.cut)))
+        state, metrics = jax.lax.scan(step, state, self._minibatches(state, len(batch.truncated)))
         if state.magnet is not None:
-            is_due = (state.update + 1) % settings.magnet_every == 0
-            kept = jax.lax.cond(is_due, lambda: state.online, lambda: state.magnet)
-            state = state._replace(magnet=kept)
+            is_due = (state.update + 1) % self.settings.magnet_every == 0
+            state = state._replace(magnet=optax.tree.where(is_due, state.online, state.magnet))
         return self.finish(state), jax.tree.map(jnp.mean, metrics)
 
     def _learn(
         self,
         state: PolicyGradientState,
-        games: Trajectory,
-        goal: Targets,
-        old: Array,
-        magnet: Array,
+        batch: Batch,
+        targets: Targets,
+        before: Prediction,
+        magnet: Prediction | None,
     ) -> tuple[PolicyGradientState, Metrics]:
         settings = self.settings
 
-        def run(weights: Weights, views: View) -> tuple[Output, None]:
-            return settings.network.apply(weights, views), None
-
-        def loss(output: Output, _: None) -> tuple[Array, Metrics]:
-            total, metrics = self.loss(output, games, goal, state.update, settings.clip)
-            metrics["kl_step"] = _divergence(output.logits, old, games)
+        def loss(online: Prediction) -> tuple[Array, Metrics]:
+            total, metrics = self.loss(batch, online, targets, state.update, settings.clip)
+            metrics["kl_step"] = batch.mean(online.kl(before))
             total += settings.proximal_weight * metrics["kl_step"]
             if settings.magnet != "none":
-                metrics["kl_to_magnet"] = _divergence(output.logits, magnet, games)
+                kl = online.per_view(_kl_to_uniform) if magnet is None else online.kl(magnet)
+                metrics["kl_to_magnet"] = batch.mean(kl)
                 total += metrics["kl_to_magnet"] * decayed(
                     settings.magnet_weight, settings.magnet_decay, state.update, settings.updates
                 )
             return total, metrics
 
-        return self.descend(
-            state, *micro_batches.gradient(run, loss, state.online, games, settings)
-        )
+        return self.descend(state, *batch.gradient(self.network, state.online, loss))
 
     def _minibatches(self, state: PolicyGradientState, games: int) -> Int[Array, "steps B"]:
         """Games are independent and alike, so a rotation mixes them as well as a shuffle."""
-        settings = self.settings
-        key = jax.random.fold_in(jax.random.wrap_key_data(state.seed), state.update)
-        order = (
-            jnp.arange(games) + jax.random.randint(key, (settings.epochs, 1), 0, games)
-        ) % games
-        return order.reshape(-1, games // math.gcd(games, settings.minibatches))
-
-
-def _divergence(logits: Float[Array, "N A"], other: Array, games: Trajectory) -> Float[Array, ""]:
-    legal = games.views.legal
-    gaps = log_policy(logits, legal) - log_policy(other, legal)
-    return mean_where(jnp.sum(policy(logits, legal) * gaps, -1)[games.row], games.own)
-
-
-def _some_games(whole: Trajectory, games: Int[Array, " B"]) -> tuple[Trajectory, Any]:
-    """With the rows of `whole` that it keeps. Its games' cuts are left out."""
-    row = whole.row[:, games]
-    rows: Any = slice(None)
-    if len(whole.behaviour) > row.size and not whole.pooled:
-        rows, row = row.ravel(), jnp.arange(row.size).reshape(row.shape)
-    nothing = jnp.zeros_like(games)
-    steps = {
-        name: getattr(whole, name)[:, games] for name in ("mover", "action", "reward", "valid")
-    }
-    part = Trajectory(
-        *take((whole.views, whole.behaviour), rows),
-        row=row,
-        **steps,
-        cut=nothing != 0,
-        cut_row=nothing,
-        cut_mover=nothing,
-        learners=whole.own[:, games],
-        tabular=whole.tabular,
-        pooled=not whole.tabular,
-    )
-    return part, rows
+        offsets = jax.random.randint(state.key, (self.settings.epochs, 1), 0, games)
+        order = (jnp.arange(games) + offsets) % games
+        return order.reshape(-1, games // math.gcd(games, self.settings.minibatches))

@@ -6,20 +6,20 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float
 
-from rnad_core import devices
-from rnad_core.learners import micro_batches
+from rnad_core.batch import Batch
+from rnad_core.learners.parts.advantages import importance_ratio
 from rnad_core.learners.parts.descent import (
     Descent,
     DescentSettings,
     DescentState,
     descent_defaults,
 )
-from rnad_core.learners.parts.experience import returns_to_go
-from rnad_core.networks.base import Output, entropy, log_policy
+from rnad_core.learners.settings import Unused, unless
+from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Share
-from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where
+from rnad_core.types import GameInfo, Metrics
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,69 +29,52 @@ class ReinforceSettings(DescentSettings):
     """How far a table's baseline moves at each visit. A network learns its value instead."""
     entropy_bonus: Amount = 0.0
 
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        discount = min(game.discount, 0.99) if game.players == 1 else 1.0
+        own = {"batch_size": 32, "discount": discount}
+        return descent_defaults(given, game, table_rate=0.3) | own
 
-def reinforce_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
-    discount = min(game.discount, 0.99) if game.players == 1 else 1.0
-    return descent_defaults(given, game, key, table_rate=0.3) | {
-        "batch_size": 32,
-        "discount": discount,
-    }
+    def unused(self, game: GameInfo) -> Unused:
+        is_table = self.network.kind == "table"
+        return super().unused(game) | unless(is_table, "network.kind: table", "baseline_rate")
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
 class Reinforce(Descent):
-    def update(self, state: DescentState, trajectory: Trajectory) -> tuple[DescentState, Metrics]:
-        settings, listed, is_table = (
-            self.settings,
-            trajectory.listed,
-            self.settings.network.needs_slots,
-        )
-        rows, action = listed(trajectory.row), listed(trajectory.action)
-        valid, own, legal = listed(trajectory.valid), listed(trajectory.own), trajectory.views.legal
-        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / self.game.reward_scale)
+    """Moves that another policy made, such as a stale actor's, are weighted as in V-trace."""
 
-        def returns(values: Array) -> Float[Array, " D"]:
-            return listed(
-                returns_to_go(
-                    scaled, jax.lax.stop_gradient(values)[trajectory.cut_row], settings.discount
-                )
-            )
+    Settings = ReinforceSettings
+    settings: ReinforceSettings
 
-        def run(weights: Weights, views: View) -> tuple[Output, None]:
-            return settings.network.apply(weights, views), None
+    def update(self, state: DescentState, batch: Batch) -> tuple[DescentState, Metrics]:
+        settings, is_table = self.settings, self.network.kind == "table"
 
-        def loss(output: Output, _: None) -> tuple[Array, Metrics]:
-            advantage = returns(output.value) - output.value[rows]
-            log_chance = log_policy(output.logits, legal)[rows, action]
-            spread = entropy(output.logits, legal)[rows]
-            gain = jax.lax.stop_gradient(advantage) * log_chance + settings.entropy_bonus * spread
+        def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array]]:
+            ratio = importance_ratio(batch, online.log_prob)
+            trace, baseline = jnp.minimum(1, ratio), jax.lax.stop_gradient(online.value)
+            returns = batch.scaled().returns(baseline, discount=settings.discount, trace=trace)
+            target = baseline + trace * (returns - baseline)
+            gain = ratio * (returns - baseline) * online.log_prob
+            gain += settings.entropy_bonus * online.entropy
             metrics = {
-                "policy_loss": -jnp.sum(gain, where=own) / len(trajectory.cut),
-                "value_loss": mean_where(advantage**2, valid),
-                "entropy": mean_where(spread, own),
+                "policy_loss": -batch.sum(gain) / batch.sum(1.0, jnp.ones_like(batch.truncated)),
+                "value_loss": batch.mean((target - online.value) ** 2, batch.valid),
+                "entropy": batch.mean(online.entropy),
             }
-            return metrics["policy_loss"] + (not is_table) * metrics["value_loss"], metrics
+            total = metrics["policy_loss"] + (0.0 if is_table else metrics["value_loss"])
+            return total, (metrics, target)
 
-        found = micro_batches.gradient(run, loss, state.weights, trajectory, settings)
-        after, metrics = self.descend(state, *found)
-        if is_table and (slots := trajectory.views.slot) is not None:
-            before = state.weights["value"]
-            visits = slots[rows], returns(before[slots]), valid
-            baseline = running_mean(before, *visits, settings.baseline_rate)
+        gradient, (metrics, target) = batch.gradient(self.network, state.weights, loss)
+        after, metrics = self.descend(state, gradient, metrics)
+        if is_table:
+            visits, total = batch.pool(jnp.ones_like(target)), batch.pool(target)
+            baseline = running_mean(state.weights["value"], visits, total, settings.baseline_rate)
             after = after._replace(weights=after.weights | {"value": baseline})
         return after, metrics
 
 
 def running_mean(
-    mean: Float[Array, " N"],
-    slot: Int[Array, " D"],
-    sample: Float[Array, " D"],
-    valid: Bool[Array, " D"],
-    rate: float,
-) -> Float[Array, " N"]:
+    mean: Float[Array, " S"], visits: Float[Array, " S"], total: Float[Array, " S"], rate: float
+) -> Float[Array, " S"]:
     """Moves by `rate` for each visit. A batch's visits have no order, so they count alike."""
-    visits, total = devices.total(
-        [jnp.zeros_like(mean).at[slot].add(x * valid) for x in (1.0, sample)]
-    )
     return mean + (1 - (1 - rate) ** visits) * (total / jnp.maximum(visits, 1) - mean)

@@ -12,7 +12,7 @@ from rnad_core.networks.base import Output, blank_view
 from rnad_core.networks.layers.precision import Precision, in_precision
 from rnad_core.networks.mlp import Width, Widths, heads
 from rnad_core.settings import Range
-from rnad_core.types import GameInfo, Signature, Threads, View, Weights, select
+from rnad_core.types import GameInfo, SequenceLayout, Signature, View, Weights, select
 
 
 class Cell(NamedTuple):
@@ -82,7 +82,9 @@ def _advance(cell: Cell, drive: Float[Array, "B 4H"], recurrent: Float[Array, "H
     return Cell(state, nn.sigmoid(read) * jnp.tanh(state))
 
 
-def _unroll(threads: Threads, blank: Cell, drive: Array, recurrent: Array) -> Float[Array, "N H"]:
+def _unroll(
+    threads: SequenceLayout, blank: Cell, drive: Array, recurrent: Array
+) -> Float[Array, "N H"]:
     """Each seat has a cell of its own, which only its own decisions advance."""
 
     def step(seats: Any, turn: tuple[Array, Array]) -> tuple[Any, Array]:

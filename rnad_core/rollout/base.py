@@ -7,17 +7,18 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
-from rnad_core.types import Deals, Trajectory
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import Deals
 
 Lineup: TypeAlias = tuple[Agent, ...]
 """One agent for each seat, or a single agent that takes them all."""
 
 
-class Manner(NamedTuple):
+class RolloutOptions(NamedTuple):
     """How a learner wants its games played."""
 
-    two_sided: bool = False
-    """Trajectories hold the `sides` that a critic reads."""
+    privileged: bool = False
+    """Trajectories also hold what the waiting player sees, for a critic."""
     greedy_from: int | None = None
     """After this many decisions of a game, the likeliest action is taken and none is drawn."""
     random_moves: int = 0

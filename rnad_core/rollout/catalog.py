@@ -1,7 +1,8 @@
 """The rollout that suits a game."""
 
+from rnad_core import devices
 from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.rollout.base import Manner, Rollout
+from rnad_core.rollout.base import Rollout, RolloutOptions
 from rnad_core.rollout.device import DeviceRollout
 from rnad_core.rollout.host import HostRollout
 
@@ -11,14 +12,17 @@ def make_rollout(
     max_decisions: int | None = None,
     *,
     alternate: bool = False,
-    manner: Manner | None = None,
+    options: RolloutOptions | None = None,
+    dense: bool | None = None,
 ) -> Rollout:
-    """Games are cut after `max_decisions`. Without it, they are played to their end.
+    """Games are truncated after `max_decisions`. Without it, they are played to their end.
 
-    With `alternate`, two agents exchange seats in every other game of a batch.
+    With `alternate`, two agents exchange seats in every other game of a batch. `dense` play skips
+    no work, and is the default on an accelerator.
     """
     horizon = min(game.info.longest, max_decisions or game.info.longest)
-    manner = manner or Manner()
+    options = options or RolloutOptions()
     if isinstance(game, HostGame):
-        return HostRollout(game, horizon, alternate, manner.two_sided)
-    return DeviceRollout(game, horizon, alternate, manner)
+        return HostRollout(game, horizon, alternate, options.privileged)
+    dense = devices.prefers_dense() if dense is None else dense
+    return DeviceRollout(game, horizon, alternate, options, dense)

@@ -8,10 +8,11 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rnad_core.networks.base import blank_view
-from rnad_core.types import GameInfo, Sides, Trajectory, Unbuilt, View, take
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import GameInfo, LazyObservation, View, take
 
-CUT = -1
-"""The action in a row that is no decision, but the place where its game was stopped."""
+TRUNCATED = -1
+"""The action in a row that is no decision, but the place where its game was truncated."""
 
 _Tree = TypeVar("_Tree")
 
@@ -37,67 +38,48 @@ def join(parts: Sequence[Decisions]) -> Decisions:
 
 
 def from_trajectory(trajectory: Trajectory) -> Decisions:
-    """A trajectory's decisions, ordered by episode and then by step."""
+    """The decisions of a batch of whole games, ordered by episode and then by step."""
     played: Any = jax.device_get(trajectory)
-    length, episodes = played.valid.sum(0), np.arange(len(played.cut))
-
-    def with_cut(steps: np.ndarray, at_cut: Any) -> np.ndarray:
-        extended = np.concatenate([steps, np.zeros_like(steps[:1])])
-        extended[length, episodes] = at_cut
-        return extended
-
-    episode, step = np.nonzero(with_cut(played.valid, played.cut).T)
-    rows = with_cut(played.row, played.cut_row)[step, episode]
+    episode, time = np.nonzero(played.shown.T)
+    rows, is_made = played.row[time, episode], played.valid[time, episode]
     return Decisions(
         episode=episode.astype(np.int32),
-        step=step.astype(np.int32),
-        mover=with_cut(played.mover, played.cut_mover)[step, episode],
+        step=np.minimum(time, played.valid.sum(0)[episode]).astype(np.int32),
+        mover=played.mover[time, episode],
         view=_built(played.views, rows),
-        behaviour=played.behaviour[rows],
-        action=with_cut(played.action, CUT)[step, episode],
-        reward=with_cut(played.reward, 0)[step, episode],
-        own=None if played.learners is None else with_cut(played.learners, False)[step, episode],
+        behaviour=played.policy[rows],
+        action=np.where(is_made, played.action[time, episode], TRUNCATED),
+        reward=played.reward[time, episode],
+        own=None if played.learners is None else played.own[time, episode],
     )
 
 
 def to_trajectory(decisions: Decisions, episodes: int) -> Trajectory:
     """Lays decisions out in time. Both axes are padded to round sizes, so few shapes compile."""
-    made, stopped = np.flatnonzero(decisions.action != CUT), np.flatnonzero(decisions.action == CUT)
-    step, episode = decisions.step[made], decisions.episode[made]
-    time, rows = _round_up(int(step.max()) + 1, bits=1), _round_up(len(decisions.step), bits=3)
+    is_made, count = decisions.action != TRUNCATED, len(decisions.step)
+    length, rows = _round_up(int(decisions.step[is_made].max()) + 1, bits=1), _round_up(count, 3)
+    time, action = np.where(is_made, decisions.step, length), np.maximum(decisions.action, 0)
 
-    def in_time(values: np.ndarray) -> Any:
-        laid_out = np.zeros((time, episodes, *values.shape[1:]), values.dtype)
-        laid_out[step, episode] = values
+    def in_time(values: np.ndarray, padding: int = 0) -> Any:
+        laid_out = np.full((length + 1, episodes, *values.shape[1:]), padding, values.dtype)
+        laid_out[time, decisions.episode] = values
         return laid_out
 
-    def at_cut(values: np.ndarray) -> Any:
-        laid_out = np.zeros(episodes, values.dtype)
-        laid_out[decisions.episode[stopped]] = values
-        return laid_out
-
-    positions: Any = np.full(rows, time * episodes, np.int32)
-    positions[: len(made)] = step * episodes + episode
-    behaviour: Any = pad_rows(decisions.behaviour, rows)
-    views, sides = pad_rows(decisions.view, rows), None
-    row, cut_row = in_time(made.astype(np.int32)), at_cut(stopped.astype(np.int32))
-    if decisions.waiting is not None:
-        both: Any = np.concatenate([views.observation, pad_rows(decisions.waiting, rows)], -1)
-        sides = Sides(views._replace(observation=both), row, cut_row)
+    policy: Any = pad_rows(decisions.behaviour, rows)
+    waiting: Any = pad_rows(decisions.waiting, rows)
     return Trajectory(
-        views=views,
-        behaviour=behaviour,
-        row=row,
-        mover=in_time(decisions.mover[made]),
-        action=in_time(decisions.action[made]),
-        reward=in_time(decisions.reward[made]),
-        valid=in_time(np.ones(len(made), bool)),
-        cut=at_cut(np.ones(len(stopped), bool)),
-        cut_row=cut_row,
-        sides=sides,
-        cut_mover=at_cut(decisions.mover[stopped]),
-        positions=positions,
-        learners=None if decisions.own is None else in_time(decisions.own[made]),
+        views=pad_rows(decisions.view, rows),
+        policy=policy,
+        row=in_time(np.arange(count, dtype=np.int32)),
+        mover=in_time(decisions.mover),
+        action=in_time(action),
+        behaviour=in_time(np.where(is_made, policy[np.arange(count), action], 1), padding=1),
+        reward=in_time(decisions.reward),
+        valid=in_time(is_made),
+        truncated=in_time(~is_made)[-1],
+        learners=None if decisions.own is None else in_time(decisions.own),
+        waiting=waiting,
+        packed=True,
     )
 
 
@@ -133,7 +115,7 @@ def pad_rows(batch: _Tree, rows: int) -> _Tree:
 
 def _built(views: View, rows: Int[np.ndarray, " D"]) -> View:
     """Some of the views, with their observations. Few shapes are compiled."""
-    if not isinstance(views.observation, Unbuilt):
+    if not isinstance(views.observation, LazyObservation):
         return take(views, rows)
     padded = take(views, pad_rows(rows, _round_up(len(rows), bits=1)))
     return take(jax.device_get(jax.jit(View.built)(padded)), slice(len(rows)))

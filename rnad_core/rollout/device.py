@@ -1,19 +1,19 @@
 """Plays a `Game` inside one `lax.scan`."""
 
 import dataclasses
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import ClassVar, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
-from rnad_core.agents.base import Reactive, is_reactive
+from rnad_core.agents.base import Reactive
 from rnad_core.agents.search.playouts import opened
 from rnad_core.games.base import Game, State
-from rnad_core.rollout.base import Lineup, Manner
-from rnad_core.rollout.pooling import pooled, sides_of
+from rnad_core.rollout.base import Lineup, RolloutOptions
 from rnad_core.rollout.seating import Asked, Move, initial_memories, sample, think, think_where
-from rnad_core.types import Deals, Memory, Trajectory, Unbuilt, View, select, static
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import Deals, LazyObservation, Memory, View, select, static
 
 _LONG = 64
 """A scan of more steps than this idles once every game has ended."""
@@ -33,14 +33,17 @@ class _Step(NamedTuple):
     policy: Float[Array, "B A"]
     mover: Int[Array, " B"]
     action: Int[Array, " B"]
+    behaviour: Float[Array, " B"]
     reward: Float[Array, "B P"]
     valid: Bool[Array, " B"]
     last: Bool[Array, " B"] | None
     state: State
 
 
-class _Luck(NamedTuple):
-    chance: PRNGKeyArray
+class _Chance(NamedTuple):
+    """One step's randomness."""
+
+    game: PRNGKeyArray
     next_deal: PRNGKeyArray
     draws: Float[Array, " B"]
     thinking: PRNGKeyArray
@@ -52,14 +55,15 @@ class DeviceRollout:
     game: Game
     horizon: int = static()
     alternate: bool = dataclasses.field(default=False, metadata={"static": True})
-    manner: Manner = dataclasses.field(default=Manner(), metadata={"static": True})
+    options: RolloutOptions = dataclasses.field(default=RolloutOptions(), metadata={"static": True})
+    dense: bool = dataclasses.field(default=False, metadata={"static": True})
+    """Every agent is asked about every game at every step, with no branch on data."""
 
     @jax.jit
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
-        played = self._record(*self._scan(agents, self.begin(agents, deals), deals, key))
-        if len(agents) == 1 and is_reactive(agents[0]):
-            return pooled(played, self.game.info.signature.slots)
-        return played
+        after, steps = self._scan(agents, self.begin(agents, deals), deals, key)
+        info = self.game.info
+        return self._record(after, steps, not (info.tabulated and self.horizon >= info.longest))
 
     @jax.jit
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
@@ -78,31 +82,16 @@ class DeviceRollout:
     ) -> tuple[Playing, Trajectory]:
         """Plays `unroll` more decisions in each column, with a new game wherever one ends.
 
-        A game that reaches the horizon waits there, so that the trajectory shows where it was cut.
+        A game that reaches the horizon waits there, so that the trajectory shows where it stood.
         """
         playing, steps = self._scan(agents, playing, deals, key, unroll)
         going_on = playing.age < self.horizon
-        trajectory = dataclasses.replace(self._record(playing, steps), going_on=going_on)
+        trajectory = dataclasses.replace(self._record(playing, steps, True), going_on=going_on)
         return select(going_on, playing, self.begin(agents, deals)), trajectory
-
-    def self_play_on_table(self, agent: Reactive, deals: Deals, key: PRNGKeyArray) -> Trajectory:
-        """The games that `play` would give, with the agent run once on each of the game's views."""
-        views = self.game.views
-        assert views is not None
-        lookup = _Lookup(agent.policy(views))
-        after, steps = self._scan((lookup,), self.begin((lookup,), deals), deals, key)
-        return dataclasses.replace(
-            self._record(after, steps),
-            views=views,
-            behaviour=lookup.by_slot,
-            row=cast(Array, steps.view.slot),
-            cut_row=cast(Array, self._stored_view(after.state).slot),
-            tabular=True,
-        )
 
     def _fresh(self, agents: Lineup, keys: PRNGKeyArray) -> Playing:
         memories = initial_memories(agents, self.game.info.players, len(keys))
-        seeds, most = jax.random.key_data(keys), self.manner.random_moves
+        seeds, most = jax.random.key_data(keys), self.options.random_moves
         state = opened(self.game, jax.vmap(self.game.start)(keys), seeds, 0, most)
         return Playing(state, memories, jnp.zeros(len(keys), jnp.int32))
 
@@ -116,7 +105,7 @@ class DeviceRollout:
     ) -> tuple[Playing, _Step]:
         game, ended, length = self.game, jax.vmap(self.game.ended), unroll or self.horizon
 
-        def turn(playing: Playing, luck: _Luck) -> tuple[Playing, _Step]:
+        def turn(playing: Playing, keys: _Chance) -> tuple[Playing, _Step]:
             state, valid = playing.state, ~ended(playing.state) & (playing.age < self.horizon)
             view, mover = self._stored_view(state), jax.vmap(game.mover)(state)
             chairs = mover ^ jnp.arange(len(mover)) % 2 if self.alternate else mover
@@ -126,85 +115,88 @@ class DeviceRollout:
                 chairs,
             )
             thought = (
-                think(agents, asked, luck.thinking)
-                if unroll
-                else think_where(valid, agents, asked, luck.thinking, game.info.signature.slots)
+                think(agents, asked, keys.thinking, valid)
+                if unroll or self.dense
+                else think_where(valid, agents, asked, keys.thinking, game.info.signature.slots)
             )
-            made = Move(self._choose(thought.policy, view, playing.age, luck.draws), *thought)
-            state, reward = jax.vmap(game.step)(state, made.action, luck.chance)
+            made = Move(self._choose(thought.policy, view, playing.age, keys.draws), *thought)
+            state, reward = jax.vmap(game.step)(state, made.action, keys.game)
             after = Playing(select(valid, state, playing.state), made.memories, playing.age + valid)
             last = None
             if unroll:
                 last = ended(after.state)
-                after = select(last, self._fresh(agents, luck.next_deal), after)
+                after = select(last, self._fresh(agents, keys.next_deal), after)
             reward = jnp.where(valid[:, None], reward, 0.0)
-            seen = playing.state if self.manner.two_sided else None
-            return after, _Step(view, made.policy, mover, made.action, reward, valid, last, seen)
+            seen = playing.state if self.options.privileged else None
+            chosen = made.action, jnp.take_along_axis(made.policy, made.action[:, None], -1)[:, 0]
+            return after, _Step(view, made.policy, mover, *chosen, reward, valid, last, seen)
 
-        def turn_or_idle(playing: Playing, luck: _Luck) -> tuple[Playing, _Step]:
-            nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(turn, playing, luck)[1])
+        def turn_or_idle(playing: Playing, keys: _Chance) -> tuple[Playing, _Step]:
+            nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(turn, playing, keys)[1])
             over = ended(playing.state).all()
-            return jax.lax.cond(over, lambda *_: (playing, nothing), turn, playing, luck)
+            return jax.lax.cond(over, lambda *_: (playing, nothing), turn, playing, keys)
 
         counter = jnp.arange(1, length + 1, dtype=jnp.uint32)
-        luck = _Luck(
-            chance=_count_from(deals, counter),
+        keys = _Chance(
+            game=_count_from(deals, counter),
             next_deal=_count_from(deals, counter + length),
             draws=jax.random.uniform(key, (length, len(deals))),
             thinking=_count_from(jax.random.key_data(key)[None], counter + 1)[:, 0],
         )
-        may_idle = self.horizon > _LONG and not unroll
-        return jax.lax.scan(turn_or_idle if may_idle else turn, playing, luck)
+        may_idle = self.horizon > _LONG and not (unroll or self.dense)
+        return jax.lax.scan(turn_or_idle if may_idle else turn, playing, keys)
 
     def _choose(self, policy: Array, view: View, age: Array, draws: Array) -> Int[Array, " B"]:
         drawn = sample(policy, view.legal, draws)
-        if self.manner.greedy_from is None:
+        if self.options.greedy_from is None:
             return drawn
-        return jnp.where(age < self.manner.greedy_from, drawn, jnp.argmax(policy + view.legal, -1))
+        return jnp.where(age < self.options.greedy_from, drawn, jnp.argmax(policy + view.legal, -1))
 
     def _stored_view(self, state: State) -> View:
         """A game that holds no arrays can travel with its states, and show them when asked."""
         view = jax.vmap(self.game.view)(state)
         if jax.tree.leaves(self.game):
             return view
-        return view._replace(observation=cast(Array, Unbuilt(state, self.game)))
+        return view._replace(observation=cast(Array, LazyObservation(state, self.game)))
 
-    def _record(self, after: Playing, steps: _Step) -> Trajectory:
-        views = _in_rows(steps.view, self._stored_view(after.state))
-        behaviour = _in_rows(steps.policy, jnp.zeros_like(steps.policy[0]))
-        rows = jnp.arange(len(behaviour)).reshape(len(steps.valid) + 1, -1)
-        trajectory = Trajectory(
+    def _record(self, after: Playing, steps: _Step, may_truncate: bool) -> Trajectory:
+        if may_truncate:
+            blank: _Step = jax.tree.map(lambda x: jnp.zeros_like(x[0]), steps)
+            final = blank._replace(
+                view=self._stored_view(after.state),
+                mover=jax.vmap(self.game.mover)(after.state),
+                state=after.state if self.options.privileged else None,
+            )
+            steps = jax.tree.map(lambda x, y: jnp.concatenate([x, y[None]]), steps, final)
+        views, policy, states = jax.tree.map(
+            lambda x: x.reshape(steps.valid.size, *x.shape[2:]),
+            (steps.view, steps.policy, steps.state),
+        )
+        return Trajectory(
             views=views,
-            behaviour=behaviour,
-            row=rows[:-1],
+            policy=policy,
+            row=jnp.arange(steps.valid.size).reshape(steps.valid.shape),
             mover=steps.mover,
             action=steps.action,
+            behaviour=jnp.where(steps.valid, steps.behaviour, 1.0),
             reward=steps.reward,
             valid=steps.valid,
-            cut=~jax.vmap(self.game.ended)(after.state),
-            cut_row=rows[-1],
-            cut_mover=jax.vmap(self.game.mover)(after.state),
-            last=steps.last,
+            truncated=~jax.vmap(self.game.ended)(after.state),
+            ends=steps.last,
+            states=states,
         )
-        if not self.manner.two_sided:
-            return trajectory
-        sides = sides_of(self.game, _in_rows(steps.state, after.state), trajectory)
-        return dataclasses.replace(trajectory, sides=sides)
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class _Lookup(Reactive):
+class Lookup(Reactive):
+    """Plays a policy that was computed once for each of the game's views."""
+
     by_slot: Float[Array, "N A"]
     is_cheap: ClassVar[bool] = True
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         return self.by_slot[view.slot]
-
-
-def _in_rows(during: Any, end: Any) -> Any:
-    """`[T, B]` records and the `[B]` after them, as one list."""
-    return jax.tree.map(lambda x, y: jnp.concatenate([x.reshape(-1, *y.shape[1:]), y]), during, end)
 
 
 def _count_from(seeds: UInt32[Array, "B 2"], counter: UInt32[Array, " T"]) -> PRNGKeyArray:

@@ -11,9 +11,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core.agents.base import Decided, OnHost
 from rnad_core.games.base import HostGame, Turn
 from rnad_core.rollout.base import Lineup
-from rnad_core.rollout.decisions import CUT, Decisions, join, pad_rows, to_trajectory
+from rnad_core.rollout.decisions import TRUNCATED, Decisions, join, pad_rows, to_trajectory
 from rnad_core.rollout.seating import Asked, Move, initial_memories, sample, think
-from rnad_core.types import Deals, Memory, Trajectory, View, take
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import Deals, Memory, View, take
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +22,7 @@ class HostRollout:
     game: HostGame
     horizon: int
     alternate: bool = False
-    two_sided: bool = False
+    privileged: bool = False
 
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
         return to_trajectory(join(list(self._steps(agents, deals, key))), len(deals))
@@ -35,18 +36,20 @@ class HostRollout:
     def _steps(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Iterator[Decisions]:
         batch, players = self.game.deal(np.asarray(deals)), self.game.info.players
         memories = jax.tree.map(np.array, initial_memories(agents, players, len(deals)))
-        dice = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+        rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
         followers = {i: a.follow(deals, key) for i, a in enumerate(agents) if isinstance(a, OnHost)}
         step = 0
         while (turn := batch.turn()) is not None:
             live = len(turn.games)
-            waiting = batch.observe(1 - turn.mover) if self.two_sided else None
+            waiting = batch.observe(1 - turn.mover) if self.privileged else None
             if step == self.horizon:
                 nothing = np.zeros(turn.view.legal.shape, np.float32)
                 unpaid = np.zeros((live, players), np.float32)
-                yield _decisions(turn, step, nothing, np.full(live, CUT, np.int32), unpaid, waiting)
+                yield _decisions(
+                    turn, step, nothing, np.full(live, TRUNCATED, np.int32), unpaid, waiting
+                )
                 return
-            draws = dice.random(len(deals), np.float32)[turn.games]
+            draws = rng.random(len(deals), np.float32)[turn.games]
             chairs = turn.mover ^ turn.games % 2 if self.alternate else turn.mover
             asked = take(memories, turn.games), turn.view, chairs, draws
             size, seated = _padded_size(live, len(deals)), list(agents)

@@ -57,10 +57,9 @@ def think_where(
 ) -> Thought:
     """`think`, with each agent asked only in the live games where it is to move.
 
-    An agent that goes by the view alone is asked once for each distinct view. A GPU gains nothing
-    from smaller batches, and there every agent is asked about every game.
+    An agent that goes by the view alone is asked once for each distinct view.
     """
-    if jax.default_backend() != "cpu" or all(map(is_cheap, agents)):
+    if all(map(is_cheap, agents)):
         return think(agents, asked, key, live)
     answers = []
     for seat, agent in enumerate(agents):

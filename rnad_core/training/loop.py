@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,22 +14,23 @@ from rnad_core.agents.checkpoint import Manifest
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.errors import DivergedError, RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.learners.base import LearnerState, RunSettings
-from rnad_core.learners.catalog import LEARNERS
-from rnad_core.networks.base import remembers
+from rnad_core.learners.base import LearnerState
+from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.decisions import Decisions, blank_trajectory
+from rnad_core.rollout.decisions import Decisions
 from rnad_core.rollout.device import DeviceRollout, Playing
 from rnad_core.training import cluster, updates
+from rnad_core.training.assembly import batch_steps, learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
 from rnad_core.training.workers import InWorkers
 from rnad_core.types import Metrics, Weights
 
 Row: TypeAlias = dict[str, float]
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _MOST_DECISIONS = 2**31 - 1
-"""A stretch counts its decisions in 32 bits."""
+"""A chunk of updates counts its decisions in 32 bits."""
 
 
 class Monitor(Protocol):
@@ -59,6 +60,17 @@ class Progress:
     actors: Weights | None = None
 
 
+def _at_home(method: _Method) -> _Method:
+    """Play, the monitor and all else run on the run's device too, and not on JAX's default one."""
+
+    @functools.wraps(method)
+    def placed(self: "Trainer", *arguments: Any, **keywords: Any) -> Any:
+        with jax.default_device(self._placement.home):
+            return method(self, *arguments, **keywords)
+
+    return cast(_Method, placed)
+
+
 class Trainer:
     """One run on one game, for any number of seeds. They share its compiled programs."""
 
@@ -76,37 +88,27 @@ class Trainer:
         self._placement, played = Placement.of(settings), game
         if settings.workers and isinstance(game, HostGame):
             played = InWorkers(game, settings.workers)
+        self._learner, self._plan = learner_and_plan(game, settings, self._placement.home)
         self._rollout = make_rollout(
             played,
             settings.max_decisions,
             alternate=bool(settings.opponent),
-            manner=settings.manner,
+            options=settings.rollout_options,
+            dense=self._plan.name == "dense",
         )
-        steps = settings.unroll or min(settings.max_decisions, game.info.longest)
-        self._batch_steps, self._table = max(1, settings.games * steps), None
-        is_plain = not (settings.unroll or settings.opponent or remembers(settings.network))
-        if (
-            isinstance(self._rollout, DeviceRollout)
-            and is_plain
-            and (
-                game.info.signature.slots * settings.devices <= self._batch_steps
-                or not settings.games
-            )
-        ):
-            self._table = self._rollout.game.views
-        self._learner = LEARNERS[settings.learner].build(settings, game, self._table)
 
+    @_at_home
     @explaining_memory()
     def start(
         self, seed: int, weights: Weights | None = None, opponent: Agent | None = None
     ) -> Progress:
         """The row for update 0. `weights` and `opponent` are what the run's keys name, if any."""
-        learner, settings, key = self._learner, self.settings, self._keys(seed)[0]
+        learner, settings, key = self._learner, self.settings, _keys(seed)[0]
         if weights is None:
             weights = _fresh_weights(settings.network, self._game.signature, key)
+        names = [*metric_names(learner, self._plan, weights), updates.GIVEN_UP]
+        sums: Any = {name: np.zeros((), np.float32) for name in names}
         state = _init(learner, weights, jax.random.fold_in(key, 2))
-        _, metrics = jax.eval_shape(updates.measure, learner, state, blank_trajectory(self._game))
-        sums = jax.tree.map(lambda metric: np.zeros((), metric.dtype), metrics)
         playing = None
         if settings.unroll and isinstance(self._rollout, DeviceRollout):
             deals = draw_deals(jax.random.fold_in(key, 1), settings.games)
@@ -118,6 +120,7 @@ class Trainer:
             Progress(seed, state, playing, opponent, sums, weights, best, actors=actors)
         )
 
+    @_at_home
     @explaining_memory()
     @surfacing_agent_errors()
     def advance(self, progress: Progress, at_most: int | None = None) -> Progress:
@@ -126,7 +129,10 @@ class Trainer:
         Raises `DivergedError` rather than return weights that are not finite.
         """
         settings, done = self.settings, progress.update
-        stops = [settings.updates, done + max(1, _MOST_DECISIONS // self._batch_steps)]
+        stops = [
+            settings.updates,
+            done + max(1, _MOST_DECISIONS // batch_steps(settings, self._game)),
+        ]
         stops += [(done // n + 1) * n for n in (settings.log_every, settings.checkpoint_every)]
         stops += [n for n in (settings.offline_updates, done + (at_most or 0)) if n > done]
 
@@ -175,24 +181,30 @@ class Trainer:
             update=update,
         )
 
+    @_at_home
     def play(self, progress: Progress) -> int:
         """Plays the next update's games for timing, and counts their decisions."""
-        key, carry = self._play_key(progress.seed), _carry(progress)
-        players = self._learner, self._rollout, progress.opponent
+        learner, players, carry = (
+            self._learner,
+            (self._rollout, progress.opponent),
+            _carry(progress),
+        )
         if isinstance(self._rollout, DeviceRollout):
-            return int(_count_decisions(*players, carry, key, self._shape._replace(mesh=None)))
-        return int(updates.played_batch(*players, key, self.settings.games, carry)().valid.sum())
+            alone = self._shape._replace(mesh=None)
+            return int(_count_decisions(learner, self._plan, *players, carry, alone))
+        return int(
+            updates.played_batch(learner, *players, self.settings.games, carry)().valid.sum()
+        )
 
     def follow(self, start: Callable[[int], Progress]) -> None:
-        """In a process other than the first: takes its share of each stretch, until dismissed."""
+        """In a process other than the first: takes its share of each chunk, until dismissed."""
         fresh = functools.lru_cache(maxsize=1)(start)
         for seed, until, carry in cluster.orders(lambda seed: _carry(fresh(seed))):
             self._on_devices(carry, fresh(seed), until)
 
     @property
     def _shape(self) -> updates.Shape:
-        settings, is_tabular = self.settings, self._table is not None
-        return updates.Shape(settings.games, settings.unroll, is_tabular, self._placement.mesh)
+        return updates.Shape(self.settings.games, self.settings.unroll, self._placement.mesh)
 
     def _run(self, progress: Progress, until: int) -> updates.Carry:
         settings, seed, carry = self.settings, progress.seed, _carry(progress)
@@ -203,25 +215,20 @@ class Trainer:
             return self._on_devices(carry, progress, until)
         else:
             players = self._learner, self._rollout, progress.opponent
-            order = functools.partial(
-                updates.played_batch, *players, self._play_key(seed), settings.games
-            )
+            order = functools.partial(updates.played_batch, *players, settings.games)
         carry = jax.device_put(carry, self._placement.home)
-        return updates.stepped_updates(self._learner, order, carry, until)
+        return updates.stepped_updates(self._learner, self._plan, order, carry, until)
 
     def _on_devices(self, carry: updates.Carry, progress: Progress, until: int) -> updates.Carry:
-        changing = progress.opponent, carry, self._play_key(progress.seed), np.int32(until)
+        changing = progress.opponent, carry, np.int32(until)
         arguments = *self._placed, *self._placement.put(changing)
         with cluster.watching_peers():
             after = jax.block_until_ready(updates.compiled_updates(*arguments, self._shape))
             return self._placement.fetch(after)
 
     @functools.cached_property
-    def _placed(self) -> tuple[Any, Any]:
-        return self._placement.put((self._learner, self._rollout))
-
-    def _play_key(self, seed: int) -> jax.Array:
-        return jax.random.key_data(self._keys(seed)[1])
+    def _placed(self) -> tuple[Any, Any, Any]:
+        return self._placement.put((self._learner, self._plan, self._rollout))
 
     def _log(self, progress: Progress) -> Progress:
         """Adds a row: each metric's mean since the last row, and what the monitor measures now."""
@@ -229,10 +236,10 @@ class Trainer:
         if progress.rows:
             since = {name: count - progress.rows[-1][name] for name, count in row.items()}
             row |= {name: float(x) / since["update"] for name, x in sorted(progress.sums.items())}
-            abandoned = row.pop("abandoned") * since["update"]
+            given_up = row.pop(updates.GIVEN_UP) * since["update"]
             if since["episodes"]:
                 row["episode_length"] = since["decisions"] / since["episodes"]
-                row["cut_share"] = abandoned / since["episodes"]
+                row["cut_share"] = given_up / since["episodes"]
         agent, monitor = self.export(progress), self._monitor
         if monitor:
             row |= monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))
@@ -250,15 +257,16 @@ class Trainer:
     def _is_due(self, progress: Progress, period: int) -> bool:
         return progress.update % period == 0 or self.is_finished(progress)
 
-    @staticmethod
-    def _keys(seed: int) -> jax.Array:
-        """One for the start, and one for play."""
-        return jax.random.split(jax.random.key(np.uint32(seed)))
+
+def _keys(seed: int) -> jax.Array:
+    """One for the start, and one for the updates."""
+    return jax.random.split(jax.random.key(np.uint32(seed)))
 
 
 def _carry(progress: Progress) -> updates.Carry:
     zero: Any = np.int32(0)
-    kept = zero + progress.update, progress.state, progress.sums, progress.playing
+    key = jax.random.key_data(_keys(progress.seed)[1])
+    kept = zero + progress.update, key, progress.state, progress.sums, progress.playing
     return updates.Carry(*kept, zero, zero, zero == 0, progress.actors)
 
 

@@ -10,7 +10,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from rnad_core import devices
 from rnad_core.errors import RnadError
-from rnad_core.learners.base import RunSettings
+from rnad_core.learners.settings import RunSettings
 
 _Tree = TypeVar("_Tree")
 

@@ -1,7 +1,7 @@
-"""Runs a stretch of updates: in one compiled loop where the game allows it, and else one by one.
+"""Runs a chunk of updates: in one compiled loop where the game allows it, and else one by one.
 
 Each update's randomness is the run's key folded with the update's number, so the result does not
-depend on how a run is divided into stretches.
+depend on how a run is divided into chunks.
 """
 
 import dataclasses
@@ -19,19 +19,30 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 from rnad_core import devices
 from rnad_core.agents.base import Agent, is_reactive
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.learners.base import Learner, LearnerState, RunSettings
+from rnad_core.batch.plans import Plan
+from rnad_core.learners.base import Learner, LearnerState
+from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import Lineup, Rollout, draw_deals
 from rnad_core.rollout.decisions import Decisions, blank_trajectory, pick_episodes
-from rnad_core.rollout.device import DeviceRollout, Playing
-from rnad_core.types import Metrics, Trajectory, Weights, take
+from rnad_core.rollout.device import DeviceRollout, Lookup, Playing
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.runtime import in_32_bits
+from rnad_core.types import Metrics, Weights, take
 
 Job: TypeAlias = Callable[[], Trajectory]
 """Makes one batch. It holds all that it needs, so it may run later, on another thread."""
+
+GIVEN_UP = "abandoned"
+"""The name under which resume states sum the games that were truncated for good."""
+_FOR_LEARNER = 2
+"""Folded into an update's key. Its split, for play, takes the numbers below this."""
 
 
 class Carry(NamedTuple):
     update: Int[Array, ""]
     """The number of updates made."""
+    key: UInt32[Array, " 2"]
+    """The run's, which never changes."""
     state: LearnerState
     sums: Metrics
     """Each metric, summed since the last logged row."""
@@ -39,9 +50,9 @@ class Carry(NamedTuple):
     """The games in progress, if they run on from one update to the next."""
     episodes: Int[Array, ""]
     decisions: Int[Array, ""]
-    """Both count this stretch alone."""
+    """Both count this chunk alone."""
     finite: Bool[Array, ""]
-    """False once an update has given NaN or infinity, which ends the stretch there."""
+    """False once an update has given NaN or infinity, which ends the chunk there."""
     actors: Weights | None = None
     """The playing weights of the last `actor_lag` updates, stacked, oldest first."""
 
@@ -51,7 +62,6 @@ class Shape(NamedTuple):
 
     games: int
     unroll: int | None
-    tabular: bool
     mesh: Mesh | None = None
 
 
@@ -72,60 +82,55 @@ def lineup(
 @functools.partial(jax.jit, static_argnames="shape")
 def compiled_updates(
     learner: Learner,
+    plan: Plan,
     rollout: DeviceRollout,
     opponent: Agent | None,
     carry: Carry,
-    key: UInt32[Array, " 2"],
     until: int,
     shape: Shape,
 ) -> Carry:
     """Play and learning on the device. `until` is traced, so one program serves."""
 
-    def stretch(
-        learner: Learner,
-        rollout: DeviceRollout,
-        opponent: Any,
-        carry: Carry,
-        key: Array,
-        until: int,
+    def chunk(
+        learner: Learner, plan: Plan, rollout: DeviceRollout, other: Any, carry: Carry, until: int
     ) -> Carry:
         def one_update(carry: Carry) -> Carry:
             if not shape.games:
-                after = _learn(learner, carry, blank_trajectory(rollout.game.info))
+                after = _learn(learner, plan, carry, blank_trajectory(rollout.game.info))
                 return after._replace(episodes=carry.episodes, decisions=carry.decisions)
-            playing, trajectory = device_batch(learner, rollout, opponent, carry, key, shape)
-            return _learn(learner, carry._replace(playing=playing), trajectory)
+            playing, trajectory = device_batch(learner, plan, rollout, other, carry, shape)
+            return _learn(learner, plan, carry._replace(playing=playing), trajectory)
 
         own = carry._replace(playing=devices.own_share(carry.playing))
         own = jax.lax.while_loop(lambda c: (c.update < until) & c.finite, one_update, own)
         return own._replace(playing=devices.joined(own.playing))
 
-    run = devices.spread(stretch, shape.mesh) if shape.mesh else stretch
-    return run(learner, rollout, opponent, carry, key, until)
+    run = devices.spread(chunk, shape.mesh) if shape.mesh else chunk
+    return run(learner, plan, rollout, opponent, carry, until)
 
 
 def device_batch(
     learner: Learner,
+    plan: Plan,
     rollout: DeviceRollout,
     opponent: Agent | None,
     carry: Carry,
-    key: Array,
     shape: Shape,
 ) -> tuple[Playing | None, Trajectory]:
     agents, playing = lineup(learner, carry.state, opponent, carry.actors), carry.playing
-    deals, key = _luck(key, carry.update, shape.games)
+    deals, key = _chance(carry.key, carry.update, shape.games)
     deals, key = devices.own_share(deals), devices.own_key(key)
+    if plan.table is not None and is_reactive(agents[0]):
+        agents = (Lookup(agents[0].policy(plan.table)), *agents[1:])
     if shape.unroll and playing is not None:
         playing, trajectory = rollout.carry_on(agents, playing, deals, key, shape.unroll)
-    elif shape.tabular and is_reactive(agents[0]):
-        trajectory = rollout.self_play_on_table(agents[0], deals, key)
     else:
         trajectory = rollout.play(agents, deals, key)
     return playing, _with_learners(trajectory, opponent)
 
 
 def stepped_updates(
-    learner: Learner, order: Callable[[Carry], Job], carry: Carry, until: int
+    learner: Learner, plan: Plan, order: Callable[[Carry], Job], carry: Carry, until: int
 ) -> Carry:
     """Learning on the device, from batches that are made on the host.
 
@@ -133,6 +138,8 @@ def stepped_updates(
     """
     # Each update takes over its predecessor's memory, and the caller's must stay whole.
     carry, ahead = jax.tree.map(jnp.copy, carry), None
+    # A new thread inherits none of JAX's settings.
+    here = jax.default_device(jax.default_device.value)
     with ThreadPoolExecutor(1) as thread:
         while int(carry.update) < until and carry.finite:
             trajectory, ahead = ahead.result() if ahead else order(carry)(), None
@@ -140,48 +147,39 @@ def stepped_updates(
                 coming = carry._replace(
                     update=carry.update + 1, actors=_next_actors(learner, carry)
                 )
-                ahead = thread.submit(order(coming))
-            carry = _learn_in_place(learner, carry, trajectory)
+                ahead = thread.submit(here(in_32_bits(order(coming))))
+            carry = _learn_in_place(learner, plan, carry, trajectory)
     return carry
 
 
 def played_batch(
-    learner: Learner, rollout: Rollout, opponent: Agent | None, key: Array, games: int, carry: Carry
+    learner: Learner, rollout: Rollout, opponent: Agent | None, games: int, carry: Carry
 ) -> Job:
     agents = jax.tree.map(jnp.array, lineup(learner, carry.state, opponent, carry.actors))
-    luck = _luck(key, carry.update, games)
-    return lambda: _with_learners(rollout.play(agents, *luck), opponent)
+    chance = _chance(carry.key, carry.update, games)
+    return lambda: _with_learners(rollout.play(agents, *chance), opponent)
 
 
 def collected_batch(collected: Decisions, seed: int, settings: RunSettings, carry: Carry) -> Job:
     """Episodes to learn from, and then some held-out ones. A batch that can hold them all does."""
-    dice, episodes = (
+    rng, episodes = (
         np.random.default_rng([seed, int(carry.update)]),
         int(collected.episode[-1]) + 1,
     )
     held = held_out_episodes(episodes, settings.held_out_share)
 
     def some(count: int, most: int) -> np.ndarray:
-        return np.arange(count) if count <= most else dice.choice(count, most, replace=False)
+        return np.arange(count) if count <= most else rng.choice(count, most, replace=False)
 
     learned, watched = some(episodes - held, settings.games), some(held, -(-settings.games // 4))
     trajectory = pick_episodes(collected, np.concatenate([learned, episodes - held + watched]))
-    held_out: Any = np.arange(len(trajectory.cut)) >= len(learned)
+    held_out: Any = np.arange(len(trajectory.truncated)) >= len(learned)
     return lambda: dataclasses.replace(trajectory, held_out=held_out)
 
 
 def held_out_episodes(episodes: int, share: float) -> int:
     """At least one if any is wanted, and never all."""
     return min(episodes - 1, max(share > 0, round(share * episodes)))
-
-
-def measure(
-    learner: Learner, state: LearnerState, trajectory: Trajectory
-) -> tuple[LearnerState, Metrics]:
-    """One update, with the batch's own metrics beside the learner's."""
-    state, metrics = learner.update(state, trajectory)
-    abandoned = devices.total(trajectory.abandoned.sum(dtype=jnp.float32))
-    return state, devices.mean(metrics) | {"abandoned": abandoned}
 
 
 def _with_learners(trajectory: Trajectory, opponent: Agent | None) -> Trajectory:
@@ -202,14 +200,16 @@ def _next_actors(learner: Learner, carry: Carry) -> Weights | None:
     )
 
 
-def _learn(learner: Learner, carry: Carry, trajectory: Trajectory) -> Carry:
-    state, metrics = measure(learner, carry.state, trajectory)
+def _learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -> Carry:
+    key = jax.random.fold_in(_update_key(carry.key, carry.update), _FOR_LEARNER)
+    state, metrics = learner.update(carry.state, plan.batch(trajectory, key))
+    metrics = devices.mean({name: jnp.float32(metric) for name, metric in metrics.items()})
+    metrics[GIVEN_UP] = devices.total(trajectory.given_up.sum(dtype=jnp.float32))
     sums = jax.tree.map(jnp.add, carry.sums, metrics)
-    return Carry(
+    return carry._replace(
         update=carry.update + 1,
         state=state,
         sums=sums,
-        playing=carry.playing,
         episodes=carry.episodes + devices.total(jnp.int32(trajectory.episodes)),
         decisions=carry.decisions + devices.total(trajectory.valid.sum()),
         finite=jnp.isfinite(jnp.stack(list(sums.values()))).all(),
@@ -221,8 +221,12 @@ _learn_in_place = jax.jit(_learn, donate_argnames="carry")
 
 
 @functools.partial(jax.jit, static_argnums=2)
-def _luck(
+def _chance(
     key: UInt32[Array, " 2"], update: Int[Array, ""], games: int
 ) -> tuple[Array, PRNGKeyArray]:
-    deal_key, play_key = jax.random.split(jax.random.fold_in(jax.random.wrap_key_data(key), update))
+    deal_key, play_key = jax.random.split(_update_key(key, update))
     return draw_deals(deal_key, games), play_key
+
+
+def _update_key(key: UInt32[Array, " 2"], update: Int[Array, ""]) -> PRNGKeyArray:
+    return jax.random.fold_in(jax.random.wrap_key_data(key), update)

@@ -30,8 +30,8 @@ from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.checkpoint import read_manifest, save_checkpoint
 from rnad_core.errors import RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
-from rnad_core.learners.base import RunSettings
 from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import keys_of
 

@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from rnad_core.learners.parts.experience import last_steps, sequels
-from rnad_core.types import Trajectory
+from rnad_core.batch import Batch
+from rnad_core.learners.parts.transitions import next_decisions
 
 
 def advantages(
-    trajectory: Trajectory,
-    values: Float[Array, " N"],
+    batch: Batch,
+    value: Float[Array, "T B"],
     ratio: Float[Array, "T B"],
     *,
     discount: float,
@@ -18,24 +18,23 @@ def advantages(
 ) -> Float[Array, "T B"]:
     """`A = δ + γλ·c'·A'`, where a prime marks the same player's next decision.
 
-    The opponent is part of the world, so its views never enter. `c` is `min(1, π/μ)`: what followed
-    a move that the policy would seldom make counts for little.
+    `c` is `min(1, π/μ)`: what followed a move that the policy would seldom make counts for little.
     """
-    sequel, players = sequels(trajectory), jnp.arange(trajectory.reward.shape[-1])
-    onward = jnp.where(sequel.ended, 0.0, discount * values[sequel.next_row])
-    errors = jnp.where(sequel.known, sequel.reward + onward - values[trajectory.row], 0.0)
+    then, seats = next_decisions(batch), jnp.arange(batch.reward.shape[-1])
+    onward = jnp.where(then.ended, 0.0, discount * then.of(value))
+    td_errors = jnp.where(then.known, then.reward + onward - value, 0.0)
 
     def back(ahead: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
-        error, trace, mover, valid, last = (x[:, None] for x in step)
-        ahead, own = ahead * ~last, valid & (mover == players)
-        advantage = error + discount * gae_lambda * ahead
+        td_error, trace, mover, valid, last = (x[:, None] for x in step)
+        ahead, own = ahead * ~last, valid & (mover == seats)
+        advantage = td_error + discount * gae_lambda * ahead
         return jnp.where(own, trace * advantage, ahead), jnp.sum(advantage * own, -1)
 
-    steps = (
-        errors,
-        jnp.minimum(1, ratio),
-        trajectory.mover,
-        trajectory.valid,
-        last_steps(trajectory),
-    )
-    return jax.lax.scan(back, jnp.zeros_like(trajectory.reward[0]), steps, reverse=True)[1]
+    steps = td_errors, jnp.minimum(1, ratio), batch.mover, batch.valid, batch.last
+    return jax.lax.scan(back, jnp.zeros_like(batch.reward[0]), steps, reverse=True)[1]
+
+
+def importance_ratio(batch: Batch, log_prob: Float[Array, "T B"]) -> Float[Array, "T B"]:
+    """`π/μ` at the learner's own decisions, and one elsewhere. It has no gradient."""
+    ratio = jnp.exp(jax.lax.stop_gradient(log_prob)) / jnp.maximum(batch.behaviour, 1e-30)
+    return jnp.where(batch.own, ratio, 1.0)

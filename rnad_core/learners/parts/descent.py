@@ -8,9 +8,9 @@ import optax
 from jaxtyping import PRNGKeyArray
 
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.learners.base import RunSettings
-from rnad_core.settings import lower_keys
-from rnad_core.types import GameInfo, Metrics, View, Weights, static
+from rnad_core.learners.base import Learner
+from rnad_core.learners.settings import RunSettings
+from rnad_core.types import GameInfo, Metrics, Weights
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,42 +24,33 @@ class DescentState(NamedTuple):
     optimizer: optax.OptState
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Descent:
-    """A `Learner`, but for `update`."""
-
-    settings: Any = static()
-    game: GameInfo = static()
-    table: View | None = None
+class Descent(Learner):
+    settings: DescentSettings
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> DescentState:
-        return DescentState(weights, self._optimizer().init(weights))
+        return DescentState(weights, self._optimizer.init(weights))
 
     def behaviour(self, state: DescentState) -> NetworkAgent:
-        return self.export(state)
+        return self.agent(state.weights)
 
-    def export(self, state: DescentState) -> NetworkAgent:
-        return NetworkAgent(state.weights, self.settings.network, self.game.signature)
+    export = behaviour
 
     def descend(
         self, state: DescentState, gradient: Weights, metrics: Metrics
     ) -> tuple[DescentState, Metrics]:
-        steps, optimizer = self._optimizer().update(gradient, state.optimizer)
+        steps, optimizer = self._optimizer.update(gradient, state.optimizer)
         after = DescentState(optax.apply_updates(state.weights, steps), optimizer)
         return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
 
+    @property
     def _optimizer(self) -> optax.GradientTransformation:
-        return {"adam": optax.adam, "sgd": optax.sgd}[self.settings.optimizer](
-            self.settings.learning_rate
-        )
+        kind = {"adam": optax.adam, "sgd": optax.sgd}[self.settings.optimizer]
+        return kind(self.settings.learning_rate)
 
 
-def descent_defaults(
-    given: Mapping[str, Any], game: GameInfo, key: str, table_rate: float
-) -> dict[str, Any]:
+def descent_defaults(given: Mapping[str, Any], game: GameInfo, table_rate: float) -> dict[str, Any]:
     """A table with SGD where a one-player game lists its views, and else an MLP with Adam."""
     usual = "table" if game.players == 1 and game.signature.slots else "mlp"
-    kind = lower_keys(given.get("network"), f"{key}.network").get("kind", usual)
-    if str(kind).strip().lower() == "table":
+    if given["network"].get("kind", usual) == "table":
         return {"network": {"kind": usual}, "optimizer": "sgd", "learning_rate": table_rate}
     return {"network": {"kind": usual}, "optimizer": "adam", "learning_rate": 3e-3}

@@ -5,7 +5,7 @@ import os
 import jax
 
 from rnad_core.errors import RnadError
-from rnad_core.learners.base import RunSettings
+from rnad_core.learners.settings import RunSettings
 from rnad_core.types import GameInfo
 
 _LARGEST_GPU = 2**38
@@ -13,7 +13,7 @@ _COPIES_OF_WEIGHTS = 4
 """The weights, a gradient and an optimiser's two moments."""
 
 
-def require_room(settings: RunSettings, game: GameInfo) -> None:
+def require_memory(settings: RunSettings, game: GameInfo) -> None:
     """Both sizes are lower bounds, so nothing that could run is refused."""
     memory = _LARGEST_GPU
     if settings.device != "gpu":

@@ -1,22 +1,23 @@
 """What the actor-critic and PPO share: their targets, their loss, and the step that follows."""
 
 import dataclasses
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
-from rnad_core import devices
 from rnad_core.agents.base import Agent
-from rnad_core.agents.network import Exploring, NetworkAgent
-from rnad_core.learners.base import RunSettings, decayed
-from rnad_core.learners.parts.advantages import advantages
+from rnad_core.batch import Batch
+from rnad_core.learners.base import Learner
+from rnad_core.learners.parts.advantages import advantages, importance_ratio
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
-from rnad_core.networks.base import Output, entropy, log_policy
+from rnad_core.learners.parts.schedules import averaged, decayed
+from rnad_core.learners.settings import RunSettings, Unused, unless
+from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Rate, Share
-from rnad_core.types import GameInfo, Metrics, Trajectory, View, Weights, mean_where, static
+from rnad_core.types import GameInfo, Metrics, Weights
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,11 +35,15 @@ class PolicyGradientSettings(RunSettings):
     learning_rate_decay: Rate = 1.0
     entropy_decay: Rate = 1.0
 
+    def unused(self, game: GameInfo) -> Unused:
+        is_averaged = self.export == "average"
+        return super().unused(game) | unless(is_averaged, "export: average", "average_rate")
+
 
 class Targets(NamedTuple):
     advantage: Float[Array, "T B"]
     value: Float[Array, "T B"]
-    log_chance: Float[Array, "T B"]
+    log_prob: Float[Array, "T B"]
     """Of the action taken, under the weights before the update."""
     correction: Float[Array, "T B"]
     """`π/μ`, for moves that another policy made, such as the random ones."""
@@ -52,56 +57,50 @@ class PolicyGradientState(NamedTuple):
     optimizer: optax.OptState
     seed: UInt32[Array, " 2"]
 
+    @property
+    def key(self) -> PRNGKeyArray:
+        return jax.random.fold_in(jax.random.wrap_key_data(self.seed), self.update)
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class PolicyGradient:
-    """A `Learner`, but for `update`."""
 
-    settings: Any = static()
-    game: GameInfo = static()
-    table: View | None = None
+class PolicyGradient(Learner):
+    settings: PolicyGradientSettings
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> PolicyGradientState:
         average = weights if self.settings.export == "average" else None
-        optimizer, seed = self._optimizer().init(weights), jax.random.key_data(key)
+        optimizer, seed = self._optimizer.init(weights), jax.random.key_data(key)
         return PolicyGradientState(jnp.int32(0), weights, average, None, optimizer, seed)
 
     def behaviour(self, state: PolicyGradientState) -> Agent:
-        agent, share = self._agent(state.online), self.settings.exploration
-        return Exploring(agent, share) if share else agent
+        return self.exploring(self.agent(state.online), self.settings.exploration)
 
-    def export(self, state: PolicyGradientState) -> NetworkAgent:
-        return self._agent(getattr(state, self.settings.export))
-
-    def targets(self, output: Output, trajectory: Trajectory) -> Targets:
-        settings, row, action = self.settings, trajectory.row, trajectory.action
-        logits, values = jax.lax.stop_gradient(output)
-        log_chance = log_policy(logits, trajectory.views.legal)[row, action]
-        behaviour = jnp.maximum(trajectory.behaviour[row, action], 1e-30)
-        ratio = jnp.where(trajectory.valid, jnp.exp(log_chance) / behaviour, 1.0)
-        scaled = dataclasses.replace(trajectory, reward=trajectory.reward / self.game.reward_scale)
+    def targets(self, batch: Batch, before: Prediction) -> Targets:
+        settings, before = self.settings, jax.lax.stop_gradient(before)
+        ratio = importance_ratio(batch, before.log_prob)
         advantage = advantages(
-            scaled, values, ratio, discount=settings.discount, gae_lambda=settings.gae_lambda
+            batch.scaled(),
+            before.value,
+            ratio,
+            discount=settings.discount,
+            gae_lambda=settings.gae_lambda,
         )
-        value = values[row] + jnp.minimum(1, ratio) * advantage
+        value = before.value + jnp.minimum(1, ratio) * advantage
         if settings.normalise_advantages:
-            advantage = _normalised(advantage, trajectory.own)
-        return Targets(advantage, value, log_chance, ratio)
+            advantage -= batch.mean(advantage)
+            advantage /= jnp.sqrt(batch.mean(advantage**2)) + 1e-8
+        return Targets(advantage, value, before.log_prob, ratio)
 
     def loss(
-        self, output: Output, games: Trajectory, goal: Targets, update: Array, clip: float
+        self, batch: Batch, online: Prediction, targets: Targets, update: Array, clip: float
     ) -> tuple[Array, Metrics]:
-        """PPO's clipped surrogate. At the weights that made `goal` it is the policy gradient."""
-        settings, legal, own = self.settings, games.views.legal, games.own
-        change = log_policy(output.logits, legal)[games.row, games.action] - goal.log_chance
-        ratio = jnp.exp(jnp.where(own, change, 0.0))
-        gain = jnp.minimum(
-            *(x * goal.advantage for x in (ratio, jnp.clip(ratio, 1 - clip, 1 + clip)))
-        )
+        """PPO's clipped surrogate. At the weights that made `targets` it is the policy gradient."""
+        settings = self.settings
+        ratio = jnp.exp(jnp.where(batch.own, online.log_prob - targets.log_prob, 0.0))
+        clipped = jnp.clip(ratio, 1 - clip, 1 + clip)
+        gain = jnp.minimum(ratio * targets.advantage, clipped * targets.advantage)
         metrics = {
-            "policy_loss": -mean_where(goal.correction * gain, own),
-            "value_loss": mean_where((output.value[games.row] - goal.value) ** 2, own),
-            "entropy": mean_where(entropy(output.logits, legal)[games.row], own),
+            "policy_loss": -batch.mean(targets.correction * gain),
+            "value_loss": batch.mean((online.value - targets.value) ** 2),
+            "entropy": batch.mean(online.entropy),
         }
         bonus = decayed(settings.entropy_bonus, settings.entropy_decay, update, settings.updates)
         total = metrics["policy_loss"] + settings.value_weight * metrics["value_loss"]
@@ -111,7 +110,7 @@ class PolicyGradient:
         self, state: PolicyGradientState, gradient: Weights, metrics: Metrics
     ) -> tuple[PolicyGradientState, Metrics]:
         settings = self.settings
-        steps, optimizer = self._optimizer().update(gradient, state.optimizer)
+        steps, optimizer = self._optimizer.update(gradient, state.optimizer)
         rate = decayed(
             settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
         )
@@ -120,18 +119,12 @@ class PolicyGradient:
         return state._replace(online=online, optimizer=optimizer), measured
 
     def finish(self, state: PolicyGradientState) -> PolicyGradientState:
-        rate = self.settings.average_rate
-        average = state.average and optax.incremental_update(state.online, state.average, rate)
+        average = state.average
+        if average is not None:
+            average = averaged(average, state.online, self.settings.average_rate, state.update)
         return state._replace(update=state.update + 1, average=average)
 
+    @property
     def _optimizer(self) -> optax.GradientTransformation:
         clip = optax.clip_by_global_norm(self.settings.max_gradient_norm)
         return optax.chain(clip, OPTIMIZERS[self.settings.optimizer]())
-
-    def _agent(self, weights: Weights) -> NetworkAgent:
-        return NetworkAgent(weights, self.settings.network, self.game.signature)
-
-
-def _normalised(values: Array, chosen: Bool[Array, "T B"]) -> Array:
-    centred = values - devices.mean(mean_where(values, chosen))
-    return centred / (jnp.sqrt(devices.mean(mean_where(centred**2, chosen))) + 1e-8)

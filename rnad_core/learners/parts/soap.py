@@ -63,7 +63,11 @@ def scale_by_soap(
 
 
 def _is_layer(node: Any) -> bool:
-    return isinstance(node, dict) and node.keys() == {"kernel", "bias"}
+    """A kernel with a bias for its last axes: one in a dense layer, and two in attention."""
+    if not (isinstance(node, dict) and node.keys() == {"kernel", "bias"}):
+        return False
+    kernel, bias = (getattr(node[name], "shape", ()) for name in ("kernel", "bias"))
+    return bool(bias) and kernel[-len(bias) :] == bias
 
 
 def _matrices(weights: Weights) -> list[Float[Array, "I O"]]:
@@ -72,7 +76,7 @@ def _matrices(weights: Weights) -> list[Float[Array, "I O"]]:
     def matrix(node: Any) -> Array:
         if not _is_layer(node):
             return node.reshape(-1, 1)
-        return jnp.vstack([node["kernel"].reshape(-1, len(node["bias"])), node["bias"]])
+        return jnp.vstack([node["kernel"].reshape(-1, node["bias"].size), node["bias"].ravel()])
 
     return list(map(matrix, jax.tree.leaves(weights, _is_layer)))
 
@@ -81,7 +85,8 @@ def _like(weights: Weights, matrices: Any) -> Weights:
     def shaped(node: Any, matrix: Array) -> Any:
         if not _is_layer(node):
             return matrix.reshape(node.shape)
-        return {"kernel": matrix[:-1].reshape(node["kernel"].shape), "bias": matrix[-1]}
+        parts = {"kernel": matrix[:-1], "bias": matrix[-1]}
+        return {name: part.reshape(node[name].shape) for name, part in parts.items()}
 
     nodes, structure = jax.tree.flatten(weights, _is_layer)
     return jax.tree.unflatten(structure, list(map(shaped, nodes, matrices)))

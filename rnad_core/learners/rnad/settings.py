@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from rnad_core.errors import RnadError
-from rnad_core.learners.base import RunSettings
+from rnad_core.learners.parts.schedules import usual_average_rate
+from rnad_core.learners.settings import RunSettings, Unused, unless
 from rnad_core.networks.base import remembers
 from rnad_core.networks.mlp import Widths
-from rnad_core.rollout.base import Manner
-from rnad_core.settings import Amount, Bound, Count, Range, Rate, Share, Whole, parse_field
+from rnad_core.rollout.base import RolloutOptions
+from rnad_core.settings import Amount, Bound, Count, Range, Rate, Share, Whole
 from rnad_core.types import GameInfo
 
 _Momentum = Annotated[float, Range(0, 1, below=True)]
@@ -26,6 +27,8 @@ class Adam:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RnadSettings(RunSettings):
     """A key that ends in `_decay` is the share of its namesake left at the end of the run."""
+
+    presets = ("variant",)
 
     export: Literal["average", "target", "online"]
     variant: Literal["recipe", "published"]
@@ -64,31 +67,73 @@ class RnadSettings(RunSettings):
     eta_decay: Rate = 1.0
     uniform_penalty_decay: Rate = 1.0
 
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        variant, updates = given.get("variant", "recipe"), given["updates"]
+        common = {"variant": variant, "average_rate": usual_average_rate(updates)}
+        if variant == "published":
+            return common | _published()
+        recipe = common | _recipe(updates, game)
+        if _has_use_for_critic(given, game):
+            recipe |= {"critic": "two_sided", "trace_lambda": 0.8}
+        if len(game.signature.observation_shape) == 3:
+            recipe |= _for_boards(updates, game)
+        # The target must catch up with the online weights within an iteration.
+        shortest = min(given.get("iteration_sizes", recipe["iteration_sizes"]), default=1)
+        return recipe | {"tau": min(1.0, 3 / shortest)}
+
+    @classmethod
+    def require(cls, game: GameInfo, name: str) -> None:
+        if game.players != 2:
+            raise RnadError(
+                f"{name} cannot learn {game.name}, which has one player; use ppo or dqn"
+            )
+
     @property
     def games(self) -> int:
         return 0 if self.estimator == "exact" else self.batch_size
 
     @property
-    def two_sided(self) -> bool:
-        return self.critic == "two_sided" and self.estimator == "sampled"
+    def has_critic(self) -> bool:
+        return self.estimator == "sampled" and self.critic == "two_sided"
 
     @property
-    def manner(self) -> Manner:
-        return Manner(two_sided=self.two_sided)
+    def learns_value(self) -> bool:
+        return self.estimator == "sampled" and self.critic == "none"
+
+    @property
+    def rollout_options(self) -> RolloutOptions:
+        return RolloutOptions(privileged=self.has_critic)
+
+    def unused(self, game: GameInfo) -> Unused:
+        is_sampled = self.estimator == "sampled"
+        of_sampling = ("batch_size", "max_decisions", "micro_batch", "plan", "critic", "returns")
+        return (
+            super().unused(game)
+            | unless(is_sampled and self.returns == "vtrace", "returns: vtrace", "c_bar", "rho_bar")
+            | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
+            | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
+            | unless(self.force == "softmax", "force: softmax", "force_floor")
+            | unless(self.has_critic, "critic: two_sided", "critic_hidden", "critic_rate")
+            | unless(self.learns_value, "critic: none", "value_rate")
+            | unless(self.export == "average", "export: average", "average_rate")
+            | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
+            | unless(is_sampled, "estimator: sampled", "trace_lambda", *of_sampling)
+        )
 
     def passes(self, decisions: float) -> float:
         """Play, learning, one anchor and half of the other, and the target if it is read."""
-        return 1 + 3 + 1.5 + (not self.two_sided)
+        return 1 + 3 + 1.5 + (not self.has_critic)
 
     def check_against(self, game: GameInfo) -> None:
         if self.balance and not game.lists_views:
-            raise RnadError("balance counts the views of a compiled game; set it to 0")
-        if self.two_sided and (self.offline_updates or self.returns == "vtrace"):
+            raise RnadError("balance counts the views of a tabulated game; set it to 0")
+        if self.has_critic and (self.offline_updates or self.returns == "vtrace"):
             raise RnadError("critic: it needs self-play and one_pass returns; set it to none")
-        if self.two_sided and game.signature.action_features:
+        if self.has_critic and game.signature.action_features:
             raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
         if self.estimator == "exact" and not game.tabulated:
-            raise RnadError(f"estimator: {game.name} is not compiled to a tree; set it to sampled")
+            raise RnadError(f"estimator: {game.name} is not tabulated; set it to sampled")
         plays = self.unroll or self.offline_updates or self.round_from is not None
         if self.estimator == "exact" and (plays or remembers(self.network)):
             raise RnadError(
@@ -105,12 +150,15 @@ class RnadSettings(RunSettings):
         if len(self.iteration_repeats) not in (0, len(self.iteration_sizes)):
             raise RnadError("iteration_repeats needs one count for each of iteration_sizes")
 
+    def changes(self) -> list[str]:
+        """The keys by which this run's update departs from the published one."""
+        changed = [name for name, value in _UNCHANGED.items() if getattr(self, name) != value]
+        return changed + ["export"] * (self.export == "average")
+
     def variant_label(self) -> str:
         """A run that borrows any change from the recipe is never called plain "published"."""
         exact = ", exact, with no sampling" if self.estimator == "exact" else ""
-        borrowed = [name for name, value in _UNCHANGED.items() if getattr(self, name) != value]
-        if self.export == "average":
-            borrowed.append("export")
+        borrowed = self.changes() + ["unroll"] * bool(self.unroll)
         if self.variant == "published" and borrowed:
             return f"published with changed {', '.join(borrowed)}{exact}"
         return self.variant + exact
@@ -133,30 +181,11 @@ _UNCHANGED: dict[str, Any] = {
 """The values at which each of the recipe's changes is switched off."""
 
 
-def rnad_defaults(given: Mapping[str, Any], game: GameInfo, key: str) -> dict[str, Any]:
-    variant = parse_field(RnadSettings, {"variant": "recipe", **given}, "variant", key)
-    updates = given["updates"]
-    common = {"variant": variant, "average_rate": min(1.0, 7.5 / updates)}
-    if variant == "published":
-        return common | _published()
-    recipe = _recipe(updates, game)
-    if _has_use_for_critic(given, game, key):
-        recipe |= {"critic": "two_sided", "trace_lambda": 0.8}
-    if len(game.signature.observation_shape) == 3:
-        recipe |= _for_boards(updates, game)
-    recipe |= common
-    chosen = parse_field(RnadSettings, recipe | dict(given), "iteration_sizes", key)
-    # The target must catch up with the online weights within an iteration.
-    return recipe | {"tau": min(1.0, 3 / min(chosen, default=1))}
-
-
-def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo, key: str) -> bool:
-    """By default it serves compiled games with secrets, unless another key rules it out."""
-    keys = {"critic": None, "returns": "one_pass", "offline_updates": 0, **given}
-    if keys["critic"] is not None:
-        return parse_field(RnadSettings, keys, "critic", key) == "two_sided"
-    is_plain = parse_field(RnadSettings, keys, "returns", key) == "one_pass"
-    is_plain &= not parse_field(RnadSettings, keys, "offline_updates", key)
+def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo) -> bool:
+    """By default it serves tabulated games with secrets, unless another key rules it out."""
+    if "critic" in given:
+        return bool(given["critic"] == "two_sided")
+    is_plain = given.get("returns", "one_pass") == "one_pass" and not given.get("offline_updates")
     is_flat = len(game.signature.observation_shape) == 1
     return is_plain and is_flat and game.tabulated and not game.hides_nothing
 

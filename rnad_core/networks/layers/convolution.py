@@ -8,6 +8,7 @@ one product of the neighbouring rows with a banded matrix, zeros included.
 
 import contextlib
 import contextvars
+import functools
 from collections.abc import Iterator
 
 import flax.linen as nn
@@ -50,11 +51,12 @@ class Convolution(nn.Module):
         bias = self.param("bias", nn.initializers.zeros, (self.channels,))
         if self.side == 1:
             return board[:, :: self.stride, :: self.stride] @ kernel[0, 0] + bias
-        if jax.default_backend() != "cpu" or _IS_COUNTED.get():
-            return direct(board, kernel, self.stride, self.grow_to) + bias
-        if self._suits_a_band(*board.shape[2:]):
-            return banded(board, kernel, self.stride, self.grow_to) + bias
-        return reordered(board, kernel) + bias
+        usual = functools.partial(direct, stride=self.stride, grow_to=self.grow_to)
+        if _IS_COUNTED.get():
+            return usual(board, kernel) + bias
+        by_band = functools.partial(banded, stride=self.stride, grow_to=self.grow_to)
+        on_cpu = by_band if self._suits_a_band(*board.shape[2:]) else reordered
+        return jax.lax.platform_dependent(board, kernel, cpu=on_cpu, default=usual) + bias
 
     def _suits_a_band(self, columns: int, inputs: int) -> bool:
         if self.stride > 1 or self.grow_to or columns <= self.side:
@@ -80,17 +82,17 @@ def reordered(board: Board, kernel: _Kernel) -> Board:
     return direct(board, kernel, 1, None)
 
 
-def _pull_back(inputs: tuple[Board, _Kernel], slopes: Board) -> tuple[Board, _Kernel]:
+def _pull_back(inputs: tuple[Board, _Kernel], cotangents: Board) -> tuple[Board, _Kernel]:
     board, kernel = inputs
-    # With the batch and the channels swapped, the slopes are one large kernel for the board.
+    # With the batch and the channels swapped, the cotangents are one large kernel for the board.
     of_kernel = jax.lax.conv_general_dilated(
         board.swapaxes(0, 3),
-        slopes.transpose(1, 2, 0, 3),
+        cotangents.transpose(1, 2, 0, 3),
         (1, 1),
         [(len(kernel) // 2, len(kernel) // 2)] * 2,
         dimension_numbers=_AXES,
     )
-    return reordered(slopes, kernel[::-1, ::-1].swapaxes(2, 3)), of_kernel.transpose(1, 2, 0, 3)
+    return reordered(cotangents, kernel[::-1, ::-1].swapaxes(2, 3)), of_kernel.transpose(1, 2, 0, 3)
 
 
 reordered.defvjp(lambda *inputs: (reordered(*inputs), inputs), _pull_back)

@@ -6,7 +6,7 @@ import pytest
 from rnad_core import RnadError
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.games.text.position import perft, play_line
-from rnad_core.learners.alphazero import Lesson, turned
+from rnad_core.learners.alphazero import Targets, turned
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.types import View
 from tests.kit import game_of, play
@@ -43,7 +43,7 @@ def test_a_turned_game_is_a_game(name):
             (action,) = position.moves[dice.integers(len(position.moves))].actions
             position, mirror = position.after(action), mirror.after(np.argsort(sources)[action])
         view = position.view()
-        lesson = Lesson(View(view.observation, view.legal), view.legal, np.zeros(1))
+        lesson = Targets(View(view.observation, view.legal), view.legal, np.zeros(1))
         found = jax.device_get(turned(lesson, game.symmetries, np.array([which])))
         assert np.array_equal(found.view.observation, mirror.view().observation)
         assert np.array_equal(found.policy, mirror.view().legal)

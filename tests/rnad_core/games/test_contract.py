@@ -15,7 +15,7 @@ from rnad_core.games.catalog import own_names
 from rnad_core.games.openspiel import loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.loading import constant_sum_names
-from rnad_core.rollout.decisions import CUT, from_trajectory
+from rnad_core.rollout.decisions import TRUNCATED, from_trajectory
 from rnad_core.types import take
 from tests.kit import GOOFSPIEL, game_of, play, same_arrays
 
@@ -44,7 +44,7 @@ def test_random_games_keep_the_contract(name, backend):
     games = 16 if game.info.longest < 200 else 2
     trajectory = play(game, (Uniform(),), games)
     made, info = from_trajectory(trajectory), game.info
-    made = take(made, made.action != CUT)
+    made = take(made, made.action != TRUNCATED)
 
     assert made.view.observation.shape[1:] == info.signature.observation_shape
     assert made.view.legal.shape[1] == info.signature.actions
@@ -52,7 +52,7 @@ def test_random_games_keep_the_contract(name, backend):
     assert made.step.max() < info.longest
     assert set(made.mover) == set(range(info.players))
     if info.players == 2:
-        assert not np.any(trajectory.cut)
+        assert not np.any(trajectory.truncated)
         np.testing.assert_allclose(made.reward.sum(-1), 0, atol=1e-6)
     assert np.abs(np.sum(trajectory.reward, 0)).max() <= info.largest_payoff
     assert not np.any(np.asarray(trajectory.reward)[~np.asarray(trajectory.valid)])

@@ -33,7 +33,7 @@ def test_cartpole_is_gymnasiums_step_for_step():
 def test_a_balanced_pole_is_truncated_at_500_steps():
     game = game_of("cartpole")
     played = play(game, (rnad_core.make_agent("heuristic", game),), 8)
-    assert played.cut.all() and (played.reward.sum(0) == 500).all()
+    assert played.truncated.all() and (played.reward.sum(0) == 500).all()
 
 
 def test_the_corridors_known_returns():

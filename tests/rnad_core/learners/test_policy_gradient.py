@@ -5,6 +5,7 @@ import dataclasses
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import rnad_core
@@ -12,14 +13,10 @@ from rnad_core import GameInfo, Signature, View
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.network import Exploring
 from rnad_core.agents.tabular import tabulate
-from rnad_core.learners import micro_batches
-from rnad_core.learners.actor_critic import ActorCritic
 from rnad_core.learners.parts.advantages import advantages
-from rnad_core.networks.base import policy
 from rnad_core.networks.lstm import Lstm
 from rnad_core.rollout.decisions import from_trajectory
-from rnad_core.settings import plain
-from tests.kit import game_of, play, random_agent, run_settings
+from tests.kit import batch_of, game_of, learner_of, play, random_agent, update
 
 SMALL = Lstm(width=12, layers=2, hidden=(8,))
 
@@ -75,15 +72,10 @@ def test_learning_rebuilds_the_memory_that_each_seat_had_in_play(backend):
     game = game_of("dark_hex(board_size=2)", backend=backend)
     agent = random_agent(game, network=SMALL)
     played = play(game, (agent,), 16)
-    settings = run_settings(game, learner="actor_critic", network=plain(SMALL))
-    logits = jax.jit(
-        lambda t: micro_batches.outputs(lambda v: SMALL.apply(agent.weights, v), t, settings)
-    )(played).logits
-    rows = np.asarray(played.row)[np.asarray(played.valid)]
-    np.testing.assert_allclose(
-        policy(logits, played.views.legal)[rows], played.behaviour[rows], atol=1e-5
-    )
-    assert np.abs(agent.policy(played.views) - played.behaviour)[rows].max() > 0.01
+    found = jax.jit(lambda x: batch_of(game, x).forward(SMALL, agent.weights).policy)(played)
+    valid, rows = np.asarray(played.valid), np.asarray(played.row)[np.asarray(played.valid)]
+    np.testing.assert_allclose(found[valid], played.policy[rows], atol=1e-5)
+    assert np.abs(agent.policy(played.views) - played.policy)[rows].max() > 0.01
     if backend == "tree":
         made = from_trajectory(played)
         np.testing.assert_allclose(
@@ -91,48 +83,45 @@ def test_learning_rebuilds_the_memory_that_each_seat_had_in_play(backend):
         )
 
 
-@pytest.mark.parametrize("cut", [None, 3])
-def test_a_players_advantages_never_read_the_opponents_views(cut):
-    played = play(game_of("leduc_poker", backend="host"), (Uniform(),), 32, max_decisions=cut)
-    values = np.random.default_rng(0).normal(size=len(played.behaviour)).astype(np.float32)
-    theirs = np.append(
-        played.row[played.valid & (played.mover == 1)],
-        played.cut_row[played.cut & (played.cut_mover == 1)],
+@pytest.mark.parametrize("horizon", [None, 3])
+def test_a_players_advantages_never_read_the_opponents_views(horizon):
+    game = game_of("leduc_poker", backend="host")
+    played = play(game, (Uniform(),), 32, max_decisions=horizon)
+    values = np.random.default_rng(0).normal(size=played.valid.shape).astype(np.float32)
+    estimate = jax.jit(
+        lambda v: advantages(batch_of(game, played), v, 0 * v + 1, discount=1, gae_lambda=1)
     )
-    changed = values + np.isin(np.arange(len(values)), theirs)
-    first, second = (
-        advantages(played, jnp.asarray(v), np.ones(played.valid.shape), discount=1, gae_lambda=1)
-        for v in (values, changed)
-    )
+    first, second = estimate(values), estimate(values + (played.mover == 1))
     own = played.valid & (played.mover == 0)
     assert np.array_equal(first[own], second[own]) and not np.array_equal(first, second)
-    if cut is None:
+    if horizon is None:
         to_go = np.cumsum(played.reward[::-1, :, 0], 0)[::-1]
-        np.testing.assert_allclose(first[own], (to_go - values[played.row])[own], atol=1e-5)
+        np.testing.assert_allclose(first[own], (to_go - values)[own], atol=1e-5)
 
 
-def test_random_moves_do_not_pass_for_the_policys_own():
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("actor_critic", {"normalise_advantages": False, "max_gradient_norm": "inf"}),
+        ("reinforce", {}),
+    ],
+)
+def test_another_policys_moves_do_not_pass_for_the_learners_own(name, keys):
     """In rock, paper, scissors against a fixed opponent, the gradient has a closed form."""
     game = game_of("matrix_rps")
     agent, opponent = random_agent(game, 1), random_agent(game, 2)
-    keys = {"normalise_advantages": False, "entropy_bonus": 0, "value_weight": 0}
-    learner = ActorCritic(
-        run_settings(game, learner="actor_critic", network={"kind": "mlp"}, **keys), game.info
-    )
+    keys = keys | {"entropy_bonus": 0, "discount": 1, "network": {"kind": "mlp", "hidden": [16]}}
+    learner, plan = learner_of(game, learner=name, **keys)
     played = play(game, (Exploring(agent, 0.9), opponent), 100_000)
     played = dataclasses.replace(played, learners=played.mover == 0)
-
-    def loss(bias):
-        output = agent.network.apply(agent.weights, played.views)
-        output = output._replace(logits=output.logits + bias)
-        return learner.loss(output, played, learner.targets(output, played), 0, 1.0)[0]
+    after, _ = update(learner, plan, learner.init(agent.weights, jax.random.key(0)), played)
+    # After one step, Adam's first moment is a tenth of the gradient.
+    found = -10 * optax.tree.get(after.optimizer, "mu")["policy"]["head"]["bias"]
 
     mine, theirs = tabulate(game, agent)[0], tabulate(game, opponent)[1]
     payoffs = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) @ theirs
     wanted = mine * (payoffs - mine @ payoffs)
-    np.testing.assert_allclose(
-        -jax.jit(jax.grad(loss))(jnp.zeros(3)), wanted, atol=0.1 * abs(wanted).max()
-    )
+    np.testing.assert_allclose(found, wanted, atol=0.1 * abs(wanted).max())
 
 
 def test_magnetic_mirror_descent_finds_the_quantal_response_equilibrium():

@@ -11,38 +11,32 @@ from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.checkpoint import save_checkpoint
 from rnad_core.exploiter import Exploiter, ExploitSettings
 from rnad_core.learners.dqn import Transition, td_targets
-from rnad_core.learners.parts.experience import returns_to_go, sequels
 from rnad_core.learners.parts.replay import Replay
+from rnad_core.learners.parts.transitions import next_decisions
 from rnad_core.learners.reinforce import running_mean
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.training.loop import Trainer
 from rnad_core.types import View
-from tests.kit import game_of, play, random_agent, run_settings, same_arrays
+from tests.kit import batch_of, game_of, play, random_agent, run_settings, same_arrays
 
 
 def test_each_decision_leads_to_its_own_players_next():
-    played = jax.device_get(play(game_of("leduc_poker"), (Uniform(),), 64, max_decisions=4))
-    found, values = (
-        jax.device_get(sequels(played)),
-        np.arange(len(played.behaviour), dtype=np.float32),
-    )
-    totals = np.asarray(returns_to_go(played, values[played.cut_row], 0.5))
-    assert 0 < played.cut.sum() < 64 and not found.known[~played.valid].any()
+    game = game_of("leduc_poker")
+    played = jax.device_get(play(game, (Uniform(),), 64, max_decisions=4))
+    batch, values = batch_of(game, played), np.float32(played.row)
+    found, totals = jax.device_get((next_decisions(batch), batch.returns(values, discount=0.5)))
+    assert 0 < played.truncated.sum() < 64 and not found.known[~played.valid].any()
     for t, b in np.argwhere(played.valid):
-        me, end = played.mover[t, b], played.valid[:, b].sum()
+        me, end, goes_on = played.mover[t, b], played.valid[:, b].sum(), played.truncated[b]
         then = next((u for u in range(t + 1, end) if played.mover[u, b] == me), end)
         assert found.reward[t, b] == played.reward[t:then, b, me].sum()
-        assert found.ended[t, b] == (then == end and not played.cut[b])
-        assert found.known[t, b] == (then < end or not played.cut[b] or played.cut_mover[b] == me)
+        assert found.ended[t, b] == (then == end and not goes_on)
+        assert found.known[t, b] == (then < end or not goes_on or played.mover[-1, b] == me)
         if found.known[t, b] and not found.ended[t, b]:
-            assert found.next_row[t, b] == (
-                played.row[then, b] if then < end else played.cut_row[b]
-            )
-        beyond = (
-            played.cut[b] * values[played.cut_row[b]] * (1 if played.cut_mover[b] == me else -1)
-        )
+            assert found.time[t, b] == then
+        beyond = goes_on * values[-1, b] * (1 if played.mover[-1, b] == me else -1)
         paid = [*played.reward[t:end, b, me], beyond]
         assert totals[t, b] == pytest.approx(sum(x * 0.5**i for i, x in enumerate(paid)))
 
@@ -51,10 +45,10 @@ def test_the_time_limit_is_a_truncation_and_a_fall_is_not():
     game, key = game_of("cartpole"), jax.random.key(0)
     rollout, agents, deals = make_rollout(game, 12), (Uniform(),), draw_deals(key, 200)
     after, played = rollout.carry_on(agents, rollout.begin(agents, deals), deals, key, 14)
-    found, lasted = sequels(played), np.asarray(played.abandoned)
+    found, lasted = next_decisions(batch_of(game, played)), np.asarray(played.given_up)
     assert 0 < lasted.sum() < 200 and np.array_equal(found.ended & played.valid, played.last)
     assert (played.valid.sum(0)[lasted] == 12).all() and not after.age[lasted].any()
-    assert np.array_equal(found.next_row[11][lasted], played.cut_row[lasted])
+    assert (found.time[11][lasted] == len(played.valid) - 1).all()
 
 
 def test_the_target_takes_the_best_legal_action_and_stops_at_an_ending():
@@ -78,8 +72,7 @@ def test_the_replay_holds_the_latest(batches):
 
 
 def test_the_running_baseline_moves_once_for_each_visit():
-    slots, samples = np.array([1, 1, 0]), np.float32([4, 4, 9])
-    moved = running_mean(jax.numpy.ones(3), slots, samples, np.array([True, True, False]), 0.5)
+    moved = running_mean(np.ones(3), np.float32([0, 2, 0]), np.float32([0, 8, 0]), 0.5)
     assert moved.tolist() == [1, 3.25, 1]
 
 

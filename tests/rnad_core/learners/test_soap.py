@@ -5,8 +5,8 @@ import pytest
 
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 
-DICE = np.random.default_rng(0)
-GRADIENTS = DICE.normal(size=(70, 5, 3)) * np.outer(2.0 ** np.arange(5), 2.0 ** np.arange(3))
+RNG = np.random.default_rng(0)
+GRADIENTS = RNG.normal(size=(70, 5, 3)) * np.outer(2.0 ** np.arange(5), 2.0 ** np.arange(3))
 
 
 def steps(optimizer, gradients):
@@ -31,3 +31,20 @@ def test_turning_a_layers_inputs_and_outputs_turns_the_step(name, turns_along):
     optimizer = OPTIMIZERS[name](b1=0.6, b2=0.4)
     plain, turned = (steps(optimizer, x)[-1] for x in (GRADIENTS, left @ GRADIENTS @ right))
     assert np.allclose(turned, left @ plain @ right, atol=0.01) == turns_along
+
+
+def test_an_attention_layer_is_one_matrix_and_odd_layers_are_left_apart():
+    def made(shapes):
+        layers = {
+            "kernel": np.float32(GRADIENTS[:, :-1, :2].reshape(70, *shapes[0])),
+            "bias": np.float32(GRADIENTS[:, -1, :2].reshape(70, *shapes[1])),
+        }
+        optimizer = OPTIMIZERS["soap"]()
+        state = optimizer.init(jax.tree.map(lambda x: x[0], layers))
+        found = jax.lax.scan(lambda state, x: optimizer.update(x, state)[::-1], state, layers)[1]
+        assert jax.tree.map(np.shape, found) == jax.tree.map(np.shape, layers)
+        return np.hstack([x.reshape(70, -1) for x in found.values()])
+
+    dense, attention, odd = map(made, [((4, 2), (2,)), ((4, 2, 1), (2, 1)), ((2, 4), (2,))])
+    np.testing.assert_allclose(attention, dense, atol=1e-6)
+    np.testing.assert_allclose(odd[:39], dense[:39], atol=1e-4)

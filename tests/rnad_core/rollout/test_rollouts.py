@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rnad_core
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.decisions import CUT, from_trajectory, pick_episodes, to_trajectory
+from rnad_core.rollout.decisions import TRUNCATED, from_trajectory, pick_episodes, to_trajectory
 from rnad_core.rollout.seating import sample
 from rnad_core.types import take
 from tests.kit import game_of, play, random_agent, same_arrays
@@ -50,28 +51,28 @@ def test_each_seat_plays_its_own_agent_and_the_policy_is_kept(backend):
 
 
 @BACKENDS
-def test_a_cut_game_is_told_from_one_that_ends_on_the_last_step(backend):
+def test_a_truncated_game_is_told_from_one_that_ends_on_the_last_step(backend):
     game = game_of("kuhn_poker", backend=backend)
     played = jax.device_get(play(game, (Uniform(),), 32, max_decisions=2))
     passed_then_bet = (played.action[0] == 0) & (played.action[1] == 1)
     assert 0 < passed_then_bet.sum() < 32
-    np.testing.assert_array_equal(played.cut, passed_then_bet)
-    np.testing.assert_array_equal(played.reward.sum(0)[:, 0] == 0, played.cut)
-    assert not played.cut_mover[played.cut].any()
-    bets_seen = played.views.observation[played.cut_row[played.cut], 5:9]
+    np.testing.assert_array_equal(played.truncated, passed_then_bet)
+    np.testing.assert_array_equal(played.reward.sum(0)[:, 0] == 0, played.truncated)
+    assert not played.mover[-1][played.truncated].any()
+    bets_seen = played.views.observation[played.row[-1][played.truncated], 5:9]
     assert (bets_seen == [1, 0, 0, 1]).all()
 
 
 @BACKENDS
 def test_returns_are_those_of_the_recorded_games(backend):
     rollout = make_rollout(game_of("leduc_poker", backend=backend))
-    luck = (Uniform(),), draw_deals(jax.random.key(0), 32), jax.random.key(1)
-    np.testing.assert_array_equal(rollout.returns(*luck), rollout.play(*luck).reward.sum(0))
+    chance = (Uniform(),), draw_deals(jax.random.key(0), 32), jax.random.key(1)
+    np.testing.assert_array_equal(rollout.returns(*chance), rollout.play(*chance).reward.sum(0))
 
 
 def test_decisions_survive_a_round_trip_and_a_selection():
     made = from_trajectory(play(game_of("leduc_poker"), (Uniform(),), 32, max_decisions=4))
-    assert (made.action == CUT).any()
+    assert (made.action == TRUNCATED).any()
     assert same_arrays(from_trajectory(to_trajectory(made, 32)), made)
     picked = from_trajectory(pick_episodes(made, np.array([7, 2, 7])))
     for new, old in enumerate([7, 2, 7]):
@@ -91,3 +92,25 @@ def test_sampling_gives_each_action_its_share_of_the_draws(weights):
 
 def test_a_nan_policy_still_gives_a_legal_action():
     assert sample(np.full((1, 3), np.nan), np.array([[False, True, False]]), np.array([0.5])) == 1
+
+
+def test_steps_that_share_a_view_keep_their_own_probabilities():
+    """With observations for input, CFR tells apart states that look the same."""
+    game = game_of("leduc_poker", input="observation")
+    teacher = rnad_core.make_agent("cfr", game)
+    played = play(game, (teacher,), 256)
+    made = from_trajectory(played)
+    wanted = np.asarray(teacher.policy(made.view))
+    alike = made.view.slot == made.view.slot[:, None]
+    assert (alike & (np.abs(wanted - wanted[:, None]).max(-1) > 0.01)).any()
+    np.testing.assert_allclose(made.behaviour, wanted, atol=1e-6)
+    by_game = np.asarray(played.behaviour).T[np.asarray(played.valid).T]
+    np.testing.assert_allclose(by_game, wanted[np.arange(len(wanted)), made.action], atol=1e-6)
+
+
+def test_dense_play_gives_the_same_games():
+    game = game_of("leduc_poker")
+    chance = (random_agent(game), Uniform()), draw_deals(jax.random.key(0), 32), jax.random.key(1)
+    first, second = (from_trajectory(make_rollout(game, dense=x).play(*chance)) for x in (0, 1))
+    assert np.array_equal(first.action, second.action)
+    np.testing.assert_allclose(first.behaviour, second.behaviour, atol=1e-6)

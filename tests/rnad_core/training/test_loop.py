@@ -10,13 +10,7 @@ from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.resume import load_progress, save_progress
-from tests.kit import game_of, play, run_settings, same_arrays
-
-
-def finish(trainer, progress, at_most=None):
-    while not trainer.is_finished(progress):
-        progress = trainer.advance(progress, at_most)
-    return progress
+from tests.kit import finish, game_of, play, run_settings, same_arrays
 
 
 @pytest.mark.parametrize(
@@ -99,3 +93,20 @@ def test_divergence_names_the_first_bad_update(backend):
     assert jax.tree.all(
         jax.tree.map(lambda x: (x == x).all(), trainer.advance(trainer.start(0), 1).state)
     )
+
+
+def test_a_run_keeps_to_its_own_device_whatever_the_default_is():
+    game, (home, other) = game_of("kuhn_poker"), jax.devices()[:2]
+    seen = []
+
+    def monitor(agent, previous):
+        seen.append(jax.numpy.zeros(()).device)
+        return {}
+
+    with jax.default_device(other):
+        trainer = Trainer(
+            game, run_settings(game, updates=25, batch_size=32, device="cpu"), monitor
+        )
+        start = trainer.start(0)
+        states = start.state, trainer.advance(start).state
+    assert {x.device for x in jax.tree.leaves(states)} == {home} and seen == [home, home]

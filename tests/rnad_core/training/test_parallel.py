@@ -1,6 +1,7 @@
 """Several devices, worker processes and lagging actors."""
 
 import dataclasses
+import re
 
 import jax
 import numpy as np
@@ -9,15 +10,13 @@ import pytest
 import rnad_core
 from rnad_core import devices
 from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.learners.catalog import LEARNERS
-from rnad_core.rollout.base import Manner, draw_deals
-from rnad_core.rollout.catalog import make_rollout
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import explaining_memory
 from rnad_core.training.resume import load_progress, save_progress
 from rnad_core.training.workers import InWorkers
-from tests.kit import game_of, play, random_agent, run_settings, same_arrays
+from rnad_core.types import take
+from tests.kit import game_of, learner_of, play, random_agent, run_settings, same_arrays
 
 SMALL = {"network": {"kind": "mlp", "hidden": [16], "shared_torso": False}, "batch_size": 32}
 NIM = "nim(pile_sizes=2;3)"
@@ -26,36 +25,34 @@ NIM = "nim(pile_sizes=2;3)"
 @pytest.mark.parametrize(
     ("learner", "keys"),
     [
-        ("rnad", {"optimizer": "adam", "critic_hidden": [8]}),
+        ("rnad", {"critic_hidden": [8]}),
+        pytest.param("rnad", {"optimizer": "adam", "critic": "none"}, marks=pytest.mark.slow),
         ("ppo", {"epochs": 1, "minibatches": 1, "magnet": "uniform"}),
-        ("reinforce", {}),
+        pytest.param("reinforce", {}, marks=pytest.mark.slow),
     ],
 )
 def test_four_devices_find_the_gradient_that_one_does(learner, keys):
-    """Adam's first moment is the gradient, scaled, so the whole state is compared."""
+    """The optimisers' moments hold the gradient, and SOAP's covariances its products."""
     game = game_of("leduc_poker")
-    settings, agent = run_settings(game, learner=learner, **SMALL, **keys), random_agent(game)
-    built = LEARNERS[learner].build(settings, game, game.views)
-    luck = draw_deals(jax.random.key(0), 32), jax.random.key(1)
-    whole = jax.jit(make_rollout(game, manner=Manner(two_sided=True)).self_play_on_table)(
-        agent, *luck
-    )
-    state = built.init(agent.weights, luck[1])
+    built, plan = learner_of(game, learner=learner, **SMALL | {"batch_size": 128}, **keys)
+    agent = random_agent(game)
+    whole = play(game, (agent,), 128, privileged=True)
 
     def moments(state, whole):
         def share(x):
             return devices.own_share(x.swapaxes(0, 1)).swapaxes(0, 1)
 
-        own = {x: share(getattr(whole, x)) for x in ("row", "mover", "action", "reward", "valid")}
-        own |= {x: devices.own_share(getattr(whole, x)) for x in ("cut", "cut_row", "cut_mover")}
-        own["sides"] = whole.sides._replace(
-            row=share(whole.sides.row), cut_row=devices.own_share(whole.sides.cut_row)
-        )
-        after, _ = built.update(state, dataclasses.replace(whole, **own))
-        return [
-            x for path, x in jax.tree.leaves_with_path(after) if ".mu" in jax.tree_util.keystr(path)
-        ]
+        steps = ("row", "mover", "action", "behaviour", "reward", "valid")
+        own = {x: share(getattr(whole, x)) for x in steps}
+        rows = own.pop("row").ravel()
+        own |= {x: take(getattr(whole, x), rows) for x in ("views", "policy", "states")}
+        own["row"] = np.arange(len(rows)).reshape(own["valid"].shape)
+        part = dataclasses.replace(whole, **own, truncated=devices.own_share(whole.truncated))
+        after, _ = built.update(state, plan.batch(part, None))
+        named = {jax.tree_util.keystr(path): x for path, x in jax.tree.leaves_with_path(after)}
+        return [x for name, x in named.items() if re.search(r"\.(mu|first|covar|reach)", name)]
 
+    state = built.init(agent.weights, jax.random.key(1))
     one = jax.jit(moments)(state, whole)
     four = jax.jit(devices.spread(moments, devices.mesh_of(jax.devices()[:4])))(state, whole)
     assert max(np.abs(part).max() for part in one) > 1e-3

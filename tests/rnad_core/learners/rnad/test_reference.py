@@ -7,12 +7,16 @@ import pytest
 
 from rnad_core import storage
 from rnad_core.agents.rounding import Rounding
-from rnad_core.learners.rnad.learner import Rnad
-from rnad_core.learners.rnad.loss import Fixed, rnad_loss, targets
+from rnad_core.batch.plans import Plan
+from rnad_core.learners.rnad import vtrace
+from rnad_core.learners.rnad.learner import Published
+from rnad_core.learners.rnad.recipe.learner import Rnad
 from rnad_core.learners.rnad.schedule import phase
-from rnad_core.networks.base import Output, log_policy
-from rnad_core.types import Trajectory, View
-from tests.kit import game_of, run_settings, with_signature
+from rnad_core.networks.base import Output
+from rnad_core.networks.prediction import Prediction, StepIndex
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import View
+from tests.kit import batch_of, game_of, run_settings, update, with_signature
 
 
 def rows(array):
@@ -24,14 +28,14 @@ def trajectory(expected):
     games = expected("games")
     time, batch = games["valid"].shape
     assert (games["mover"][1:] == games["mover"][:-1]).mean() > 0.3, "turns should be uneven"
+    taken = np.take_along_axis(games["behaviour"], games["action"][..., None], -1)[..., 0]
     return Trajectory(
         views=View(rows(games["observation"]), rows(games["legal"])),
-        behaviour=rows(games["behaviour"]),
+        policy=rows(games["behaviour"]),
         row=jnp.arange(time * batch).reshape(time, batch),
+        behaviour=jnp.where(games["valid"], taken, 1.0),
         **{name: jnp.asarray(games[name]) for name in ("mover", "action", "reward", "valid")},
-        cut=jnp.zeros(batch, bool),
-        cut_row=jnp.zeros(batch, int),
-        cut_mover=jnp.zeros(batch, int),
+        truncated=jnp.zeros(batch, bool),
     )
 
 
@@ -48,24 +52,43 @@ def test_targets_action_values_and_losses(expected, trajectory, case):
         c_bar=c_bar,
         rho_bar=rho_bar,
     )
-    update = jnp.int32(3)  # α = 0.6
-    legal, valid = trajectory.views.legal, np.ravel(trajectory.valid)
-    anchors = (log_policy(rows(given[name]), legal) for name in ("anchor", "old_anchor"))
-    fixed = Fixed(rows(given["target_value"]), *anchors)
-    online = Output(rows(given["logits"]), rows(given["value"]))
+    learner, value = Published(settings, game_of("leduc_poker").info), given["target_value"]
+    state = learner.init({}, None)._replace(update=jnp.int32(3))  # α = 0.6
 
-    found = jax.jit(targets, static_argnums=4)(online.logits, fixed, trajectory, update, settings)
+    @jax.jit
+    def compute():
+        batch, index = (
+            batch_of(game_of("leduc_poker"), trajectory),
+            StepIndex(None, trajectory.action),
+        )
+        online, *anchors = (
+            Prediction.of(
+                Output(rows(given[x]), rows(given["value"])), trajectory.views.legal, index
+            )
+            for x in ("logits", "anchor", "old_anchor")
+        )
+        game = online.per_view(
+            lambda *policies: learner.regularise(state.update, *policies), *anchors
+        )
+        steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
+        target, td_error = vtrace.vtrace(steps, end, trace_lambda, c_bar, rho_bar)
+        q = vtrace.action_values(batch, value[..., None], game.penalties, td_error)
+        return target, q, learner.loss(state, batch, anchors, value, online)[1]
+
+    (target, q, losses), valid = compute(), np.asarray(trajectory.valid)
     close = {"rtol": 1e-4, "atol": 1e-4}
-    np.testing.assert_allclose(found.value, rows(wanted["value_target"]), **close)
-    np.testing.assert_allclose(
-        found.action_values[valid], rows(wanted["action_values"])[valid], **close
-    )
-    _, losses = jax.jit(rnad_loss, static_argnums=4)(online, fixed, trajectory, update, settings)
+    np.testing.assert_allclose(target, wanted["value_target"], **close)
+    np.testing.assert_allclose(q[valid], wanted["action_values"][valid], **close)
     for name in ("value_loss", "policy_loss"):
-        assert losses.metrics[name] == pytest.approx(wanted[name], rel=1e-4)
+        assert losses[name] == pytest.approx(wanted[name], rel=1e-4)
 
 
-def test_seven_whole_updates_give_the_same_weights(expected, trajectory):
+@pytest.mark.parametrize(
+    ("kind", "export"),
+    [(Published, "target"), (Rnad, "target"), (Rnad, "average")],
+    ids=["published", "as the catalogue runs it", "the recipe's code with its changes off"],
+)
+def test_seven_whole_updates_give_the_same_weights(expected, trajectory, kind, export):
     game = game_of("leduc_poker")
     settings = run_settings(
         game,
@@ -73,17 +96,18 @@ def test_seven_whole_updates_give_the_same_weights(expected, trajectory):
         network={"hidden": [8, 8]},
         learning_rate=0.01,
         tau=0.3,
+        export=export,
         iteration_sizes=[3],
         round_from=4,  # The reference starts on the update after the one that it is given.
     )
-    learner = Rnad(settings, with_signature(game, observation_shape=(30,)))
+    learner = kind(settings, with_signature(game, observation_shape=(30,)))
     template = jax.eval_shape(
         lambda: settings.network.init(jax.random.key(0), learner.game.signature)
     )
     state = learner.init(storage.unflatten(template, expected("updates/start")), None)
-    update, losses = jax.jit(learner.update), []
+    plan, losses = Plan("dense", learner.game, None, 0), []
     for _ in expected("updates")["losses"]:
-        state, metrics = update(state, trajectory)
+        state, metrics = update(learner, plan, state, trajectory)
         losses.append(metrics["value_loss"] + metrics["policy_loss"])
 
     np.testing.assert_allclose(losses, expected("updates")["losses"], rtol=1e-4)
@@ -97,9 +121,9 @@ def test_seven_whole_updates_give_the_same_weights(expected, trajectory):
 @pytest.mark.parametrize("case", range(3))
 def test_schedule(expected, case):
     wanted = expected(f"schedule/{case}")
-    found = phase(jnp.arange(70), wanted["sizes"].tolist(), wanted["repeats"].tolist())
-    np.testing.assert_allclose(found.alpha, wanted["alpha"], atol=1e-6)
-    np.testing.assert_array_equal(found.swap, wanted["swap"])
+    alpha, swap = phase(jnp.arange(70), wanted["sizes"].tolist(), wanted["repeats"].tolist())
+    np.testing.assert_allclose(alpha, wanted["alpha"], atol=1e-6)
+    np.testing.assert_array_equal(swap, wanted["swap"])
 
 
 @pytest.mark.parametrize("case", range(5))

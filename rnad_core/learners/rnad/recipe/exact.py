@@ -1,4 +1,4 @@
-"""The penalised game's action values with no sampling, by two passes over a compiled tree."""
+"""The penalised game's action values with no sampling, by two passes over a tabulated game."""
 
 import dataclasses
 from typing import NamedTuple

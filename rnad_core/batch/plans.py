@@ -1,0 +1,140 @@
+"""How a batch's networks are run. Every plan gives the same gradients, up to rounding.
+
+dense     every step, in fixed shapes and with no branch on data: the reference, and a GPU's
+distinct  once for each distinct view, in a game that lists them
+flat      only real decisions, a chunk at a time
+"""
+
+import dataclasses
+import functools
+from typing import Any, Literal, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int, PRNGKeyArray
+
+from rnad_core.batch.batch import Batch
+from rnad_core.batch.rows import Rows, Runner
+from rnad_core.batch.runners import AtOnce, InChunks, VisitedPart
+from rnad_core.chunks import representatives
+from rnad_core.games.base import Game, State
+from rnad_core.games.tree.game import TreeGame
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import GameInfo, View, static
+
+PlanName: TypeAlias = Literal["dense", "distinct", "flat"]
+
+_SMALL_CHUNK = 256
+"""It wastes few places, and stays in a CPU's cache."""
+_WIDE = 30_000
+"""With fewer weights than this, a network costs less than sorting out a table's rows would."""
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Plan:
+    name: PlanName = static()
+    info: GameInfo = static()
+    micro_batch: int | None = static()
+    """The most rows in a network at once. None for a network with memory, which needs them all."""
+    weights: int = static()
+    """The size of the network."""
+    game: Game | None = None
+    """Unless it is stepped on the host."""
+    table: View | None = None
+    """All of the game's views, if `distinct` runs networks on them, and not on those it meets."""
+
+    def batch(self, trajectory: Trajectory, key: PRNGKeyArray) -> Batch:
+        played = jax.tree.map(jnp.asarray, trajectory)
+
+        def at_steps(rows: Array) -> Array:
+            shape = *played.row.shape, *rows.shape[1:]
+            return rows[played.row] if played.packed else rows.reshape(shape)
+
+        policy, slot = jax.tree.map(at_steps, (played.policy, played.views.slot))
+        nothing = jnp.zeros_like(played.truncated)
+        return Batch(
+            mover=played.mover,
+            action=played.action,
+            behaviour=played.behaviour,
+            reward=played.reward,
+            valid=played.valid,
+            own=played.own,
+            last=played.last,
+            truncated=played.truncated,
+            held_out=nothing if played.held_out is None else played.held_out,
+            key=key,
+            _game=self.info,
+            _rows=self._rows(played, slot),
+            _critic_rows=self._critic_rows(played),
+            _policy=policy,
+            _slot=slot,
+            _may_branch=self.name != "dense",
+        )
+
+    def _rows(self, played: Trajectory, slot: Int[Array, "T B"] | None) -> Rows:
+        rows = self._by_step(played, played.views, View.built)
+        if self.name != "distinct" or slot is None:
+            return rows
+        if self.table is None:
+            return self._merged(rows, played.views.slot, self.info.signature.slots)
+        runner = VisitedPart() if self.weights >= _WIDE else AtOnce()
+        table = self.table, View.built, self.table.legal, slot, rows.shown, runner, runner
+        return Rows(*table, shared=True, is_table=True)
+
+    def _critic_rows(self, played: Trajectory) -> Rows | None:
+        game, states = self.game, played.states
+        if played.waiting is not None:
+            both = jnp.concatenate([played.views.observation, played.waiting], -1)
+            return self._by_step(played, View(both, played.views.legal), View.built)
+        if states is None or game is None:
+            return None
+        show = functools.partial(both_observations, game)
+        if self.name != "distinct" or not isinstance(game, TreeGame):
+            return self._by_step(played, states, show)
+        number, count, runner = game.decision[states], len(game.decisions), self._in_chunks()
+        if count > len(states):
+            parts = states, show, played.views.legal, played.row, played.shown, runner, runner
+            return self._merged(Rows(*parts, in_order=True), number, count)
+        views, row = show(game.decisions), number.reshape(played.row.shape)
+        runner = AtOnce() if count <= _SMALL_CHUNK else runner
+        return Rows(views, View.built, views.legal, row, played.shown, runner, runner, shared=True)
+
+    def _by_step(self, played: Trajectory, records: Any, show: Any) -> Rows:
+        """The rows as they were recorded."""
+        count = len(played.policy)
+        fits = count <= (self.micro_batch or count)
+        if fits:
+            # Then observations are built once, however many networks read them.
+            records, show = show(records), View.built
+        runners: tuple[Runner, Runner]
+        if self.micro_batch is None or self.name == "dense":
+            every: Runner = AtOnce() if fits else InChunks(self.micro_batch or count, False)
+            runners = every, every
+        elif fits and (played.packed or played.ends is not None):
+            # There is next to no padding to skip.
+            runners = AtOnce(), self._in_chunks()
+        else:
+            runners = self._in_chunks(count // 8), self._in_chunks()
+        steps = played.views.legal, played.row, played.shown
+        return Rows(records, show, *steps, *runners, in_order=not played.packed)
+
+    def _merged(self, rows: Rows, number: Any, numbers: int) -> Rows:
+        """Rows with the same number are read from the first of them."""
+        first = representatives(number, rows.used, numbers)
+        runner = self._in_chunks()
+        row = first.reshape(rows.row.shape) if rows.in_order else first[rows.row]
+        return dataclasses.replace(
+            rows, row=row, runner=runner, sparse_runner=runner, in_order=False, shared=True
+        )
+
+    def _in_chunks(self, size: int = 0) -> InChunks:
+        size = max(size, _SMALL_CHUNK)
+        return InChunks(min(size, self.micro_batch or size))
+
+
+def both_observations(game: Game, states: State) -> View:
+    """What a privileged critic sees: the mover's observation, and then the other player's."""
+    movers, observe = jax.vmap(game.mover)(states), jax.vmap(game.observe)
+    both = jnp.concatenate([observe(states, movers), observe(states, 1 - movers)], -1)
+    return View(both, jax.vmap(game.view)(states).legal)

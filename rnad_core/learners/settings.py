@@ -1,0 +1,111 @@
+"""The keys that every run has."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from rnad_core.agents.rounding import Rounding
+from rnad_core.errors import RnadError
+from rnad_core.networks.catalog import AnyNetwork
+from rnad_core.rollout.base import RolloutOptions
+from rnad_core.settings import Amount, Count, Range, Whole
+from rnad_core.types import GameInfo
+
+Unused: TypeAlias = dict[str, str]
+"""For each key that a run does not read, what it would take for the key to be read."""
+
+
+def unless(is_read: object, condition: str, *keys: str) -> Unused:
+    return {} if is_read else dict.fromkeys(keys, condition)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """One run's keys, with every default filled in. Each learner's settings add to these."""
+
+    presets: ClassVar[tuple[str, ...]] = ()
+    """Keys that only choose the defaults of other keys."""
+
+    learner: str
+    updates: Count
+    batch_size: Annotated[int, Range(1, 1_000_000)] = 256
+    learning_rate: Amount
+    network: AnyNetwork
+    export: str = "online"
+    """Which of the learner's sets of weights goes into checkpoints."""
+    rounding: Rounding = dataclasses.field(default_factory=Rounding)
+    max_decisions: Count
+    unroll: Annotated[int, Range(1, 100_000)] | None = None
+    """The decisions that each game plays between updates. Without it, games are played whole."""
+    micro_batch: Count | None = None
+    """The most views that go through a network at once in learning."""
+    plan: Literal["auto", "dense", "distinct", "flat"] = "auto"
+    """How networks are run on a batch. It changes speed and rounding, and nothing else."""
+    offline_updates: Whole = 0
+    """This many of the first updates learn from collected games, in place of self-play."""
+    start_from: str | None = None
+    """A run or a checkpoint's folder, whose weights are the first ones."""
+    opponent: str | None = None
+    """A fixed agent to play in place of itself, from each seat in half of the games."""
+    keep: Literal["last", "best"] = "last"
+    """Which weights are the final checkpoint: the last, or those of the monitor's best row."""
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    devices: Annotated[int, Range(1, 65_536)] = 1
+    workers: Annotated[int, Range(0, 256)] = 0
+    """Processes that step a host game. Their number changes no result."""
+    actor_lag: Annotated[int, Range(0, 64)] = 0
+    """Games are played with the weights of this many updates ago."""
+    log_every: Count
+    checkpoint_every: Count
+    monitor_games: Annotated[int, Range(1, 1_000_000)]
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        """Defaults that depend on the game, or on the keys that were given, which are checked."""
+        return {}
+
+    @classmethod
+    def require(cls, game: GameInfo, name: str) -> None:
+        """Refuses a game that the learner, of that name, suits under no settings."""
+
+    def __post_init__(self) -> None:
+        if self.offline_updates > self.updates:
+            raise RnadError("offline_updates is more than updates, which includes it; lower it")
+
+    @property
+    def games(self) -> int:
+        """The games that are played side by side. Zero for a learner that reads the tree."""
+        return self.batch_size
+
+    @property
+    def rollout_options(self) -> RolloutOptions:
+        """What the learner asks of its self-play."""
+        return RolloutOptions()
+
+    @property
+    def held_out_share(self) -> float:
+        """Of the collected episodes."""
+        return 0.0
+
+    @property
+    def shared_out(self) -> dict[str, int]:
+        """By key, the counts that the devices take equal shares of."""
+        return {"batch_size": self.batch_size}
+
+    def passes(self, decisions: float) -> float:
+        """The forward passes that each of an update's `decisions` needs. A backward one is two."""
+        return 4
+
+    def check_against(self, game: GameInfo) -> None:
+        """Refuses what does not suit the game. The message begins with the key."""
+
+    def unused(self, game: GameInfo) -> Unused:
+        """`check_learner` holds this to what the learner really reads."""
+        plays = self.games and self.offline_updates < self.updates
+        return unless(plays, "a run that plays games", "actor_lag", "workers") | unless(
+            not game.tabulated, "a game that is not tabulated", "monitor_games"
+        )
+
+    def variant_label(self) -> str:
+        """The form of the algorithm, as reports should name it."""
+        return "standard"

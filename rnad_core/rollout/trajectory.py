@@ -1,0 +1,72 @@
+"""A batch of games as a rollout records it. Learners see it through a `Batch`."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from rnad_core.types import View
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Trajectory:
+    """The large arrays have `N` rows, and `row` gives each step's. The rest are as in `Batch`."""
+
+    views: View
+    """A network reads them through `views.built()`."""
+    policy: Float[Array, "N A"]
+    row: Int[Array, "T B"]
+    mover: Int[Array, "T B"]
+    action: Int[Array, "T B"]
+    behaviour: Float[Array, "T B"]
+    reward: Float[Array, "T B P"]
+    valid: Bool[Array, "T B"]
+    truncated: Bool[Array, " B"]
+    ends: Bool[Array, "T B"] | None = None
+    """Steps that end a game, if the next game follows in the same column."""
+    going_on: Bool[Array, " B"] | None = None
+    """The truncated games that the next trajectory takes up."""
+    learners: Bool[Array, "T B"] | None = None
+    """The steps to learn from, if not all: a fixed opponent's are left out."""
+    held_out: Bool[Array, " B"] | None = None
+    states: Any = None
+    """For a critic, in a game that is played in JAX: each row's state."""
+    waiting: Float[Array, "N O"] | None = None
+    """For a critic, in any other game: the observation of the player who is not to move."""
+    packed: bool = dataclasses.field(default=False, metadata={"static": True})
+    """Padding has no rows. Otherwise each step has one, in order."""
+
+    @property
+    def own(self) -> Bool[Array, "T B"]:
+        return self.valid if self.learners is None else self.valid & self.learners
+
+    @property
+    def shown(self) -> Bool[Array, "T B"]:
+        """The steps that have a view: the decisions, and where each truncated game stood."""
+        is_final = np.arange(len(self.valid))[:, None] == len(self.valid) - 1
+        return self.valid | (self.truncated & is_final)
+
+    @property
+    def last(self) -> Bool[Array, "T B"]:
+        if self.ends is not None:
+            return self.ends
+        is_latest = jnp.arange(1, len(self.valid) + 1)[:, None] == self.valid.sum(0)
+        return is_latest & ~self.truncated
+
+    @property
+    def given_up(self) -> Bool[Array, " B"]:
+        """The truncated games that are played no further."""
+        return self.truncated if self.going_on is None else self.truncated & ~self.going_on
+
+    @property
+    def episodes(self) -> Int[Array, ""] | int:
+        """The games that ended here, or were given up."""
+        return len(self.truncated) if self.ends is None else self.ends.sum() + self.given_up.sum()
+
+    def against_opponent(self) -> "Trajectory":
+        """For a rollout that alternates, where the first agent has the first seat in even games."""
+        return dataclasses.replace(self, learners=self.mover == jnp.arange(len(self.truncated)) % 2)
