@@ -97,8 +97,8 @@ class Plan:
             parts = states, show, played.views.legal, played.row, played.shown, runner, runner
             return self._merged(Rows(*parts, in_order=True), number, count)
         views, row = show(game.decisions), number.reshape(played.row.shape)
-        runner = AtOnce() if count <= _SMALL_CHUNK else runner
-        return Rows(views, View.built, views.legal, row, played.shown, runner, runner, shared=True)
+        chosen = AtOnce() if count <= _SMALL_CHUNK else runner
+        return Rows(views, View.built, views.legal, row, played.shown, chosen, chosen, shared=True)
 
     def _by_step(self, played: Trajectory, records: Any, show: Any) -> Rows:
         """The rows as they were recorded."""
