@@ -8,7 +8,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from pipeline.artifacts import trained
+from pipeline.artifacts import keys, trained
 from pipeline.results.summary import FORMAT
 from rnad_core.storage import write_versioned
 from tests.kit import contents
@@ -142,6 +142,12 @@ def test_runs_are_compared_across_seeds(study, rnad, edit):
     assert chances.apply(list).to_dict() == {"idle": [0, 0], "main": [1, 1]}
     page = (study / "reports/README.md").read_text()
     assert "| learning_rate | 0 | 0.006 |" in page and "| eta |" not in page
+
+
+def test_verify_finds_the_same_bytes_under_other_libraries(study, rnad, monkeypatch):
+    version = keys._version
+    monkeypatch.setattr(keys, "_version", lambda name: "99" if name == "numba" else version(name))
+    assert rnad("verify", "small").out.startswith("identical, though numba was ")
 
 
 @pytest.mark.slow

@@ -1,0 +1,129 @@
+"""Which of our own code, and which libraries, are part of a key."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from pipeline.artifacts import code, keys
+from pipeline.artifacts.collected import Collected
+from pipeline.artifacts.paths import SeedFiles
+from pipeline.artifacts.seed_run import SeedRun, make_trainer
+from pipeline.check import stamps
+from pipeline.cli.interrupts import Stop
+from pipeline.collect import collect
+from rnad_core.learners.catalog import LEARNERS
+from tests.pipeline.keys.kit import OF_A_GAME, OF_A_RUN, OF_GAME_B, redone, study_with
+
+
+@pytest.fixture
+def after_editing(monkeypatch):
+    """What is redone if our own modules have other text."""
+    study = study_with({"runs.subject.learner": "rnad", "runs.child.learner": "dqn"})
+    before = stamps(study)
+
+    def edit(modules, change):
+        assert modules
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                code, "SOURCES", code.SOURCES | {x: change(code.SOURCES[x]) for x in modules}
+            )
+            patch.setattr(code, "used_code", code.used_code.__wrapped__)
+            return redone(before, stamps(study))
+
+    return edit
+
+
+def test_comments_docstrings_and_layout_redo_nothing(after_editing):
+    def reworded(text):
+        return text.replace(b'    """', b'    """ ').replace(b"\n\n\n", b"\n# Note.\n\n\n\n")
+
+    assert after_editing(code.SOURCES, reworded) == set()
+
+
+@pytest.mark.parametrize(
+    ("package", "dependents"),
+    [
+        *((f"rnad_core.games.{x}", set()) for x in ("junqi", "tafl", "rummikub", "phantom")),
+        *((f"rnad_core.learners.{x}", set()) for x in ("ppo", "alphazero", "actor_critic")),
+        *((f"rnad_core.networks.{x}", set()) for x in ("lstm", "pyramid", "resnet")),
+        *((f"pipeline.{x}", set()) for x in ("cli", "tracking", "sweep", "board")),
+        ("rnad_core.games.openspiel", OF_A_GAME),
+        ("rnad_core.games.corridor", OF_GAME_B),
+        ("rnad_core.learners.rnad", OF_A_RUN),
+        ("rnad_core.learners.dqn", {"train child", "evaluate a"}),
+        ("rnad_core.training", {*OF_A_RUN, "train clone", "train apart", "evaluate b"}),
+        ("rnad_core.solvers.cfr", {"evaluate a"}),
+        ("rnad_core.evaluation.ratings", {"evaluate a", "evaluate b"}),
+        ("pipeline.report", {"reporting"}),
+    ],
+)
+def test_our_code_counts_only_where_it_is_used(after_editing, package, dependents):
+    assert after_editing(code.modules_of(package), lambda x: x + b"\nprint()\n") == dependents
+
+
+def test_a_new_entry_of_a_catalogue_and_an_unused_function_redo_nothing(after_editing):
+    def extended(text):
+        assert b'    "corridor": ' in text
+        text = text.replace(b'    "corridor": ', b'    "go": Go,\n    "corridor": ', 1)
+        return text + b"\nfrom rnad_core.games.go import Go\ndef unused():\n    return Go\n"
+
+    assert after_editing(["rnad_core.games.catalog"], extended) == set()
+
+
+def test_the_numeric_libraries_count_and_our_version_does_not(monkeypatch):
+    study = study_with({})
+    before = stamps(study)
+    for library, count in (("rnad-pipeline", 0), ("mlflow", 0), ("jax", len(before) - 1)):
+        with monkeypatch.context() as patch:
+            version = keys._version
+            patch.setattr(keys, "_version", lambda x, y=library, v=version: v(x) + "1" * (x == y))
+            assert len(redone(before, stamps(study))) == count
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_function_that_runs_is_in_the_key(learner, monkeypatch):
+    """Python's profiler is the independent witness of what training and collecting use."""
+    game = "tic_tac_toe" if learner == "alphazero" else "kuhn_poker"
+    changes = {"games.a": {"name": game, "collect": {"episodes": 7, "probes": 3}}}
+    run = {"game": "a", "learner": learner, "updates": 2, "batch_size": 6}
+    study = study_with(
+        changes | {"runs.subject": run | {"network": {"kind": "mlp", "hidden": [3]}}}
+    )
+    run = study.runs["subject"]
+
+    def train():
+        trainer, start = make_trainer(run, collected, {})
+        SeedRun(trainer, start(0), SeedFiles(Path("seed")), Path("states"), "", print).finish(
+            Stop()
+        )
+
+    def keyed(key_of):
+        used, real = [], code.used_code
+        with monkeypatch.context() as patch:
+            patch.setattr(code, "used_code", lambda *x: used.append(real(*x)) or used[-1])
+            key_of()
+        return used[-1]
+
+    def missing(work, used):
+        ran = set()
+        sys.setprofile(lambda f, *_: ran.add((f.f_globals.get("__name__"), f.f_code.co_qualname)))
+        try:
+            work()
+        finally:
+            sys.setprofile(None)
+        ours = {(m, name.partition(".")[0]) for m, name in ran if str(m).startswith("rnad_core.")}
+        assert len(ours) > 20
+        return {
+            (module, name)
+            for module, name in ours
+            if module != "rnad_core.errors" and not name.startswith(("<", "__"))
+            if not any(f"{x} {name}" in "".join(used.get(module, ())) for x in ("def", "class"))
+        }
+
+    in_collect, key = keyed(lambda: keys.collect_key(study, "a")), keys.collect_key(study, "a")
+    monkeypatch.setattr("pipeline.artifacts.collected.collect_key", lambda *_: key)
+    assert missing(lambda: collect(study, "a"), in_collect) == set()
+    collected = Collected.open(study, "a")
+    assert missing(train, keyed(lambda: keys.run_key(study, run))) == set()

@@ -1,0 +1,196 @@
+"""Every key of the params, taken from the schema, is changed in turn."""
+
+import dataclasses
+import typing
+from pathlib import Path
+
+import pytest
+
+from pipeline.check import stamps
+from pipeline.study import schema
+from pipeline.study.loading import load_study
+from rnad_core import RnadError
+from rnad_core.errors import RnadWarning
+from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.settings import RunSettings
+from rnad_core.networks.catalog import NETWORKS
+from rnad_core.settings import keys_of
+from tests.pipeline.keys.kit import CHECKPOINT, OF_A_GAME, OF_A_RUN, redone, study_with
+
+DEPENDENTS = {
+    # The longest start of a dotted key that is listed here decides.
+    "seeds": {"evaluate a", "evaluate b"},
+    "modules": {*OF_A_GAME, "collect b", "train apart", "evaluate b"},
+    "gates": set(),
+    "games.a": OF_A_GAME,
+    "games.a.max_histories": set(),
+    "games.a.collect.episodes": {"collect a", "train clone", "evaluate a"},
+    "games.a.evaluate": {"evaluate a"},
+    "games.a.evaluate.games_per_pair": {"collect a", "evaluate a"},
+    "games.a.evaluate.seed": {"collect a", "evaluate a"},
+    "runs.subject": OF_A_RUN,
+    "runs.subject.seeds": {"train child", "evaluate a"},
+    "runs.subject.device": set(),
+    "runs.subject.workers": set(),
+    "runs.child.game": {"train child", "evaluate a", "evaluate b"},
+}
+OTHER_VALUES = {
+    "name": ["leduc_poker"],
+    "modules": [["effect.py"]],
+    "baselines": [["uniform"]],
+    "search": [{"clone": [2]}],
+    "checkpoints": [{"clone": [0]}],
+    "guests": [{"old": str(CHECKPOINT)}],
+    "teacher": ["cfr"],
+    "opponent": ["uniform", "cfr"],
+    "start_from": ["clone"],
+    "learner": ["ppo"],
+    "export": ["online", "average", "target", "last"],
+    "kind": ["table"],
+    "run": ["child"],
+    "no_worse_than": ["committed"],
+    "game": ["b"],
+    "seeds": [[0, 2]],
+    "planes": [[1, 3, 9]],
+    "stem": [3],
+}
+SETTINGS = [
+    {},
+    {"games.a.name": "tic_tac_toe", "games.a.backend": "host"},
+    {"games.a.name": "connect_four"},
+    {"games.a.name": "connect_four", "games.a.evaluate.search": {"clone": [2]}},
+    {"runs.child.start_from": None},
+]
+"""Studies to try in turn, since some keys apply only to some games."""
+
+
+def fields_of(kind, prefix):
+    """Each dotted key of a schema, with its annotation."""
+    for name, hint in typing.get_type_hints(kind).items():
+        inner = [x for x in (hint, *typing.get_args(hint)) if dataclasses.is_dataclass(x)]
+        if name not in keys_of(kind) or name in ("games", "runs", "gates", "network"):
+            continue
+        yield from fields_of(inner[0], f"{prefix}{name}.") if inner else [(prefix + name, hint)]
+
+
+def choices_of(hint):
+    if typing.get_origin(hint) is typing.Literal:
+        return list(typing.get_args(hint))
+    return [choice for inner in typing.get_args(hint) for choice in choices_of(inner)]
+
+
+def every_key():
+    """Each key, with the changes to the study after which it may apply."""
+    general = [
+        *fields_of(schema.Params, ""),
+        *fields_of(schema.GameEntry, "games.a."),
+        *fields_of(schema.Gate, "gates.0."),
+        *fields_of(schema.RunPlacement, "runs.subject."),
+        *fields_of(RunSettings, "runs.subject."),
+        ("runs.subject.network.kind", str),
+    ]
+    for key, hint in general:
+        key = key.replace("subject.game", "child.game")
+        forms = [{"runs.subject.learner": name} for name in ("reinforce", *LEARNERS)]
+        yield pytest.param(key, hint, forms, id=key)
+    tables = {"learner": {n: x.Settings for n, x in LEARNERS.items()}, "network.kind": NETWORKS}
+    for selector, table in tables.items():
+        for name, kind in table.items():
+            fields = dict(fields_of(kind, f"runs.subject.{selector}".rpartition(".")[0] + "."))
+            own = {f"runs.subject.{selector}": name}
+            forms = [own, *(own | {k: x} for k in fields for x in choices_of(fields[k]))]
+            for key in sorted(fields.keys() - dict(general).keys()):
+                yield pytest.param(
+                    key, fields[key], forms, id=f"{name} {key}", marks=pytest.mark.slow
+                )
+
+
+def value_at(study, key):
+    value = study.as_params()
+    for word in key.split("."):
+        value = value[int(word)] if word.isdigit() else (value or {}).get(word)
+    return value
+
+
+def other_values(key, hint, now):
+    named = OTHER_VALUES.get(key.rpartition(".")[2], [])
+    if isinstance(now, bool):
+        return [not now]
+    if isinstance(now, list) and now and isinstance(now[0], int) and not key.endswith("seeds"):
+        return [[2 * x for x in now], *named]
+    near = [2 * now, now // 2, now / 2] if isinstance(now, int | float) else []
+    return choices_of(hint) or [*named, *near, 2, 0.5, 1, [2]]
+
+
+def accepted(changes):
+    try:
+        return study_with(changes)
+    except RnadError:
+        return None
+
+
+def changed_studies(key, hint, forms):
+    for base in (setting | form for form in forms for setting in SETTINGS):
+        if before := accepted(base):
+            now = value_at(before, key)
+            for value in other_values(key, hint, now):
+                if (after := accepted(base | {key: value})) and value_at(after, key) != now:
+                    yield before, after
+
+
+@pytest.mark.parametrize(("key", "hint", "forms"), list(every_key()))
+def test_a_changed_key_redoes_exactly_what_depends_on_it(key, hint, forms):
+    Path("effect.py").write_text("import jax\n\njax.config.read('jax_enable_x64')\n")
+    # `auto` and the choice that it stands for are the same setting.
+    is_choice = key in ("games.a.backend", "games.a.input")
+    hint = typing.Literal["host", "observation"] if is_choice else hint
+    pair = next(changed_studies(key, hint, forms), None)
+    assert pair, f"no study takes another value of {key}; add one to OTHER_VALUES or SETTINGS"
+    start = max((x for x in DEPENDENTS if f"{key}.".startswith(f"{x}.")), key=len)
+    assert redone(*map(stamps, pair)) == DEPENDENTS[start]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"games.a.backend": "tree", "games.a.input": "information_state"},
+        {"games.a.name": "Kuhn_Poker()", "games.a.collect.teacher": "Uniform"},
+        {"runs.subject.learner": "REINFORCE", "runs.subject.updates": "4e1"},
+    ],
+)
+def test_another_spelling_of_a_setting_redoes_nothing(change):
+    assert redone(stamps(study_with({})), stamps(study_with(change))) == set()
+
+
+def test_planes_for_a_game_that_has_a_board_get_a_warning():
+    board = {"games.a.name": "connect_four", "runs.subject.network.kind": "resnet"}
+    with pytest.warns(RnadWarning, match="planes is ignored"):
+        study_with(board | {"runs.subject.network.planes": [1, 6, 7]})
+
+
+def numeric_keys():
+    for case in every_key():
+        key, hint, forms = case.values
+        if {int, float} & {hint, *typing.get_args(hint)}:
+            yield pytest.param(key, hint, forms[0], id=case.id, marks=case.marks)
+
+
+UNLIMITED = ("seed", "seeds", "updates", "_every", "max_decisions", "micro_batch", "_moves")
+UNLIMITED += ("iteration_sizes", "iteration_repeats", "round_from")
+"""Whole numbers that cost nothing by being large, or only as much time as the user asks for."""
+
+
+@pytest.mark.parametrize(("key", "hint", "form"), list(numeric_keys()))
+def test_an_absurd_number_is_refused_under_its_own_key(key, hint, form):
+    base = next(x | form for x in SETTINGS if accepted(x | form))
+    if accepted(base | {key: "inf"}):
+        # A bound may be infinite, which turns it off.
+        assert value_at(study_with(base | {key: "9" * 5_000}), key) == "inf"
+        return
+    is_count = hint is not float and float not in typing.get_args(hint)
+    for number in ["9" * 5_000] + ["1000000000"] * (is_count and not key.endswith(UNLIMITED)):
+        accepted(base | {key: "NUMBER"})
+        Path("params.yaml").write_text(Path("params.yaml").read_text().replace("NUMBER", number))
+        with pytest.raises(RnadError, match=key.rpartition(".")[2]) as refusal:
+            load_study(Path("params.yaml"))
+        assert len(str(refusal.value)) < 300
