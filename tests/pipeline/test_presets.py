@@ -8,7 +8,7 @@ from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.settings import plain
 from rnad_core.training.loop import Trainer
-from tests.kit import game_of, play, run_settings, same_arrays
+from tests.kit import game_of, play, random_agent, run_settings, same_arrays
 
 SMALL = {"batch_size": 4, "device": "cpu", "workers": 0, "max_decisions": 6, "start_from": None}
 NARROW = {"hidden": [4], "channels": 2, "inner_channels": 2, "width": 2, "blocks": 0, "layers": 1}
@@ -34,7 +34,8 @@ def test_it_trains(preset):
     keys["network"] |= {key: value for key, value in NARROW.items() if key in keys["network"]}
     collected = from_trajectory(play(game, (Uniform(),), 8)) if keys["offline_updates"] else None
     trainer = Trainer(game, run_settings(game, **keys), collected=collected)
-    start = trainer.start(0)
+    # Fresh weights play uniformly, and so would have nothing to learn from these games.
+    start = trainer.start(0, random_agent(game, network=trainer.settings.network).weights)
     progress = trainer.advance(start, 3)
     assert progress.update == 3 and progress.decisions > 0
     assert not same_arrays(trainer.export(start).weights, trainer.export(progress).weights)
