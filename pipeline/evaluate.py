@@ -12,11 +12,18 @@ from pipeline.results.entrants import gather
 from pipeline.results.summary import rating, write_summary
 from pipeline.results.tables import read_numbers, write_table
 from pipeline.study import Study
+from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.matches import FIGURES
 from rnad_core.exploiter import Exploiter
 from rnad_core.storage import write_json
 
-_BRIEF = ("nash_conv", "win_rate_vs_uniform", "return_vs_uniform", "mean_return", "greedy_return")
+_BRIEF = (
+    *EXACT_FIGURES,
+    "win_rate_vs_uniform",
+    "return_vs_uniform",
+    "mean_return",
+    "greedy_return",
+)
 
 
 def evaluate(study: Study, name: str) -> None:

@@ -11,6 +11,7 @@ from pipeline.results.summary import read_summary
 from pipeline.study import Study
 from pipeline.study.schema import Gate
 from rnad_core.errors import RnadError
+from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.storage import is_damaged
 
 COLUMNS = ("agent", "metric", "value", "threshold", "result")
@@ -69,7 +70,7 @@ def _against(
             f"no_worse_than: the report at '{gate.no_worse_than}' has no {gate.metric} for {agent} "
             f"on {game}; commit reports/ with that result first"
         )
-    worse_by = value - before if gate.metric == "nash_conv" else before - value
+    worse_by = value - before if gate.metric in EXACT_FIGURES else before - value
     margin = f" by {gate.tolerance:g}" if gate.tolerance else ""
     return {
         f"no worse than {before:.4g}{margin} ({gate.no_worse_than})": worse_by <= gate.tolerance

@@ -26,9 +26,11 @@ from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.tracking.live import LiveRun
 from rnad_core.errors import DivergedError
+from rnad_core.games.catalog import describe
 from rnad_core.training import cluster
 from rnad_core.training.loop import Row, Trainer
 from rnad_core.training.placement import describe_device
+from rnad_core.training.solving import solve_period
 
 Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
 """Is shown a seed's rows as they come, and may stop the run by raising."""
@@ -79,6 +81,12 @@ class _Job:
             _ = self._trainer
         algorithm = f"{run.settings.learner} ({work.record.variant})"
         say(f"{run.name}: {algorithm} on {self._study.games[run.game].name}, {device}")
+        info = describe(self._study.games[run.game].settings)
+        if info.costly_states and (period := solve_period(run.settings, info)):
+            say(
+                f"{run.name}: solves {info.costly_states:,} information states every {period:,} "
+                "updates and at each seed's end; solve_every changes that"
+            )
         with LiveRun(self._study.layout, work.record, enabled=self._tracking) as live:
             for seed in run.seeds:
                 try:

@@ -59,6 +59,19 @@ class Signature:
         return 4 * math.prod(self.observation_shape) + (5 + 4 * self.action_features) * self.actions
 
 
+class OwnSolver(NamedTuple):
+    """An exact solver that needs no tree."""
+
+    name: str
+    states: int = 0
+    """The information states that each solve visits."""
+    memory: int = 0
+    memory_per_agent: int = 0
+    """The bytes that it needs, and those that each entrant of a round robin adds."""
+    refusal: str | None = None
+    """The cause and the remedy, if the game is beyond it on this machine."""
+
+
 @dataclasses.dataclass(frozen=True)
 class GameInfo:
     """What is known of a game without playing it."""
@@ -90,6 +103,7 @@ class GameInfo:
     """The lowest return in a one-player game, if it is above `-largest_payoff`."""
     reward_unit: float | None = None
     """What learners divide rewards by, if not `largest_payoff`."""
+    own_solver: OwnSolver | None = None
 
     @property
     def even_payoff(self) -> float:
@@ -111,7 +125,7 @@ class GameInfo:
 
     @property
     def tabulated(self) -> bool:
-        """Whether the whole tree is held as arrays, which makes matches exact."""
+        """Whether the whole tree is held as arrays."""
         return self.backend == "tree"
 
     compiled = tabulated
@@ -122,9 +136,22 @@ class GameInfo:
         return self.tabulated or self.signature.slots > 0
 
     @property
+    def solver(self) -> str | None:
+        """The name of what makes matches exact, if anything does."""
+        if self.tabulated:
+            return "tree"
+        return self.own_solver.name if self.own_solver and not self.own_solver.refusal else None
+
+    @property
     def solvable(self) -> bool:
         """Whether best responses can be computed exactly."""
-        return self.tabulated and self.perfect_recall
+        return self.solver is not None and self.perfect_recall
+
+    @property
+    def costly_states(self) -> int:
+        """The information states of a solver that takes seconds or minutes. Otherwise zero."""
+        own = self.own_solver
+        return own.states if own and own.name == self.solver else 0
 
     @property
     def name(self) -> str:

@@ -132,7 +132,9 @@ def _key(
     given = study.games[game].settings
     info = describe(given)
     resolved = {"backend": info.backend, "input": info.signature.input, "max_histories": None}
-    content = [plain(given) | resolved, settings]
+    # Too little memory takes a game's own solver away.
+    solver = {"solver": info.solver} if info.own_solver else {}
+    content = [plain(given) | resolved | solver, settings]
 
     chosen = _words(content)
     modules = [module for module in study.own_modules if module.serves(chosen)]
@@ -158,10 +160,14 @@ def _key(
 
 def _other_families(game: GameInfo) -> tuple[str, ...]:
     """The packages of games that are in no catalogue of ours, if this game is none of theirs."""
-    phantom = ("rnad_core.games.phantom.", "rnad_core.solvers.phantom.")
+    phantom = (
+        "rnad_core.games.phantom.",
+        "rnad_core.solvers.phantom.",
+        "rnad_core.agents.phantom.",
+    )
     if short_name(game.name) in OWN_GAMES:
         return (*phantom, "rnad_core.games.openspiel.")
-    return () if game.ported else phantom
+    return () if game.own_solver else phantom
 
 
 def _collection(study: Study, game: str) -> dict[str, Any]:

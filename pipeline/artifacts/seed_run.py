@@ -117,7 +117,7 @@ def final_row(files: SeedFiles) -> Row:
 
 def headline(row: Row) -> str:
     if "nash_conv" in row:
-        return f"NashConv {row['nash_conv']:.4f}"
+        return f"NashConv {row['nash_conv']:.4f} (exploitability {row['nash_conv'] / 2:.4f})"
     if "win_rate_vs_uniform" not in row:
         return f"mean return {row['mean_return']:.4g}"
     return f"wins {row['win_rate_vs_uniform']:.1%} against uniform"

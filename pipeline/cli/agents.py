@@ -125,6 +125,7 @@ def exploit(
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
     from pipeline.cli.terminal import progress_bar, say
     from rnad_core.agents.catalog import make_agent
+    from rnad_core.agents.solver import solver_of
     from rnad_core.evaluation import best_response
     from rnad_core.exploiter import Exploiter, ExploitSettings
     from rnad_core.games.catalog import build_game, describe, require_solvable
@@ -134,30 +135,41 @@ def exploit(
     plan = parse(ExploitSettings, {key: x for key, x in options.items() if x is not None})
     settings = checked_game(game, [agent], max_histories)
     describe(settings).require_players(2, "a best response")
-    if exact is not False:
+
+    def fall_back(refusal: RnadError) -> bool:
+        if exact:
+            raise refusal
+        say(f"{str(refusal).partition(';')[0]}; learning a lower bound instead")
+        return True
+
+    is_learned = exact is False
+    if not is_learned:
         try:
             require_solvable(settings, "exact NashConv")
         except RnadError as refusal:
-            if exact:
-                raise
-            say(f"{str(refusal).partition(';')[0]}; learning a lower bound instead")
-            exact = False
+            is_learned = fall_back(refusal)
     played = build_game(settings)
     frozen = make_agent(agent, played, rounded=rounded)
-    if exact is False:
+    if not is_learned and (reason := solver_of(played).why_not(frozen)):
+        is_learned = fall_back(RnadError(reason))
+    if is_learned:
         exploiter = Exploiter(played, plan)
         with progress_bar("best response", exploiter.updates) as advance:
             bound = exploiter(frozen, lambda done: advance(done, ""))
         value, low, high, (first, second) = bound
-        result = {"method": "learned", "nash_conv": None, **bound._asdict()}
+        result = {"method": "learned", "nash_conv": None, "exploitability": None, **bound._asdict()}
         headline = f"NashConv, learned lower bound: {value:.4f} (95%: {low:.4f} to {high:.4f})"
         if low <= 0:
             say("NashConv is never below zero, so this shows nothing; raise --updates")
     else:
+        if states := played.info.costly_states:
+            say(f"solving {states:,} information states; --learned learns a lower bound instead")
         found = best_response.exploit(played, frozen)
         first, second = found.best_response_values
-        result = {"method": "exact", "nash_conv": found.nash_conv, **found._asdict()}
-        headline = f"NashConv, exact: {found.nash_conv:.6f}"
+        result = {"method": "exact", **found.figures(), **found._asdict()}
+        headline = (
+            f"NashConv, exact: {found.nash_conv:.6f} (exploitability {found.nash_conv / 2:.6f})"
+        )
     if as_json:
         print_json(result)
     else:

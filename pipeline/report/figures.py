@@ -75,7 +75,8 @@ def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
         figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
     ):
         _panel(axes, curves, metric, labels)
-    handles = figure.axes[0].get_legend_handles_labels()
+    # A run may have no points in some panel.
+    handles = max((x.get_legend_handles_labels() for x in figure.axes), key=lambda x: len(x[0]))
     figure.legend(*handles, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
@@ -83,15 +84,18 @@ def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
 def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]) -> None:
     along = "decisions" if curves["decisions"].any() else "update"
     for number, (run, label) in enumerate(labels.items()):
-        by_update = curves[curves["run"] == run].groupby("update")
+        by_update = curves[(curves["run"] == run) & curves[metric].notna()].groupby("update")
         decisions, values = by_update[along].mean(), by_update[metric]
         lap, place = divmod(number, len(_COLOURS))
         colour, dashes = _COLOURS[place], _DASHES[lap % len(_DASHES)]
+        if decisions.empty:
+            continue
         if not decisions.any():
             # A run that reads the tree plays no games, so only its end can be shown.
             axes.axhline(values.mean().iloc[-1], color=colour, ls=":", label=f"{label}, at its end")
             continue
-        axes.plot(decisions, values.mean(), color=colour, linestyle=dashes, label=label)
+        marker = "o" if len(decisions) < 10 else ""
+        axes.plot(decisions, values.mean(), marker, color=colour, linestyle=dashes, label=label)
         axes.fill_between(decisions, values.min(), values.max(), color=colour, alpha=0.2, lw=0)
     if metric == "nash_conv" and (curves[metric] > 0).any():
         axes.set_yscale("log")

@@ -1,5 +1,6 @@
 """What the report says of one game: its sentences and tables, in no particular markup."""
 
+import math
 from typing import Any, NamedTuple
 
 from pipeline.results.summary import rating
@@ -21,6 +22,7 @@ RETURNS = {
 }
 _OWN_FIGURES = {
     "nash_conv": ("NashConv", ".4f"),
+    "exploitability": ("exploitability", ".4f"),
     "nash_conv_lower_bound": ("NashConv, learned lower bound", ".3f"),
     "elo": ("Elo", ".0f"),
     **{name: (title, ".4g") for name, title in RETURNS.items()},
@@ -56,7 +58,7 @@ def sentences(summary: dict[str, Any]) -> list[str]:
             return [*said, f"They are {how}."]
         return [*said, f"Those of {', '.join(sampled)} are {how}, and the others are exact."]
     if summary["method"] == "exact":
-        said = ["Matches are computed exactly, over the whole tree."]
+        said = ["Matches are computed exactly, over every way that a game can go."]
     else:
         said = [f"Each pair played {summary['games']:,} games, each deal from both seats."]
     if cycle := summary["cycle"]:
@@ -115,7 +117,7 @@ def _agents(summary: dict[str, Any]) -> Table:
     """Least exploitable first, or else highest rated first."""
     agents = summary["agents"]
     ranked = sorted(
-        agents, key=lambda name: (agents[name].get("nash_conv", 0), -rating(agents[name]))
+        agents, key=lambda name: (agents[name].get("nash_conv", math.inf), -rating(agents[name]))
     )
     note = (
         "The Nash average is the mean margin against the best mixture of these agents, and the "

@@ -11,9 +11,10 @@ from pipeline.results.standings import Standings, lead
 from pipeline.results.tables import tidy
 from pipeline.study import Run
 from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.intervals import mean_interval, superiority
 
-_OWN_FIGURES = ("nash_conv", "_bound", "elo", "nash_average", "_return")
+_OWN_FIGURES = (*EXACT_FIGURES, "_bound", "elo", "nash_average", "_return")
 
 
 def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
     for name in seeds[0]:
         values = [seed[name] for seed in seeds]
         interval = mean_interval(values)
-        floor = 0.0 if name == "nash_conv" or name.startswith("win_rate") else -math.inf
+        floor = 0.0 if name in EXACT_FIGURES or name.startswith("win_rate") else -math.inf
         ceiling = (
             1.0 if name.startswith("win_rate") else 0.0 if name == "nash_average" else math.inf
         )

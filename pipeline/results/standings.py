@@ -1,5 +1,6 @@
 """The round robin itself: each agent's results, ratings and NashConv, and any cycle."""
 
+import itertools
 import math
 from typing import Any
 
@@ -7,11 +8,11 @@ import jax
 import numpy as np
 
 from pipeline.artifacts.collected import Collected
-from pipeline.cli.terminal import progress_bar
+from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import tidy
 from rnad_core.agents.base import Agent
-from rnad_core.evaluation.best_response import nash_conv
-from rnad_core.evaluation.matches import round_robin
+from rnad_core.agents.solver import solver_of
+from rnad_core.evaluation.matches import ExactResults, Meeting, exact_round_robin, sampled_meeting
 from rnad_core.evaluation.metagame import strongest_cycle
 from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.evaluation.scores import score_on
@@ -26,34 +27,53 @@ Standings = dict[str, dict[str, Any]]
 
 
 def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
-    settings = collected.study.games[collected.name].evaluate
-    key = _play_key(collected)
+    exact = _solve(collected, game, agents)
+    meetings = exact.meetings or _sample(collected, game, agents)
     versus: Standings = {name: {} for name in agents}
-    meetings = []
-    with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
-        for a, b, meeting in round_robin(
-            game, agents, collected.deals(), settings.games_per_pair, key
-        ):
-            for own, other, side in ((a, b, meeting), (b, a, meeting.reversed())):
-                versus[own][other] = {name: tidy(x) for name, x in side.result().flat().items()}
-            meetings.append(meeting)
-            advance(len(meetings), "")
+    for (a, b), meeting in meetings.items():
+        for own, other, side in ((a, b, meeting), (b, a, meeting.reversed())):
+            versus[own][other] = {name: tidy(x) for name, x in side.result().flat().items()}
 
     columns: dict[str, Any] = {}
-    if game.info.solvable:
-        columns["nash_conv"] = [nash_conv(game, agent) for agent in agents.values()]
-    weights, averages = nash_averages(meetings, len(agents)).round(6)
+    weights, averages = nash_averages([*meetings.values()], len(agents)).round(6)
     rated = {
-        "elo": rate(meetings, len(agents)).round(3),
+        "elo": rate([*meetings.values()], len(agents)).round(3),
         "nash_average": averages,
         "nash_weight": weights,
     }
     for name, rows in rated.items():
         columns |= {name + end: rows[:, i] for i, end in enumerate(("", "_low", "_high"))}
-    return {
-        name: {**{key: tidy(column[row]) for key, column in columns.items()}, "vs": versus[name]}
-        for row, name in enumerate(agents)
-    }
+    standings = {}
+    for row, name in enumerate(agents):
+        figures = exact.exploitations[name].figures() if name in exact.exploitations else {}
+        figures |= {key: column[row] for key, column in columns.items()}
+        standings[name] = {**{key: tidy(x) for key, x in figures.items()}, "vs": versus[name]}
+    return standings
+
+
+def _solve(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> ExactResults:
+    """If the solver cannot take some agent, the others keep their NashConv but no match."""
+    if not collected.study.games[collected.name].evaluate.exact:
+        return ExactResults({}, {})
+    reasons = {name: solver_of(game).why_not(agent) for name, agent in agents.items()}
+    for name in filter(reasons.get, agents):
+        say(f"{collected.name}: matches are sampled because of {name}: {reasons[name]}")
+    taken = {name: agent for name, agent in agents.items() if not reasons[name]}
+    with progress_bar(f"solve {collected.name}", len(taken)) as advance:
+        exact = exact_round_robin(game, taken, lambda done: advance(done, ""))
+    return exact if len(taken) == len(agents) else exact._replace(meetings={})
+
+
+def _sample(
+    collected: Collected, game: AnyGame, agents: dict[str, Agent]
+) -> dict[tuple[str, str], Meeting]:
+    games = collected.study.games[collected.name].evaluate.games_per_pair
+    deals, key, meetings = collected.deals(), _play_key(collected), {}
+    with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
+        for a, b in itertools.combinations(agents, 2):
+            meetings[a, b] = sampled_meeting(game, agents[a], agents[b], deals, games, key)
+            advance(len(meetings), "")
+    return meetings
 
 
 def score_alone(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
@@ -77,7 +97,9 @@ def is_exact(standings: Standings, game: GameInfo) -> bool:
     if game.players == 1:
         return all(agent["method"] == "exact" for agent in standings.values())
     results = [result for agent in standings.values() for result in agent["vs"].values()]
-    return all(x["win_low"] == x["win_high"] for x in results) if results else game.tabulated
+    if not results:
+        return game.tabulated or all("nash_conv" in agent for agent in standings.values())
+    return all(x["win_low"] == x["win_high"] for x in results)
 
 
 def learned_bounds(exploiter: Exploiter, name: str, agent: Agent) -> dict[str, float]:

@@ -12,6 +12,7 @@ from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.catalog import require_guide, require_playable
 from rnad_core.agents.search.mcts import require_searchable
 from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.games.catalog import describe, require_solvable
 
 _MOST_ENTRANTS, _MOST_GAMES = 200, 100_000_000
@@ -26,9 +27,11 @@ def check_gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str
             f"{key}.simulations: {gate.run} does not enter with {gate.simulations}; add it to "
             f"games.{game}.evaluate.search"
         )
-    if gate.metric == "nash_conv":
+    if gate.metric in EXACT_FIGURES:
         with Blame(f"{key}.metric"):
             require_solvable(games[game].settings, "exact NashConv")
+            if not games[game].evaluate.exact:
+                raise RnadError(f"it is not computed; remove games.{game}.evaluate.exact")
         return gate
     is_solo = describe(games[game].settings).players == 1
     if is_solo and (gate.opponent or gate.metric == "win_rate"):
@@ -121,7 +124,7 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
         raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
     if (
         math.comb(len(names), 2) * entry.evaluate.games_per_pair > _MOST_GAMES
-        and not describe(entry.settings).tabulated
+        and not entry.evaluate.exact
     ):
         raise RnadError(
             f"{key}.games_per_pair: the limit is {_MOST_GAMES:,} games in all; lower it"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.paths import Layout
+from pipeline.results.method import with_method
 from pipeline.results.tournament import check_entrants, check_gate
 from pipeline.study import Run, Study, choose
 from pipeline.study.modules import load_modules
@@ -46,7 +47,8 @@ def load_study(path: Path) -> Study:
             study.runs[name] = make_run(params.runs[name], name, study, known=params.runs)
         runs = {name: study.runs[name] for name in params.runs}
         for name, entry in games.items():
-            check_entrants(entry, name, runs, path.parent)
+            games[name] = with_method(entry, name, runs, params.gates)
+            check_entrants(games[name], name, runs, path.parent)
         gates = [
             check_gate(gate, f"gates[{i}]", games, runs) for i, gate in enumerate(params.gates)
         ]
@@ -69,7 +71,7 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
 
     baselines = entry.evaluate.baselines
     if baselines is None:
-        baselines = tuple(name for name in baselines_for(info) if not BASELINES[name].is_slow)
+        baselines = tuple(name for name in baselines_for(info) if BASELINES[name].is_quick(info))
     with Blame(f"{key}.evaluate.baselines"):
         baselines = tuple(dict.fromkeys(parse_choice(name, BASELINES) for name in baselines))
         for baseline in baselines:

@@ -3,9 +3,10 @@
 import dataclasses
 from typing import Annotated, Any, Literal
 
-from rnad_core.agents.baselines.catalog import CFR_ITERATIONS, MCTS_SIMULATIONS
+from rnad_core.agents.baselines.catalog import MCTS_SIMULATIONS
 from rnad_core.agents.search.mcts import Simulations
 from rnad_core.errors import RnadError
+from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.matches import Games
 from rnad_core.exploiter import ExploitSettings
 from rnad_core.games.base import GameSettings
@@ -27,8 +28,10 @@ class CollectSettings:
 @dataclasses.dataclass(frozen=True)
 class EvaluateSettings:
     baselines: tuple[str, ...] | None = None
+    exact: bool | None = None
+    """Whether the game's solver gives the matches and NashConv. By default, if it can in time."""
     games_per_pair: Games = 2_000
-    cfr_iterations: Annotated[int, Range(1, 1_000_000)] = CFR_ITERATIONS
+    cfr_iterations: Annotated[int, Range(1, 1_000_000)] | None = None
     mcts_simulations: Simulations = MCTS_SIMULATIONS
     search: dict[str, tuple[Simulations, ...]] = dataclasses.field(default_factory=dict)
     """By run, the simulations with which its final checkpoints enter, besides with none."""
@@ -56,7 +59,7 @@ class GameEntry(GameSettings):
 @dataclasses.dataclass(frozen=True)
 class Gate:
     run: str
-    metric: Literal["nash_conv", "win_rate", "mean_return", "greedy_return"]
+    metric: Literal["nash_conv", "exploitability", "win_rate", "mean_return", "greedy_return"]
     opponent: str | None = None
     simulations: Simulations | None = None
     """Judges the run as it plays with this search."""
@@ -76,8 +79,8 @@ class Gate:
             raise RnadError("min is above max, so nothing could pass; exchange them")
         if self.metric == "win_rate" and not all(0 <= bound <= 1 for bound in bounds):
             raise RnadError("a win_rate is a share; give a threshold from 0 to 1")
-        if self.metric == "nash_conv" and self.opponent:
-            raise RnadError("nash_conv has no opponent; remove that key")
+        if self.metric in EXACT_FIGURES and self.opponent:
+            raise RnadError(f"{self.metric} has no opponent; remove that key")
 
 
 @dataclasses.dataclass(frozen=True)

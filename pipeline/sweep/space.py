@@ -10,6 +10,7 @@ from pipeline.study import Run, Study, choose
 from pipeline.study.loading import check_seeds, make_run
 from pipeline.study.params_file import read_yaml
 from rnad_core.errors import Blame, RnadError
+from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.monitor import figures_for
 from rnad_core.games.catalog import describe
 from rnad_core.settings import Range, Seed, lower_keys, parse, parse_choice, plain
@@ -50,7 +51,7 @@ class Sweep:
 
     @property
     def minimises(self) -> bool:
-        return self.metric == "nash_conv"
+        return self.metric in EXACT_FIGURES
 
 
 def load_sweep(path: Path, study: Study) -> Sweep:
@@ -77,7 +78,9 @@ def load_sweep(path: Path, study: Study) -> Sweep:
         trials = min(sweep.trials or points or 20, points or MOST_TRIALS)
         if trials > MOST_TRIALS:
             raise RnadError(f"the grid has over {MOST_TRIALS:,} points; shorten it, or use tpe")
-        offered = figures_for(describe(study.games[study.runs[sweep.run].game].settings))
+        run = study.runs[sweep.run]
+        is_solved = run.settings.solve_every != 0 and "solve_every" not in space
+        offered = figures_for(describe(study.games[run.game].settings), is_solved)
         return dataclasses.replace(
             sweep,
             space=space,

@@ -16,6 +16,7 @@ from pipeline.sweep.space import Sweep, trial_run
 from pipeline.train import train
 from rnad_core import storage
 from rnad_core.errors import DivergedError, RnadError
+from rnad_core.games.catalog import describe
 from rnad_core.training.loop import Row
 
 FORMAT = storage.Format("trial", 1, sealed=True)
@@ -65,10 +66,18 @@ class Attempt:
         except RnadError as error:
             return ended("invalid", note=str(error))
 
+        is_sparse = describe(self.study.games[run.game].settings).costly_states > 0
+        if sweep.prune and sweep.minimises and is_sparse and run.settings.solve_every is None:
+            # Trials are compared at the same stages, and their defaults would differ.
+            every = -(-run.settings.updates // STAGES)
+            settings = dataclasses.replace(run.settings, solve_every=every)
+            run = dataclasses.replace(run, settings=settings)
+
         def watch(seed: int, rows: Sequence[Row]) -> None:
             while seed == run.seeds[0] and len(curve) < STAGES - 1:
                 due = (len(curve) + 1) * run.settings.updates / STAGES
-                if (row := next((row for row in rows if row["update"] >= due), None)) is None:
+                reached = (row for row in rows if row["update"] >= due and metric in row)
+                if (row := next(reached, None)) is None:
                     return
                 curve.append(tidy(row[metric]))
                 if sweep.prune and should_prune(sweep, curve, self.earlier):

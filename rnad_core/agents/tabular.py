@@ -1,7 +1,7 @@
 """Policies as tables, with a row for each information state of a tabulated game."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, cast
 
 import jax
@@ -11,10 +11,11 @@ from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown_to
 from rnad_core.errors import RnadError
-from rnad_core.games.base import MOST_HISTORIES, AnyGame, Game, GameSettings
+from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
 from rnad_core.games.catalog import build_game
 from rnad_core.games.tree.game import TreeGame
-from rnad_core.solvers.sequence_form import ranges
+from rnad_core.solvers.base import Choices
+from rnad_core.solvers.sequence_form import TreeForm, ranges, sequence_form
 from rnad_core.types import Memory, Signature, View, take
 
 _BLOCK = 256
@@ -93,14 +94,26 @@ def _act(
     return agent.act(shown_to(agent, view, real), memory, key)
 
 
-def solvable(game: AnyGame, purpose: str) -> TreeGame:
-    """The game itself, if best responses on it can be computed exactly."""
-    if isinstance(game, TreeGame) and game.info.solvable:
-        return game
-    raise RnadError(
-        f"{purpose} needs a tabulated game with perfect recall, and {game.info.name} is not one; "
-        f"games are tabulated up to max_histories, {GameSettings.max_histories:,} by default"
-    )
+@dataclasses.dataclass(frozen=True)
+class TreeSolver:
+    game: TreeGame
+
+    @property
+    def form(self) -> TreeForm:
+        return sequence_form(self.game.exact)
+
+    def why_not(self, agent: Agent) -> None:
+        return None
+
+    def choices(self, agent: Agent, players: Iterable[int]) -> dict[int, Choices]:
+        policy = tabulate(self.game, agent)
+        return {player: self.form.labels[player].choices(policy) for player in players}
+
+    def agent(self, choices: Sequence[Choices]) -> TabularAgent:
+        policy = np.zeros((len(self.game.slot), self.game.info.signature.actions))
+        for labels, own in zip(self.form.labels, choices, strict=True):
+            policy[labels.information_state[1:], labels.action[1:]] = own[1:]
+        return TabularAgent(jnp.asarray(policy))
 
 
 def slot_finder(signature: Signature) -> Callable[[View], View]:

@@ -1,15 +1,19 @@
-"""Exact best responses and NashConv on a tabulated game."""
+"""Exact best responses and NashConv."""
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
-
-import numpy as np
-from jaxtyping import Float
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
-from rnad_core.agents.tabular import solvable, tabulate
+from rnad_core.agents.solver import Solver, solver_of
+from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.solvers.sequence_form import Sequences, sequence_form
+from rnad_core.games.catalog import require_solver
+from rnad_core.solvers.base import Endings, Plan, SequenceForm
+from rnad_core.types import GameInfo
+
+EXACT_FIGURES = ("nash_conv", "exploitability")
+"""Lower is better. The second is half of the first, as in OpenSpiel and in many papers."""
 
 
 class Exploitation(NamedTuple):
@@ -20,24 +24,33 @@ class Exploitation(NamedTuple):
     nash_conv: float
     """The sum of both players' gains, in which the agent's own two values cancel."""
 
+    @classmethod
+    def of(
+        cls, game: GameInfo, form: SequenceForm, endings: Mapping[int, Endings]
+    ) -> "Exploitation":
+        """From how games end for each seat against the agent."""
+        values = [own.best_value(endings[p].payoffs()) for p, own in enumerate(form.players)]
+        return cls(tuple(value + game.even_payoff for value in values), max(0.0, sum(values)))
+
+    def figures(self) -> dict[str, float]:
+        return dict(zip(EXACT_FIGURES, (self.nash_conv, self.nash_conv / 2), strict=True))
+
 
 def nash_conv(game: AnyGame, agent: Agent) -> float:
-    """Exact NashConv, in the game's units. OpenSpiel's `exploitability` is half of it."""
+    """Exact NashConv, in the game's units. Exploitability is half of it."""
     return exploit(game, agent).nash_conv
 
 
 def exploit(game: AnyGame, agent: Agent) -> Exploitation:
     require_fit(agent, game.info)
-    tree = solvable(game, "exact NashConv")
-    form, policy = sequence_form(tree.exact), tabulate(tree, agent)
-    plans = [own.plan(own.choices(policy)) for own in form.players]
-    values = [_best_value(own, form.payoffs(p, plans[1 - p])) for p, own in enumerate(form.players)]
-    return Exploitation(tuple(v + game.info.even_payoff for v in values), max(0.0, sum(values)))
+    require_solver(game.info, "exact NashConv")
+    solver = solver_of(game)
+    endings = solver.form.endings(plans_of(solver, agent, range(2)))
+    return Exploitation.of(game.info, solver.form, endings)
 
 
-def _best_value(own: Sequences, payoffs: Float[np.ndarray, " Q"]) -> float:
-    """Takes the best action in each information state, from the last decisions to the first."""
-    values = payoffs.copy()
-    for level in reversed(own.levels):
-        np.add.at(values, level.parents, np.maximum.reduceat(values[level.sequences], level.starts))
-    return float(values[0])
+def plans_of(solver: Solver, agent: Agent, players: Iterable[int]) -> dict[int, Plan]:
+    if reason := solver.why_not(agent):
+        raise RnadError(reason)
+    choices = solver.choices(agent, players)
+    return {player: solver.form.players[player].plan(own) for player, own in choices.items()}

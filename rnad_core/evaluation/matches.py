@@ -10,15 +10,14 @@ from jaxtyping import Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
-from rnad_core.agents.tabular import tabulate
+from rnad_core.agents.solver import solver_of
 from rnad_core.errors import surfacing_agent_errors
+from rnad_core.evaluation.best_response import Exploitation, plans_of
 from rnad_core.evaluation.intervals import Interval, bounded_mean
 from rnad_core.games.base import AnyGame
-from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.settings import Range, Seed, parse_value
-from rnad_core.solvers.sequence_form import SequenceForm, sequence_form
 from rnad_core.types import Deals, GameInfo
 
 Games = Annotated[int, Range(1, 10_000_000)]
@@ -156,26 +155,39 @@ def play_in_batches(
         yield start, returns[: count - start]
 
 
-def round_robin(
-    game: AnyGame, agents: Mapping[str, Agent], deals: Deals, games: int, key: PRNGKeyArray
-) -> Iterator[tuple[str, str, Meeting]]:
-    """Each pair once: exactly on a tabulated game, or else `games` games on the same deals."""
-    pairs = itertools.combinations(agents, 2)
-    if not isinstance(game, TreeGame):
-        for a, b in pairs:
-            yield a, b, sampled_meeting(game, agents[a], agents[b], deals, games, key)
-        return
-    form = sequence_form(game.exact)
-    reach = {name: _reach(form, tabulate(game, agent)) for name, agent in agents.items()}
-    returns, ending = np.unique(form.returns.T.reshape(-1), return_inverse=True)
-    seats = np.repeat([0, 1], len(returns))
-    for a, b in pairs:
-        by_seat = zip(ending.reshape(2, -1), form.chance * reach[a] * reach[b][::-1], strict=True)
-        chances = np.concatenate([np.bincount(*seat, len(returns)) for seat in by_seat])
-        largest, even = game.info.largest_payoff, game.info.even_payoff
-        yield a, b, Meeting(np.tile(returns, 2), chances, largest, seats, even)
+class ExactResults(NamedTuple):
+    meetings: dict[tuple[str, str], Meeting]
+    """Each pair once, in the order of `itertools.combinations`."""
+    exploitations: dict[str, Exploitation]
+    """Empty for a game without perfect recall."""
 
 
-def _reach(form: SequenceForm, policy: Float[np.ndarray, "S A"]) -> Float[np.ndarray, "P Z"]:
-    """From each seat, the policy's share in the probability of each finished game."""
-    return np.stack([own.plan(own.choices(policy))[own.at_end] for own in form.players])
+def exact_round_robin(
+    game: AnyGame, agents: Mapping[str, Agent], on_progress: Listener = None
+) -> ExactResults:
+    """For a game with a solver. One pass for each agent gives its best responses, and how every
+    agent fares in the first seat against it. `on_progress` is told the number of passes made."""
+    info, solver = game.info, solver_of(game)
+    form, firsts = solver.form, {name: plans_of(solver, x, [0])[0] for name, x in agents.items()}
+    chances: dict[tuple[str, str], np.ndarray] = {}
+    exploitations = {}
+    for done, (b, agent) in enumerate(agents.items(), 1):
+        endings = form.endings({0: firsts[b]} | plans_of(solver, agent, [1]))
+        chances |= {(a, b): endings[0].chances(firsts[a]) for a in agents if a != b}
+        if info.perfect_recall:
+            exploitations[b] = Exploitation.of(info, form, endings)
+        del endings
+        if on_progress:
+            on_progress(done)
+    returns, seats = form.results.T.ravel(), np.repeat([0, 1], len(form.results))
+    meetings = {
+        (a, b): Meeting(
+            returns,
+            np.append(chances[a, b], chances[b, a]),
+            info.largest_payoff,
+            seats,
+            info.even_payoff,
+        )
+        for a, b in itertools.combinations(agents, 2)
+    }
+    return ExactResults(meetings, exploitations)

@@ -6,8 +6,8 @@ from scipy.special import entr
 
 from rnad_core.agents.base import Agent, Reactive, policy_of
 from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.evaluation.best_response import nash_conv
-from rnad_core.evaluation.matches import round_robin, tournament_deals
+from rnad_core.evaluation.best_response import EXACT_FIGURES, exploit
+from rnad_core.evaluation.matches import exact_round_robin, sampled_meeting, tournament_deals
 from rnad_core.evaluation.scores import score_on
 from rnad_core.games.base import AnyGame
 from rnad_core.types import GameInfo, View
@@ -16,11 +16,11 @@ _SEED = 0x5EED
 """Every row of every run meets the same deals, so that curves differ by their agents alone."""
 
 
-def figures_for(game: GameInfo) -> list[str]:
-    """The measures of strength that every row has, the most telling first."""
+def figures_for(game: GameInfo, solve: bool = True) -> list[str]:
+    """The measures of strength that a run's final row has, the most telling first."""
     if game.players == 1:
         return ["mean_return", "greedy_return"]
-    return ["nash_conv"] * game.solvable + ["mean_return", "win_rate_vs_uniform"]
+    return [*EXACT_FIGURES] * (solve and game.solvable) + ["mean_return", "win_rate_vs_uniform"]
 
 
 class Monitor:
@@ -30,25 +30,32 @@ class Monitor:
         deal_key, self._key = jax.random.split(jax.random.fold_in(jax.random.key(_SEED), _SEED))
         self._deals = tournament_deals(game.info, deal_key, games)
 
-    def __call__(self, agent: Reactive, previous: Reactive) -> dict[str, float]:
+    def __call__(self, agent: Reactive, previous: Reactive, solve: bool = True) -> dict[str, float]:
         if self._game.info.players == 1:
             row = score_on(self._game, agent, self._deals, self._key)
         else:
-            row = self._against_uniform(agent)
+            row = self._against_uniform(agent, solve and self._game.info.solvable)
         if self._probes is not None:
             now, before = (np.float64(policy_of(a, self._probes)) for a in (agent, previous))
             row["probe_entropy"] = float(entr(now).sum(-1).mean())
             row["probe_drift"] = float(np.abs(now - before).sum(-1).mean() / 2)
         return row
 
-    def merit(self, row: dict[str, float]) -> float:
-        """Higher for a better agent."""
-        return -row["nash_conv"] if "nash_conv" in row else row["mean_return"]
+    def merit(self, row: dict[str, float]) -> tuple[bool, float]:
+        """Higher for a better agent. A row with an exact NashConv ranks above any without."""
+        return (True, -row["nash_conv"]) if "nash_conv" in row else (False, row["mean_return"])
 
-    def _against_uniform(self, agent: Reactive) -> dict[str, float]:
-        row = {"nash_conv": nash_conv(self._game, agent)} if self._game.info.solvable else {}
-        pair: dict[str, Agent] = {"agent": agent, "uniform": Uniform()}
-        ((_, _, meeting),) = round_robin(self._game, pair, self._deals, self._games, self._key)
+    def _against_uniform(self, agent: Reactive, solve: bool) -> dict[str, float]:
+        """Only on a tree is the match exact, so that a curve is of one kind in every row."""
+        game = self._game
+        if game.info.tabulated:
+            pair: dict[str, Agent] = {"agent": agent, "uniform": Uniform()}
+            meetings, exploitations = exact_round_robin(game, pair)
+            meeting = meetings["agent", "uniform"]
+            row = exploitations["agent"].figures() if solve else {}
+        else:
+            meeting = sampled_meeting(game, agent, Uniform(), self._deals, self._games, self._key)
+            row = exploit(game, agent).figures() if solve else {}
         result = meeting.result().flat()
         for end in ("",) if self._game.info.tabulated else ("", "_low", "_high"):
             row[f"win_rate_vs_uniform{end}"] = result[f"win{end}"]

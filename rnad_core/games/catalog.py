@@ -75,7 +75,7 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
         return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
     rules = loading.load(settings.name, settings.input)
     if not info.tabulated:
-        return OpenSpielHost(rules, info) if info.backend == "host" else phantom.port(rules, info)
+        return OpenSpielHost(rules, info) if info.backend == "host" else phantom.port(info)
     return tabulated_game(tree or tabulate_tree(rules, limit, solvable=info.solvable), info)
 
 
@@ -134,10 +134,21 @@ def _is_from_file(settings: GameSettings) -> bool:
 
 def require_solvable(settings: GameSettings, purpose: str) -> None:
     """Refuses, before any tabulating, a game on which `purpose` could not be computed exactly."""
-    info = describe(settings)
+    require_solver(describe(settings), purpose, settings)
+
+
+def require_solver(info: GameInfo, purpose: str, settings: GameSettings | None = None) -> None:
+    """The `settings` that gave the `info` make the remedy more precise."""
     info.require_players(2, purpose)
-    if not info.tabulated:
+    if not info.solver and info.own_solver:
+        raise RnadError(f"{purpose} is out of reach: {info.own_solver.refusal}")
+    if not info.solver and settings:
         raise RnadError(f"{purpose} needs the whole tree, but {_why_not_tabulated(settings)}")
+    if not info.solver:
+        raise RnadError(
+            f"{purpose} needs a tabulated game with perfect recall, and {info.name} is not one; "
+            f"games are tabulated up to max_histories, {GameSettings.max_histories:,} by default"
+        )
     if not info.perfect_recall:
         raise RnadError(
             f"{purpose} needs perfect recall, which {info.name} lacks; use a form that has it"

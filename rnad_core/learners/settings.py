@@ -56,6 +56,8 @@ class RunSettings:
     actor_lag: Annotated[int, Range(0, 64)] = 0
     """Games are played with the weights of this many updates ago."""
     log_every: Count
+    solve_every: Whole | None = None
+    """The updates between rows with an exact NashConv. With 0, there are none."""
     checkpoint_every: Count
     monitor_games: Annotated[int, Range(1, 1_000_000)]
 

@@ -7,29 +7,23 @@ iteration `t` by `t`.
 import numpy as np
 from jaxtyping import Float
 
-from rnad_core.games.tree.game import ExactTree
-from rnad_core.solvers.sequence_form import Sequences, sequence_form
+from rnad_core.solvers.base import Choices, SequenceForm, Sequences
 
 
-def cfr_plus(exact: ExactTree, iterations: int) -> Float[np.ndarray, "S A"]:
-    """The average policy after some iterations."""
-    form = sequence_form(exact)
-    regrets = [np.zeros(len(own.action)) for own in form.players]
-    averages = [np.zeros(len(own.action)) for own in form.players]
+def cfr_plus(form: SequenceForm, iterations: int) -> list[Choices]:
+    """Each player's average policy after some iterations."""
+    regrets = [np.zeros(own.size) for own in form.players]
+    averages = [np.zeros(own.size) for own in form.players]
     choices = [_in_proportion(own, regrets[p]) for p, own in enumerate(form.players)]
     plans = [own.plan(choices[p]) for p, own in enumerate(form.players)]
     for iteration in range(1, iterations + 1):
         for p, own in enumerate(form.players):
             averages[p] += iteration * plans[p]
-            gains = _instant_regrets(own, choices[p], form.payoffs(p, plans[1 - p]))
-            regrets[p] = np.maximum(regrets[p] + gains, 0.0)
+            payoffs = form.endings({1 - p: plans[1 - p]})[p].payoffs()
+            regrets[p] = np.maximum(regrets[p] + _instant_regrets(own, choices[p], payoffs), 0.0)
             choices[p] = _in_proportion(own, regrets[p])
             plans[p] = own.plan(choices[p])
-
-    policy = np.zeros((len(exact.tree.slot), exact.tree.legal.shape[1]))
-    for own, average in zip(form.players, averages, strict=True):
-        policy[own.information_state[1:], own.action[1:]] = _in_proportion(own, average)[1:]
-    return policy
+    return [_in_proportion(own, averages[p]) for p, own in enumerate(form.players)]
 
 
 def _instant_regrets(

@@ -1,12 +1,11 @@
-"""A tree in sequence form (von Stengel, 1996), where values and best responses are array passes.
+"""A tree's `SequenceForm`.
 
-A sequence is an information state with one of its actions, and stands for all of that player's
-choices up to there. Sequence 0 is the empty one. Shape letters: `S` information states, `Q` one
-player's sequences, `Z` finished games.
+Shape letters: `S` information states, `Q` one player's sequences, `Z` finished games.
 """
 
 import itertools
 import weakref
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,69 +13,69 @@ from jaxtyping import Float, Int
 
 from rnad_core.games.tree.arrays import END, Tree
 from rnad_core.games.tree.game import ExactTree
+from rnad_core.solvers.base import Choices, Level, Plan, Sequences
 
 
-class Level(NamedTuple):
-    """The information states at which a player has already made some number of decisions."""
-
-    sequences: slice
-    starts: Int[np.ndarray, " states"]
-    """Where each state's sequences begin, within the slice."""
-    widths: Int[np.ndarray, " states"]
-    parents: Int[np.ndarray, " states"]
-    """The sequence that leads to each state."""
-
-
-class Sequences(NamedTuple):
-    """One player's sequences, level by level."""
+class Labels(NamedTuple):
+    """Where one player's sequences lie in the tree."""
 
     information_state: Int[np.ndarray, " Q"]
     action: Int[np.ndarray, " Q"]
-    levels: tuple[Level, ...]
     at_end: Int[np.ndarray, " Z"]
 
-    def choices(self, policy: Float[np.ndarray, "S A"]) -> Float[np.ndarray, " Q"]:
-        """The probability of each sequence's last action."""
+    def choices(self, policy: Float[np.ndarray, "S A"]) -> Choices:
         return np.concatenate([[1.0], policy[self.information_state[1:], self.action[1:]]])
 
-    def plan(self, choices: Float[np.ndarray, " Q"]) -> Float[np.ndarray, " Q"]:
-        """The probability that the player makes all of each sequence's choices."""
-        plan = choices.copy()
-        for level in self.levels:
-            plan[level.sequences] *= np.repeat(plan[level.parents], level.widths)
-        return plan
 
-
-class SequenceForm(NamedTuple):
+class TreeForm(NamedTuple):
     players: tuple[Sequences, ...]
+    labels: tuple[Labels, ...]
     chance: Float[np.ndarray, " Z"]
     returns: Float[np.ndarray, "Z P"]
+    results: Float[np.ndarray, "K P"]
+    result: Int[np.ndarray, " Z"]
 
-    def payoffs(self, player: int, other_plan: Float[np.ndarray, " Q"]) -> Float[np.ndarray, " Q"]:
-        """What each sequence earns from the games that end with no further choice by `player`."""
-        own, other = self.players[player], self.players[1 - player]
-        earned = self.chance * other_plan[other.at_end] * self.returns[:, player]
+    def endings(self, plans: Mapping[int, Plan]) -> dict[int, "TreeEndings"]:
+        return {
+            1 - other: TreeEndings(self, 1 - other, self.chance * plan[self.labels[other].at_end])
+            for other, plan in plans.items()
+        }
+
+
+class TreeEndings(NamedTuple):
+    form: TreeForm
+    player: int
+    shares: Float[np.ndarray, " Z"]
+    """Chance's and the other player's, in the probability of each finished game."""
+
+    def payoffs(self) -> Float[np.ndarray, " Q"]:
+        own, earned = self.form.labels[self.player], self.shares * self.form.returns[:, self.player]
         return np.bincount(own.at_end, earned, minlength=len(own.action))
 
+    def chances(self, plan: Plan) -> Float[np.ndarray, " K"]:
+        reached = self.shares * plan[self.form.labels[self.player].at_end]
+        return np.bincount(self.form.result, reached)
 
-_FORMS: weakref.WeakKeyDictionary[ExactTree, SequenceForm] = weakref.WeakKeyDictionary()
+
+_FORMS: weakref.WeakKeyDictionary[ExactTree, TreeForm] = weakref.WeakKeyDictionary()
 
 
-def sequence_form(exact: ExactTree) -> SequenceForm:
+def sequence_form(exact: ExactTree) -> TreeForm:
     """Built once for each tree, and kept for as long as the tree is."""
     if exact not in _FORMS:
         _FORMS[exact] = _build(exact.tree)
     return _FORMS[exact]
 
 
-def _build(tree: Tree) -> SequenceForm:
+def _build(tree: Tree) -> TreeForm:
     chance, last_choice, depth = _descend(tree)
     ends = np.flatnonzero(tree.mover == END)
-    players = tuple(
-        _sequences(tree, player, last_choice[:, player], depth[:, player], ends)
-        for player in range(2)
+    players, labels = zip(
+        *(_sequences(tree, p, last_choice[:, p], depth[:, p], ends) for p in range(2)), strict=True
     )
-    return SequenceForm(players, chance[ends], tree.total[ends])
+    returns = tree.total[ends]
+    _, examples, result = np.unique(returns[:, 0], return_index=True, return_inverse=True)
+    return TreeForm(players, labels, chance[ends], returns, returns[examples], result)
 
 
 def _descend(tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -99,7 +98,7 @@ def _descend(tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _sequences(
     tree: Tree, player: int, last_choice: np.ndarray, depth: np.ndarray, ends: np.ndarray
-) -> Sequences:
+) -> tuple[Sequences, Labels]:
     turns = np.flatnonzero(tree.mover == player)
     _, first_seen = np.unique(tree.information_state[turns], return_index=True)
     examples = turns[first_seen][np.argsort(depth[turns[first_seen]], kind="stable")]
@@ -120,10 +119,9 @@ def _sequences(
         for a, b in itertools.pairwise(edges)
     )
     rows, actions = np.nonzero(tree.legal[tree.slot[states]])
-    return Sequences(
+    return Sequences(levels), Labels(
         information_state=np.concatenate([[-1], states[rows]]),
         action=np.concatenate([[-1], actions]),
-        levels=levels,
         at_end=sequence_of_choice[last_choice[ends]],
     )
 

@@ -23,6 +23,7 @@ from rnad_core.rollout.device import DeviceRollout, Playing
 from rnad_core.training import cluster, updates
 from rnad_core.training.assembly import batch_steps, learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
+from rnad_core.training.solving import is_solved
 from rnad_core.training.workers import InWorkers
 from rnad_core.types import Metrics, Weights
 
@@ -34,10 +35,10 @@ _MOST_DECISIONS = 2**31 - 1
 
 
 class Monitor(Protocol):
-    def __call__(self, agent: NetworkAgent, previous: NetworkAgent) -> Row:
+    def __call__(self, agent: NetworkAgent, previous: NetworkAgent, solve: bool) -> Row:
         """Measures the exported agent, given also the one at the previous row."""
 
-    def merit(self, row: Row) -> float: ...
+    def merit(self, row: Row) -> tuple[bool, float]: ...
 
 
 @dataclasses.dataclass(frozen=True)
@@ -242,7 +243,8 @@ class Trainer:
                 row["cut_share"] = given_up / since["episodes"]
         agent, monitor = self.export(progress), self._monitor
         if monitor:
-            row |= monitor(agent, dataclasses.replace(agent, weights=progress.logged_weights))
+            previous = dataclasses.replace(agent, weights=progress.logged_weights)
+            row |= monitor(agent, previous, is_solved(self.settings, self._game, progress.update))
         if not np.isfinite(list(row.values())).all():
             raise DivergedError(progress.update)
         rows = (*progress.rows, row)

@@ -24,7 +24,8 @@ def test_exploit(study, rnad):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        (["exploit", "phantom_ttt", "uniform", "--exact"], "the limit is 1,000,000 histories"),
+        (["exploit", "backgammon", "uniform", "--exact"], "the limit is 1,000,000 histories"),
+        (["exploit", "dark_hex(board_size=4)", "uniform", "--exact"], "need some 10^8 GiB"),
         (["exploit", "dark_hex_ir(board_size=2)", "uniform", "--exact"], "needs perfect recall"),
         (["exploit", "leduc_poker", CHECKPOINT], "trained on kuhn_poker, not leduc_poker"),
         (["exploit", "kuhn_poker", "artifacts"], "artifacts is not a checkpoint"),

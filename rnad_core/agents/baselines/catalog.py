@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,16 +15,17 @@ from rnad_core.agents.baselines.heuristic import HEURISTICS
 from rnad_core.agents.custom.building import arguments_of, build_custom, reads_states
 from rnad_core.agents.search.mcts import Guide, Search, SearchAgent, require_searchable, searchable
 from rnad_core.agents.search.playouts import Playouts
-from rnad_core.agents.tabular import TabularAgent, searched, solvable
-from rnad_core.errors import RnadError
+from rnad_core.agents.solver import solver_of
+from rnad_core.agents.tabular import searched
+from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import own_game
+from rnad_core.games.catalog import own_game, require_solver
 from rnad_core.games.text.spec import short_name
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.cfr import cfr_plus
 from rnad_core.types import GameInfo, View
 
-CFR_ITERATIONS = 1_000
+CFR_ITERATIONS, COSTLY_CFR_ITERATIONS = 1_000, 100
 MCTS_SIMULATIONS = 200
 _MCTS_BREADTH = 256
 """More legal moves than any of our games offers in practice."""
@@ -46,8 +48,26 @@ def _uniform(game: AnyGame, **_: Any) -> Agent:
     return Uniform()
 
 
-def _cfr(game: AnyGame, *, cfr_iterations: int = CFR_ITERATIONS, **_: Any) -> Agent:
-    return TabularAgent(jnp.asarray(cfr_plus(solvable(game, "cfr").exact, cfr_iterations)))
+def _cfr(game: AnyGame, *, cfr_iterations: int | None = None, **_: Any) -> Agent:
+    require_solver(game.info, "cfr")
+    if not _suits_cfr(game.info):
+        raise unsuited("cfr", game.info)
+    states = game.info.costly_states
+    iterations = cfr_iterations or (COSTLY_CFR_ITERATIONS if states else CFR_ITERATIONS)
+    if states * iterations > 10**8:
+        warnings.warn(
+            f"cfr makes {iterations:,} passes over {states:,} information states, each about as "
+            "long as an exact NashConv; cfr_iterations sets their number",
+            RnadWarning,
+            stacklevel=2,
+        )
+    solver = solver_of(game)
+    return solver.agent(cfr_plus(solver.form, iterations))
+
+
+def _suits_cfr(game: GameInfo) -> bool:
+    """Outside a tree, a table finds its information state from the tensor."""
+    return game.solvable and (game.tabulated or game.signature.input == "information_state")
 
 
 def _heuristic(game: AnyGame, **_: Any) -> Agent:
@@ -92,13 +112,18 @@ class Baseline(NamedTuple):
     """It enters a round robin only when it is named."""
     is_custom: bool = False
     """It comes from a user's module."""
+
+    def is_quick(self, game: GameInfo) -> bool:
+        """Whether it enters a round robin without being named."""
+        return not (self.is_slow or (self.needs_tree and game.costly_states))
+
     needs_host: Callable[[GameInfo], bool] = lambda game: False
     """Whether it can play the game only where OpenSpiel steps it."""
 
 
 BASELINES = {
     "uniform": Baseline(_uniform, lambda game: True),
-    "cfr": Baseline(_cfr, lambda game: game.solvable, needs_tree=True),
+    "cfr": Baseline(_cfr, _suits_cfr, needs_tree=True),
     "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) in HEURISTICS),
     "greedy": Baseline(_greedy, lambda game: short_name(game.name) == "rummikub"),
     "mcts": Baseline(_mcts, searchable, is_slow=True),

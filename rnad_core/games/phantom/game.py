@@ -87,6 +87,19 @@ class PhantomGame:
         parts = [known, *tries, jnp.arange(2) == player]
         return View(jnp.concatenate([part.ravel() for part in parts]).astype(jnp.float32), legal)
 
+    def read_view(
+        self, observation: Float[Array, " O"]
+    ) -> tuple[Int[Array, ""], Bool[Array, "tries cells"], Bool[Array, " cells"]]:
+        """Undoes `private_view`: the player, each try's cell, and the opponent's known stones."""
+        cells, bits = self.board.cells, observation > 0
+        known, tries = jnp.split(bits[:-2], [len(bits) - 2 - cells * cells])
+        if self.board.kind == "ttt":
+            second, first = known.reshape(3, cells)[1:]
+        else:
+            second, _, first = known.reshape(cells, _HEX_CODES).T[_HEX_EMPTY - 1 : _HEX_EMPTY + 2]
+        player = bits[-1].astype(jnp.int32)
+        return player, tries.reshape(cells, cells), jnp.where(player, first, second)
+
     def _view_of(self, state: State, player: Int[Array, ""]) -> View:
         own = (jnp.where(player, x[1], x[0]) for x in (state.order, state.stones, state.won))
         return self.private_view(player, *own)

@@ -2,9 +2,10 @@
 
 import dataclasses
 
-from rnad_core.games.openspiel.loading import Rules
+from rnad_core.games.openspiel.loading import Rules, load
 from rnad_core.games.phantom.board import Board
 from rnad_core.games.phantom.game import MOST_CELLS, PhantomGame
+from rnad_core.games.phantom.size import solver_for
 from rnad_core.types import GameInfo
 
 
@@ -23,13 +24,16 @@ def board_of(rules: Rules) -> Board | None:
 
 def describe(rules: Rules, info: GameInfo, backend: str) -> GameInfo:
     """Adds what our rules offer to the `info` of the game as OpenSpiel plays it."""
-    board = board_of(rules)
-    if board is None or board.cells > MOST_CELLS:
+    if (board := board_of(rules)) is None:
+        return info
+    info = dataclasses.replace(info, own_solver=solver_for(info.name, board))
+    if board.cells > MOST_CELLS:
         return info
     return dataclasses.replace(info, ported=True, backend="host" if backend == "host" else "device")
 
 
-def port(rules: Rules, info: GameInfo) -> PhantomGame:
-    board = board_of(rules)
+def port(info: GameInfo) -> PhantomGame:
+    """For a game that is `ported`."""
+    board = board_of(load(info.name))
     assert board is not None
     return PhantomGame(board, info)

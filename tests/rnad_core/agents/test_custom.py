@@ -15,7 +15,7 @@ from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from rnad_core import RnadError, check_agent, make_agent, match, nash_conv, score
 from rnad_core.errors import RnadWarning
-from rnad_core.evaluation.matches import round_robin
+from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.games.openspiel import loading
 from rnad_core.rollout.decisions import from_trajectory
 from tests.kit import GOOFSPIEL, game_of, play
@@ -105,7 +105,7 @@ def test_a_policy_may_be_made_for_each_seat():
 
     game = game_of("kuhn_poker")
     agents = {"response": make_agent(response, game), "uniform": make_agent("uniform", game)}
-    ((_, _, meeting),) = round_robin(game, agents, None, 0, None)
+    (meeting,) = exact_round_robin(game, agents).meetings.values()
     assert meeting.result().mean_return == pytest.approx(11 / 24)
 
 

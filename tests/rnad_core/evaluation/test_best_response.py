@@ -43,9 +43,15 @@ def test_published_values_for_uniform():
     assert nash_conv(game_of("leduc_poker"), Uniform()) == pytest.approx(4.747222, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["phantom_ttt", "dark_hex_ir(board_size=2)"])
-def test_big_and_forgetful_games_are_refused(name):
-    with pytest.raises(RnadError, match="tabulated game with perfect recall"):
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("phantom_ttt(obstype=reveal-numturns)", "needs a tabulated game with perfect recall"),
+        ("dark_hex_ir(board_size=2)", "needs perfect recall"),
+    ],
+)
+def test_big_and_forgetful_games_are_refused(name, reason):
+    with pytest.raises(RnadError, match=reason):
         nash_conv(game_of(name), Uniform())
 
 

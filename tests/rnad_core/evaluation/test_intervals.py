@@ -4,7 +4,7 @@ from scipy import stats
 
 from rnad_core import make_agent, match, score
 from rnad_core.evaluation.intervals import bounded_mean, mean_interval, superiority, wilson
-from rnad_core.evaluation.matches import FIGURES, Meeting, round_robin
+from rnad_core.evaluation.matches import FIGURES, Meeting, exact_round_robin
 from rnad_core.evaluation.ratings import nash_averages
 from tests.kit import game_of, random_agent
 
@@ -13,7 +13,7 @@ from tests.kit import game_of, random_agent
 def test_sampled_intervals_cover_leducs_exact_values():
     game = game_of("leduc_poker")
     a, b = (random_agent(game, seed) for seed in (0, 1))
-    exact = next(round_robin(game, {"a": a, "b": b}, None, 0, None))[2].result()
+    exact = exact_round_robin(game, {"a": a, "b": b}).meetings["a", "b"].result()
     trials = [match(game, a, b, games=500, seed=seed).intervals for seed in range(200)]
     for name in FIGURES:
         covered = np.mean([t[name].low <= getattr(exact, name) <= t[name].high for t in trials])

@@ -6,13 +6,13 @@ from rnad_core import make_agent, match, openspiel_policy
 from rnad_core.agents.base import policy_of
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.tabular import TabularAgent
-from rnad_core.evaluation.matches import round_robin
+from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.networks.mlp import Mlp
 from tests.kit import game_of, random_agent
 
 
 def exact(game, first, second):
-    return next(round_robin(game, {"a": first, "b": second}, None, 0, None))[2].result()
+    return exact_round_robin(game, {"a": first, "b": second}).meetings["a", "b"].result()
 
 
 @pytest.mark.parametrize(
@@ -65,5 +65,5 @@ def test_a_round_robin_compiles_once_for_each_shape_of_network():
     game, shapes = game_of("leduc_poker"), [Mlp(hidden=(5,)), Mlp(hidden=(7, 3))]
     agents = {str(seed): random_agent(game, seed, shapes[seed % 2]) for seed in range(30)}
     before = policy_of._cache_size()
-    assert len(list(round_robin(game, agents, None, 0, None))) == 435
+    assert len(exact_round_robin(game, agents).meetings) == 435
     assert policy_of._cache_size() - before == 2

@@ -14,6 +14,7 @@ def test_values_for_a_player_who_always_bets():
     assert monitor(bettor, Uniform()) == pytest.approx(
         {
             "nash_conv": 2 / 3,
+            "exploitability": 1 / 3,
             "win_rate_vs_uniform": (0.75 + 0.625) / 2,
             "mean_return": (0.5 + 0.25) / 2,
             "probe_entropy": 0,

@@ -14,7 +14,7 @@ from rnad_core import RnadError, check_game, make_agent, make_game, match
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.tabular import TabularAgent
 from rnad_core.evaluation.best_response import exploit
-from rnad_core.evaluation.matches import round_robin
+from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.games.catalog import OWN_GAMES
 from rnad_core.games.centred import centred
 from rnad_core.games.connect_four import ConnectFour
@@ -50,7 +50,7 @@ def test_best_responses_are_in_the_games_own_payoffs(name):
 
 def test_a_win_is_more_than_half_of_the_sum(name):
     game, left = game_of(name), TabularAgent(np.tile([1.0, 0.0], (2, 1)))
-    meeting = next(round_robin(game, {"left": left, "uniform": Uniform()}, None, 0, None))[2]
+    (meeting,) = exact_round_robin(game, {"left": left, "uniform": Uniform()}).meetings.values()
     # It earns 90 or 30 in the first seat, and 10 or 50 in the second.
     assert meeting.result()[1:5] == pytest.approx((0.25, 0.25, 0.5, 45))
     assert meeting.reversed().result()[1:5] == pytest.approx((0.5, 0.25, 0.25, 55))

@@ -107,7 +107,8 @@ def test_the_tiny_board_solved(moves, games, states, shares, nash_conv, value):
     form, policy = sequence_form(game.exact), tabulate(game, Uniform())
     assert (len(form.chance), len(game.slot) - 2 * 21) == (games, states)
     assert game.info.signature.slots == len(game.slot), "the observation forgets something"
-    reach = np.prod([own.plan(own.choices(policy))[own.at_end] for own in form.players], 0)
+    seats = zip(form.players, form.labels, strict=True)
+    reach = np.prod([own.plan(at.choices(policy))[at.at_end] for own, at in seats], 0)
     outcomes = [reach[form.returns[:, 0] == result].sum() for result in (1, 0, -1)]
     assert outcomes == pytest.approx(shares, abs=1e-6)
     assert exploit(game, Uniform()).nash_conv == pytest.approx(nash_conv, abs=1e-6)

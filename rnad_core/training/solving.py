@@ -1,0 +1,28 @@
+"""Which logged rows get an exact NashConv, in a game where each takes seconds or minutes."""
+
+import math
+
+from rnad_core.learners.settings import RunSettings
+from rnad_core.types import GameInfo
+
+_DECISIONS_PER_STATE = 1 / 3
+"""Played between two solves by default. A solve asks the network once about half of the states, and
+learning passes over each decision about four times, so solving stays the smaller cost."""
+
+
+def is_solved(settings: RunSettings, game: GameInfo, update: int) -> bool:
+    """For the row at `update`: whether it is the first at or after a multiple of the period."""
+    if settings.solve_every is None and not game.costly_states:
+        return True
+    if not (update and (period := solve_period(settings, game))):
+        return False
+    return update == settings.updates or update // period > (update - settings.log_every) // period
+
+
+def solve_period(settings: RunSettings, game: GameInfo) -> int:
+    """In updates. Zero if no row is solved."""
+    if settings.solve_every is not None:
+        return settings.solve_every
+    decisions = max(1, settings.games) * (settings.unroll or game.typical_length)
+    rows = math.ceil(_DECISIONS_PER_STATE * game.costly_states / decisions / settings.log_every)
+    return rows * settings.log_every
