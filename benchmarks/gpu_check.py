@@ -1,6 +1,7 @@
 """Checks the GPU path in under ten minutes. Without a GPU it runs small, on the CPU.
 
-1. One update agrees with the CPU's.
+1. Training agrees with the CPU's: the first gradient, the policy after 30 updates across changes
+   of anchor, and the NashConv of a whole run.
 2. Two runs with one seed give equal bytes, with and without XLA's deterministic flags.
 3. Decisions a second and peak memory, by game, precision and batch size.
 4. Some real training on the largest Junqi board, and its result against random play.
@@ -43,9 +44,27 @@ def agreement() -> dict[str, Any]:
             adam = trainer.advance(trainer.start(0), 1).state.adam
         return np.concatenate([np.ravel(part) for part in jax.tree.leaves(adam.mu)])
 
+    def trained(device: str, updates: int, **keys: Any) -> Any:
+        return rnad_core.train(game, updates=updates, device=device, **keys)
+
+    def early_policy(device: str) -> np.ndarray:
+        # SOAP's axes are arbitrary while the gradients span few of them, so this takes Adam.
+        with jax.default_matmul_precision("highest"):
+            agent = trained(device, 30, optimizer="adam", learning_rate=1e-3, export="online")
+            return np.asarray(agent.policy(game.views))
+
+    game: Any = rnad_core.make_game("leduc_poker")
     cpu, other = first_update("cpu"), first_update("auto")
-    difference = float(np.abs(cpu - other).max() / np.abs(cpu).max())
-    return {"gradient_difference": difference, "passed": difference < 1e-3}
+    gradient = float(np.abs(cpu - other).max() / np.abs(cpu).max())
+    policy = float(np.abs(early_policy("cpu") - early_policy("auto")).mean())
+    # Rounding soon changes which games are played, so whole runs agree only as two seeds do.
+    ends = [rnad_core.nash_conv(game, trained(device, 2_000)) for device in ("cpu", "auto")]
+    return {
+        "gradient_difference": gradient,
+        "policy_difference": policy,
+        "nash_conv": ends,
+        "passed": gradient < 1e-3 and policy < 1e-2 and max(ends) < 1.5 * min(ends),
+    }
 
 
 def repeat(updates: int) -> dict[str, Any]:

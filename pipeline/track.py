@@ -11,7 +11,7 @@ from pipeline.artifacts.paths import SeedFiles, agent_name
 from pipeline.artifacts.trained import RunRecord, read_record
 from pipeline.cli.terminal import say
 from pipeline.results.summary import read_summary
-from pipeline.results.tables import mean_row
+from pipeline.results.tables import mean_row, read_numbers
 from pipeline.study import Run, Study
 from pipeline.tracking.failures import TrackingError, reaching_the_store
 from pipeline.tracking.location import Location
@@ -46,15 +46,16 @@ def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None
         study.games[run.game].evaluate.baselines or (),
     )
     seeds, results = {seed: SeedFiles.under(trained, seed) for seed in run.seeds}, []
-    parent, updates = store.parent(record, seeds), run.settings.updates
+    parent = store.parent(record, seeds)
+    ends = {seed: int(read_numbers(files.metrics)[-1]["update"]) for seed, files in seeds.items()}
     for seed, files in seeds.items():
         results.append(_results(agents.get(agent_name(run.name, seed), {}), baselines))
         child = store.child(record, parent, seed)
         child.log_finished_seed(files)
-        child.log_results(results[-1], updates)
+        child.log_results(results[-1], ends[seed])
 
     parent.log_mean_curves(list(seeds.values()))
-    parent.log_results(mean_row(results), updates)
+    parent.log_results(mean_row(results), max(ends.values()))
     parent.log_folder(report, "evaluation", folder_digest(report))
     parent.set_status("FINISHED")
 

@@ -14,6 +14,7 @@ from pipeline.artifacts.trained import read_record
 from pipeline.collect import collect
 from pipeline.evaluate import evaluate
 from pipeline.results.summary import read_summary
+from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.train import train
 
@@ -66,7 +67,7 @@ def _in_run(study: Study, again: Study, run: Run) -> Iterator[Difference]:
         found = list(_in_metrics(old.metrics, new.metrics))
         for folder in numbered_folders(new.checkpoints):
             found += _in_folder(old.checkpoints / folder.name, folder, int(folder.name))
-        found += _in_folder(old.final, new.final, run.settings.updates)
+        found += _in_folder(old.final, new.final, int(read_numbers(new.metrics)[-1]["update"]))
         yield from sorted(found, key=lambda difference: difference.update or 0)
 
 

@@ -22,7 +22,7 @@ def train(
     game: str | AnyGame,
     learner: str = "rnad",
     *,
-    updates: int,
+    updates: int | None = None,
     seed: int = 0,
     save_to: str | os.PathLike[str] | None = None,
     on_metrics: Callable[[dict[str, float]], object] | None = None,
@@ -31,8 +31,9 @@ def train(
     """Trains one seed, and returns the agent.
 
     `settings` are a run's keys from `params.yaml`, and the same keys and seed give the same weights
-    here as in the pipeline. `on_metrics` is called with each row of metrics. `save_to` is a folder
-    for the final checkpoint: a new one, an empty one, or an earlier checkpoint to replace.
+    here as in the pipeline. The budget is `updates` or `decisions`. `on_metrics` is called with
+    each row of metrics. `save_to` is a folder for the final checkpoint: a new one, an empty one, or
+    an earlier checkpoint to replace.
     """
     folder = None if save_to is None else _replaceable(Path(save_to))
     played = make_game(game) if isinstance(game, str) else game

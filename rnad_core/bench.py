@@ -52,6 +52,7 @@ class Timing(NamedTuple):
 def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
     """Each timing lasts about `seconds`, after a first call that compiles."""
     endless: dict[str, Any] = dict.fromkeys(("updates", "log_every", "checkpoint_every"), 10**9)
+    endless["decisions"] = None
     collected, key, home = None, jax.random.key(0), Placement.of(settings).home
     if settings.offline_updates:
         endless["offline_updates"] = 10**9

@@ -67,7 +67,7 @@ class SeedRun:
         trainer, progress = self.trainer, self._first_progress()
         self.on_row(progress.rows, None)
         pace, save_at = _Pace(), time.monotonic() + _SECONDS_BETWEEN_SAVES
-        with progress_bar(self.label, trainer.settings.updates, progress.update) as show:
+        with progress_bar(self.label, trainer.settings.budget[1], trainer.spent(progress)) as show:
             while not trainer.is_finished(progress):
                 before, progress = progress, pace.advance(trainer, progress)
                 now = time.monotonic()
@@ -77,7 +77,7 @@ class SeedRun:
                     save_at = now + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - now))
                 if len(progress.rows) > len(before.rows):
                     self.on_row(progress.rows, pace.take_speed())
-                show(progress.update, headline(progress.rows[-1]))
+                show(trainer.spent(progress), headline(progress.rows[-1]))
                 stop.raise_if_requested(f"{self.label} is saved at update {progress.update}")
         save_checkpoint(self.files.final, *trainer.checkpoint(progress, final=True))
         seal(self.files)

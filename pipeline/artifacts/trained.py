@@ -48,7 +48,7 @@ class RunRecord:
             seeds=run.seeds,
             variant=run.settings.variant_label(),
             game=plain(study.games[run.game].settings),
-            settings=plain(run.settings),
+            settings=run.settings.as_params(),
             sources=digest(source_devices(study, run)),
             collected=collected.digest(games=learns_offline(study, run)),
             code=key.code,

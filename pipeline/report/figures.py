@@ -15,6 +15,7 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from pipeline.artifacts.keys import folder_digest
 from pipeline.report.sections import RETURNS
 from pipeline.results.summary import read_summary
+from pipeline.results.tables import abreast
 from pipeline.study import Study
 from rnad_core.errors import RnadError
 from rnad_core.storage import read_json, write_file, write_json
@@ -84,7 +85,10 @@ def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
 def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]) -> None:
     along = "decisions" if curves["decisions"].any() else "update"
     for number, (run, label) in enumerate(labels.items()):
-        by_update = curves[(curves["run"] == run) & curves[metric].notna()].groupby("update")
+        own = curves[curves["run"] == run]
+        steps = abreast([list(rows) for rows in own.groupby("seed").groups.values()])
+        step_of = {row: step for step, rows in enumerate(steps) for row in rows}
+        by_update = own[own[metric].notna()].groupby(step_of)
         decisions, values = by_update[along].mean(), by_update[metric]
         lap, place = divmod(number, len(_COLOURS))
         colour, dashes = _COLOURS[place], _DASHES[lap % len(_DASHES)]

@@ -7,7 +7,7 @@ from pipeline.results.summary import rating
 from pipeline.study import Run
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.evaluation.matches import FIGURES, SEATS
-from rnad_core.settings import flattened, plain
+from rnad_core.settings import flattened
 
 _MEASURES = {
     "head_to_head": "wins head to head",
@@ -163,7 +163,7 @@ def _seats(agents: dict[str, Any]) -> Table:
 
 def _differences(runs: list[Run]) -> Table:
     settings = {
-        run.name: flattened({"seeds": list(run.seeds), **plain(run.settings)}) for run in runs
+        run.name: flattened({"seeds": list(run.seeds), **run.settings.as_params()}) for run in runs
     }
     rows = []
     for key in dict.fromkeys(key for own in settings.values() for key in own):

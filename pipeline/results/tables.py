@@ -5,10 +5,12 @@ import io
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rnad_core.errors import RnadError
 from rnad_core.storage import write_file
+
+_Row = TypeVar("_Row")
 
 
 def tidy(number: float) -> float:
@@ -47,6 +49,12 @@ def read_numbers(path: Path) -> list[dict[str, float]]:
             ]
         except (ValueError, AttributeError, csv.Error):
             raise RnadError(f"{path} is cut short or damaged; run `dvc repro` again") from None
+
+
+def abreast(curves: Sequence[Sequence[_Row]]) -> list[tuple[_Row, ...]]:
+    """The seeds' rows side by side. With a budget of decisions they end at different updates."""
+    shared = zip(*(rows[:-1] for rows in curves), strict=False)
+    return [*shared, tuple(rows[-1] for rows in curves)]
 
 
 def mean_row(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:

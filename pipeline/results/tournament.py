@@ -97,12 +97,18 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
     for name, updates in entry.evaluate.checkpoints.items():
         with Blame(f"{key}.checkpoints"):
             choose(own, [name], f"run of {game} named")
-        last, every = own[name].settings.updates, own[name].settings.checkpoint_every
+        settings = own[name].settings
+        # Where the budget is in decisions, only training tells which update is the last.
+        last, every = (
+            math.inf if settings.decisions else settings.updates,
+            settings.checkpoint_every,
+        )
         for update in updates:
             if update > last or (update % every and update != last):
                 raise RnadError(
                     f"{key}.checkpoints.{name}: there is none at update {update}; choose a "
-                    f"multiple of checkpoint_every ({every}) up to {last}"
+                    f"multiple of checkpoint_every ({every})"
+                    + ("" if settings.decisions else f" up to {last}")
                 )
     for name in entry.evaluate.search:
         with Blame(f"{key}.search"):

@@ -40,7 +40,7 @@ class Study:
     def as_params(self) -> dict[str, Any]:
         """A params file that spells out every key, and reads back as this study."""
         runs = {
-            name: {"game": run.game, "seeds": list(run.seeds), **plain(run.settings)}
+            name: {"game": run.game, "seeds": list(run.seeds), **run.settings.as_params()}
             for name, run in self.runs.items()
         }
         return plain(Params(self.seeds, self.games, runs, self.gates, self.modules))

@@ -75,8 +75,9 @@ class Attempt:
 
         def watch(seed: int, rows: Sequence[Row]) -> None:
             while seed == run.seeds[0] and len(curve) < STAGES - 1:
-                due = (len(curve) + 1) * run.settings.updates / STAGES
-                reached = (row for row in rows if row["update"] >= due and metric in row)
+                counter, budget = run.settings.budget
+                due = (len(curve) + 1) * budget / STAGES
+                reached = (row for row in rows if row[counter] >= due and metric in row)
                 if (row := next(reached, None)) is None:
                     return
                 curve.append(tidy(row[metric]))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.artifacts.keys import checkpoint_digest, files_in
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
-from pipeline.results.tables import mean_row, read_numbers
+from pipeline.results.tables import abreast, mean_row, read_numbers
 from pipeline.tracking.model import log_model
 from rnad_core.agents import checkpoint
 from rnad_core.storage import open_bundle
@@ -85,7 +85,7 @@ class Mirror:
 
     def log_mean_curves(self, seeds: Sequence[SeedFiles]) -> None:
         curves = [read_numbers(files.metrics) for files in seeds]
-        self.log_rows([mean_row(rows) for rows in zip(*curves, strict=True)])
+        self.log_rows([mean_row(rows) for rows in abreast(curves)])
 
     def set_status(self, status: str) -> None:
         """A finished run is complete, whatever becomes of a second training of it."""

@@ -133,20 +133,25 @@ class Batch:
         *,
         discount: float = 1.0,
         trace: Float[Array, "T B"] | float = 1.0,
+        action_value: Float[Array, "T B"] | None = None,
     ) -> Float[Array, "T B"]:
         """The mover's rewards from each step on, with no gradient. `value` ends a truncated game.
 
         Where `trace` is below one, earlier steps see only that share of this step's return, and
         its `value` for the rest. A constant gives TD(λ), and `min(1, π/μ)` gives V-trace.
+        Given the `action_value` of each action taken, they see `value + trace·(return − that)`, so
+        that the luck of later draws from the policy cancels.
         """
-        value, trace = jax.lax.stop_gradient((value, jnp.broadcast_to(trace, value.shape)))
+        gap = jnp.zeros_like(value) if action_value is None else value - action_value
+        value, gap, trace = jax.lax.stop_gradient((value, gap, jnp.broadcast_to(trace, gap.shape)))
 
         def back(ahead: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
-            reward, values, kept, valid, last = (x.reshape(len(x), -1) for x in step)
+            reward, values, gaps, kept, valid, last = (x.reshape(len(x), -1) for x in step)
             total = reward + discount * jnp.where(last, 0.0, ahead)
-            return jnp.where(valid, total + (1 - kept) * (values - total), ahead), total
+            seen = total + (1 - kept) * (values - total) + kept * gaps
+            return jnp.where(valid, seen, ahead), total
 
-        steps = self.reward, self._for_each_player(value), trace, self.valid, self.last
+        steps = self.reward, *map(self._for_each_player, (value, gap)), trace, self.valid, self.last
         totals = jax.lax.scan(back, self.bootstrap(value), steps, reverse=True)[1]
         return jnp.take_along_axis(totals, self.mover[..., None], -1)[..., 0]
 

@@ -8,12 +8,13 @@ from typing import Any
 from jaxtyping import Array
 
 from rnad_core.batch import Batch
+from rnad_core.learners.parts.averaging import usual_average_rate
 from rnad_core.learners.parts.policy_gradient import (
     PolicyGradient,
     PolicyGradientSettings,
     PolicyGradientState,
+    Targets,
 )
-from rnad_core.learners.parts.schedules import usual_average_rate
 from rnad_core.networks.prediction import Prediction
 from rnad_core.types import GameInfo, Metrics
 
@@ -42,13 +43,15 @@ class ActorCritic(PolicyGradient):
     def update(
         self, state: PolicyGradientState, batch: Batch
     ) -> tuple[PolicyGradientState, Metrics]:
-        def loss(online: Prediction) -> tuple[Array, Metrics]:
-            targets = self.targets(batch, online)
+        def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Targets]]:
+            targets = self.targets(state, batch, online)
             total, metrics = self.loss(batch, online, targets, state.update, clip=1.0)
             # The surrogate's own value is always zero here. This has the same gradient.
             gain = targets.correction * targets.advantage * targets.log_prob
-            return total, metrics | {"policy_loss": -batch.mean(gain)}
+            return total, (metrics | {"policy_loss": -batch.mean(gain)}, targets)
 
-        gradient, metrics = batch.gradient(self.network, state.online, loss, dropout=state.key)
+        gradient, (metrics, targets) = batch.gradient(
+            self.network, state.online, loss, dropout=state.key
+        )
         state, metrics = self.descend(state, gradient, metrics)
-        return self.finish(state), metrics
+        return self.finish(state, batch, targets), metrics

@@ -17,7 +17,6 @@ from rnad_core.games.base import AnyGame, Game, Symmetries
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.parts.replay import Replay, draw, sample_gradient
-from rnad_core.learners.parts.schedules import decayed
 from rnad_core.learners.settings import RunSettings, Unused, unless
 from rnad_core.networks.base import entropy, log_policy, remembers
 from rnad_core.rollout.base import RolloutOptions
@@ -165,9 +164,7 @@ class AlphaZero(Learner):
         settings = self.settings
         replay = state.replay.add(self._examples(state.weights, batch), batch.valid)
         steps = jnp.int32(jnp.ceil(settings.epochs * batch.sum(1.0) / settings.minibatch))
-        rate = decayed(
-            settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
-        )
+        rate = self.decayed(settings.learning_rate, settings.learning_rate_decay, state.update)
         key = jax.random.fold_in(jax.random.wrap_key_data(state.seed), state.update)
 
         def step(number: Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:

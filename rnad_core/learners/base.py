@@ -5,7 +5,8 @@ import inspect
 from typing import Any, ClassVar, TypeAlias
 
 import jax
-from jaxtyping import Array, Float, PRNGKeyArray
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
@@ -35,10 +36,12 @@ class Learner:
     table: View | None = None
     """All of the game's views, if `freeze` is to keep a policy for them."""
     prepared: Any = None
+    spent: Float[Array, ""] | None = None
+    """In an update of a run with a budget of decisions, the share of it used so far."""
 
     def __init_subclass__(cls) -> None:
         """As a pytree, a learner's arrays enter `jit` as arguments, and not as constants."""
-        jax.tree_util.register_dataclass(cls, ["table", "prepared"], ["settings", "game"])
+        jax.tree_util.register_dataclass(cls, ["table", "prepared", "spent"], ["settings", "game"])
 
     @classmethod
     def prepare(cls, settings: Any, game: AnyGame) -> Any:
@@ -71,6 +74,11 @@ class Learner:
     def exploring(self, agent: NetworkAgent, share: float | Float[Array, ""]) -> Agent:
         """With a `share` of its decisions made uniformly at random."""
         return agent if isinstance(share, int | float) and not share else Exploring(agent, share)
+
+    def decayed(self, start: float, decay: float, update: Int[Array, ""]) -> Float[Array, ""]:
+        """Falls geometrically from `start` to `start * decay` as the run's budget is spent."""
+        spent = update / self.settings.updates if self.spent is None else self.spent
+        return start * jnp.power(decay, spent)
 
     def freeze(self, weights: Weights) -> Frozen:
         """For weights that seldom change: on a small game, `Batch.forward` then costs nothing."""

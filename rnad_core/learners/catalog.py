@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -42,6 +43,7 @@ LEARNERS: dict[str, type[Learner]] = {
 
 _LONGEST_ON_HOST = 1_000
 _MICRO_BATCH_BYTES = 2**26
+_MOST_UPDATES = 10**9
 
 
 def usual_horizon(game: GameInfo) -> int:
@@ -76,6 +78,7 @@ def resolve_run(
     require_known_keys(kind, keys, key)
     if inherited:
         keys["network"] = plain(inherited) | lower_keys(keys.get("network"), f"{prefix}network")
+    keys["updates"] = _length(kind, keys, game, key)
     settings = _filled_in(kind, keys, game, key)
     if unused := {x: needed for x, needed in settings.unused(game).items() if x in keys}:
         usual = _filled_in(kind, {x: keys[x] for x in keys if x not in unused}, game, key)
@@ -89,6 +92,25 @@ def resolve_run(
     with Blame(key):
         _check(settings, game, inherited)
     return settings
+
+
+def _length(kind: type[RunSettings], keys: dict[str, Any], game: GameInfo, key: str) -> Any:
+    """The updates that were given, or those that `decisions` would last in random play."""
+    prefix, updates = f"{key}." if key else "", keys.get("updates")
+    if (keys.get("decisions") is None) == (updates is None):
+        raise RnadError(f"{prefix}updates: a run has one budget; give either updates or decisions")
+    if updates is not None:
+        return updates
+    long = _filled_in(kind, keys | {"updates": _MOST_UPDATES}, game, key)
+    if long.offline_updates or not long.games:
+        raise RnadError(
+            f"{prefix}decisions: it suits a run that plays all of its games; give updates instead"
+        )
+    each = long.games * (long.unroll or min(long.max_decisions, game.typical_length))
+    expected = math.ceil(long.budget[1] / each)
+    if expected > _MOST_UPDATES:
+        raise RnadError(f"{prefix}decisions: too many for this batch; lower it or raise batch_size")
+    return expected
 
 
 def _filled_in(

@@ -15,7 +15,6 @@ from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.replay import Replay, sample_gradient
-from rnad_core.learners.parts.schedules import decayed
 from rnad_core.learners.parts.transitions import next_decisions
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import blank_view, greedy_policy, remembers
@@ -140,9 +139,7 @@ class Dqn(Learner):
 
     def update(self, state: DqnState, batch: Batch) -> tuple[DqnState, Metrics]:
         settings, replay = self.settings, state.replay.add(*self._transitions(batch))
-        rate = decayed(
-            settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
-        )
+        rate = self.decayed(settings.learning_rate, settings.learning_rate_decay, state.update)
         # Until the replay holds one batch, the weights stand still.
         rate *= replay.filled >= min(settings.batch_size, settings.replay_size)
 

@@ -15,13 +15,13 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
+from rnad_core.learners.parts.averaging import usual_average_rate
 from rnad_core.learners.parts.policy_gradient import (
     PolicyGradient,
     PolicyGradientSettings,
     PolicyGradientState,
     Targets,
 )
-from rnad_core.learners.parts.schedules import decayed, usual_average_rate
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Count, Range, Rate
@@ -97,17 +97,17 @@ class Ppo(PolicyGradient):
     ) -> tuple[PolicyGradientState, Metrics]:
         before = batch.forward(self.network, state.online)
         magnet = None if state.magnet is None else batch.forward(self.network, state.magnet)
-        fixed = self.targets(batch, before), before, magnet
+        targets = self.targets(state, batch, before)
 
         def step(state: PolicyGradientState, games: Array) -> tuple[PolicyGradientState, Metrics]:
-            minibatch, own = batch.minibatch(games, fixed)
+            minibatch, own = batch.minibatch(games, (targets, before, magnet))
             return self._learn(state, minibatch, *own)
 
         state, metrics = jax.lax.scan(step, state, self._minibatches(state, len(batch.truncated)))
         if state.magnet is not None:
             is_due = (state.update + 1) % self.settings.magnet_every == 0
             state = state._replace(magnet=optax.tree.where(is_due, state.online, state.magnet))
-        return self.finish(state), jax.tree.map(jnp.mean, metrics)
+        return self.finish(state, batch, targets), jax.tree.map(jnp.mean, metrics)
 
     def _learn(
         self,
@@ -126,8 +126,8 @@ class Ppo(PolicyGradient):
             if settings.magnet != "none":
                 kl = online.per_view(_kl_to_uniform) if magnet is None else online.kl(magnet)
                 metrics["kl_to_magnet"] = batch.mean(kl)
-                total += metrics["kl_to_magnet"] * decayed(
-                    settings.magnet_weight, settings.magnet_decay, state.update, settings.updates
+                total += metrics["kl_to_magnet"] * self.decayed(
+                    settings.magnet_weight, settings.magnet_decay, state.update
                 )
             return total, metrics
 

@@ -8,7 +8,7 @@ from rnad_core.agents.rounding import Rounding
 from rnad_core.errors import RnadError
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.rollout.base import RolloutOptions
-from rnad_core.settings import Amount, Count, Range, Whole
+from rnad_core.settings import Amount, Count, Range, Whole, plain
 from rnad_core.types import GameInfo
 
 Unused: TypeAlias = dict[str, str]
@@ -28,6 +28,9 @@ class RunSettings:
 
     learner: str
     updates: Count
+    """The run's length. With a budget of `decisions`, it is the length to expect."""
+    decisions: Annotated[int, Range(1, 10**14)] | None = None
+    """The run ends with the update that brings its decisions to this many."""
     batch_size: Annotated[int, Range(1, 1_000_000)] = 256
     learning_rate: Amount
     network: AnyNetwork
@@ -75,6 +78,11 @@ class RunSettings:
             raise RnadError("offline_updates is more than updates, which includes it; lower it")
 
     @property
+    def budget(self) -> tuple[Literal["update", "decisions"], int]:
+        """The counter that ends the run, and its value then."""
+        return ("decisions", self.decisions) if self.decisions else ("update", self.updates)
+
+    @property
     def games(self) -> int:
         """The games that are played side by side. Zero for a learner that reads the tree."""
         return self.batch_size
@@ -107,6 +115,10 @@ class RunSettings:
         return unless(plays, "a run that plays games", "actor_lag", "workers") | unless(
             not game.tabulated, "a game that is not tabulated", "monitor_games"
         )
+
+    def as_params(self) -> dict[str, Any]:
+        """Every key, as a file would give it."""
+        return plain(self) | ({"updates": None} if self.decisions else {})
 
     def variant_label(self) -> str:
         """The form of the algorithm, as reports should name it."""

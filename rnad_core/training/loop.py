@@ -130,10 +130,8 @@ class Trainer:
         Raises `DivergedError` rather than return weights that are not finite.
         """
         settings, done = self.settings, progress.update
-        stops = [
-            settings.updates,
-            done + max(1, _MOST_DECISIONS // batch_steps(settings, self._game)),
-        ]
+        stops = [done + max(1, _MOST_DECISIONS // batch_steps(settings, self._game))]
+        stops += [] if settings.decisions else [settings.updates]
         stops += [(done // n + 1) * n for n in (settings.log_every, settings.checkpoint_every)]
         stops += [n for n in (settings.offline_updates, done + (at_most or 0)) if n > done]
 
@@ -153,8 +151,13 @@ class Trainer:
             raise DivergedError(progress.update)
         return self._log(progress) if self._is_due(progress, settings.log_every) else progress
 
+    def spent(self, progress: Progress) -> int:
+        """Of the run's budget, in the budget's own unit."""
+        counter, budget = self.settings.budget
+        return min(getattr(progress, counter), budget)
+
     def is_finished(self, progress: Progress) -> bool:
-        return progress.update == self.settings.updates
+        return self.spent(progress) == self.settings.budget[1]
 
     def is_checkpoint(self, progress: Progress) -> bool:
         return self._is_due(progress, self.settings.checkpoint_every)
@@ -244,7 +247,7 @@ class Trainer:
         agent, monitor = self.export(progress), self._monitor
         if monitor:
             previous = dataclasses.replace(agent, weights=progress.logged_weights)
-            row |= monitor(agent, previous, is_solved(self.settings, self._game, progress.update))
+            row |= monitor(agent, previous, is_solved(self.settings, self._game, row))
         if not np.isfinite(list(row.values())).all():
             raise DivergedError(progress.update)
         rows = (*progress.rows, row)
@@ -269,7 +272,8 @@ def _carry(progress: Progress) -> updates.Carry:
     zero: Any = np.int32(0)
     key = jax.random.key_data(_keys(progress.seed)[1])
     kept = zero + progress.update, key, progress.state, progress.sums, progress.playing
-    return updates.Carry(*kept, zero, zero, zero == 0, progress.actors)
+    earlier: Any = np.array(divmod(progress.decisions, updates.DIGIT), np.uint32)
+    return updates.Carry(*kept, zero, zero, earlier, zero == 0, progress.actors)
 
 
 @functools.partial(jax.jit, static_argnums=5)

@@ -1,6 +1,7 @@
 """Which logged rows get an exact NashConv, in a game where each takes seconds or minutes."""
 
 import math
+from collections.abc import Mapping
 
 from rnad_core.learners.settings import RunSettings
 from rnad_core.types import GameInfo
@@ -10,13 +11,14 @@ _DECISIONS_PER_STATE = 1 / 3
 learning passes over each decision about four times, so solving stays the smaller cost."""
 
 
-def is_solved(settings: RunSettings, game: GameInfo, update: int) -> bool:
-    """For the row at `update`: whether it is the first at or after a multiple of the period."""
+def is_solved(settings: RunSettings, game: GameInfo, row: Mapping[str, float]) -> bool:
+    """Whether the row is the last, or the first at or after a multiple of the period."""
+    update, (counter, budget) = row["update"], settings.budget
     if settings.solve_every is None and not game.costly_states:
         return True
     if not (update and (period := solve_period(settings, game))):
         return False
-    return update == settings.updates or update // period > (update - settings.log_every) // period
+    return row[counter] >= budget or update // period > (update - settings.log_every) // period
 
 
 def solve_period(settings: RunSettings, game: GameInfo) -> int:

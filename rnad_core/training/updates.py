@@ -34,6 +34,8 @@ Job: TypeAlias = Callable[[], Trajectory]
 
 GIVEN_UP = "abandoned"
 """The name under which resume states sum the games that were truncated for good."""
+DIGIT = 2**16
+"""A run's decisions need more than 32 bits, and a count in floats would depend on the chunks."""
 _FOR_LEARNER = 2
 """Folded into an update's key. Its split, for play, takes the numbers below this."""
 
@@ -51,6 +53,8 @@ class Carry(NamedTuple):
     episodes: Int[Array, ""]
     decisions: Int[Array, ""]
     """Both count this chunk alone."""
+    earlier: UInt32[Array, " 2"]
+    """The decisions before this chunk, in two digits of base `DIGIT`."""
     finite: Bool[Array, ""]
     """False once an update has given NaN or infinity, which ends the chunk there."""
     actors: Weights | None = None
@@ -102,7 +106,7 @@ def compiled_updates(
             return _learn(learner, plan, carry._replace(playing=playing), trajectory)
 
         own = carry._replace(playing=devices.own_share(carry.playing))
-        own = jax.lax.while_loop(lambda c: (c.update < until) & c.finite, one_update, own)
+        own = jax.lax.while_loop(functools.partial(_goes_on, learner, until), one_update, own)
         return own._replace(playing=devices.joined(own.playing))
 
     run = devices.spread(chunk, shape.mesh) if shape.mesh else chunk
@@ -141,7 +145,7 @@ def stepped_updates(
     # A new thread inherits none of JAX's settings.
     here = jax.default_device(jax.default_device.value)
     with ThreadPoolExecutor(1) as thread:
-        while int(carry.update) < until and carry.finite:
+        while _goes_on(learner, until, carry):
             trajectory, ahead = ahead.result() if ahead else order(carry)(), None
             if carry.actors is not None and carry.update + 1 < until:
                 coming = carry._replace(
@@ -200,7 +204,24 @@ def _next_actors(learner: Learner, carry: Carry) -> Weights | None:
     )
 
 
+def _decisions(carry: Carry) -> tuple[UInt32[Array, ""], UInt32[Array, ""]]:
+    carried, low = jnp.divmod(carry.earlier[1] + carry.decisions.astype(jnp.uint32), DIGIT)
+    return carry.earlier[0] + carried, low
+
+
+@jax.jit
+def _goes_on(learner: Learner, until: int, carry: Carry) -> Bool[Array, ""]:
+    goes_on = (carry.update < until) & carry.finite
+    if not learner.settings.decisions:
+        return goes_on
+    (high, low), budget = _decisions(carry), divmod(learner.settings.decisions, DIGIT)
+    return goes_on & ((high < budget[0]) | (high == budget[0]) & (low < budget[1]))
+
+
 def _learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -> Carry:
+    if budget := learner.settings.decisions:
+        high, low = _decisions(carry)
+        learner = dataclasses.replace(learner, spent=(high * float(DIGIT) + low) / float(budget))
     key = jax.random.fold_in(_update_key(carry.key, carry.update), _FOR_LEARNER)
     state, metrics = learner.update(carry.state, plan.batch(trajectory, key))
     metrics = devices.mean({name: jnp.float32(metric) for name, metric in metrics.items()})

@@ -128,7 +128,7 @@ def test_by_default_few_rows_are_solved():
     def solved(name, **keys):
         game = game_of(name)
         settings = run_settings(game, updates=5_000, batch_size=256, **keys)
-        return [n for n in range(0, 5_001, 100) if is_solved(settings, game.info, n)]
+        return [n for n in range(0, 5_001, 100) if is_solved(settings, game.info, {"update": n})]
 
     assert len(solved("kuhn_poker")) == 51
     assert 4 <= len(solved("phantom_ttt")) <= 7 and len(solved(ABRUPT)) <= 2

@@ -12,16 +12,17 @@ from rnad_core.agents.base import Agent
 from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.advantages import advantages, importance_ratio
+from rnad_core.learners.parts.averaging import averaged
+from rnad_core.learners.parts.critic import Critic, CriticSettings, CriticState
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
-from rnad_core.learners.parts.schedules import averaged, decayed
-from rnad_core.learners.settings import RunSettings, Unused, unless
+from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Rate, Share
 from rnad_core.types import GameInfo, Metrics, Weights
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PolicyGradientSettings(RunSettings):
+class PolicyGradientSettings(CriticSettings):
     export: Literal["online", "average"] = "online"
     average_rate: Rate
     discount: Share
@@ -31,18 +32,21 @@ class PolicyGradientSettings(RunSettings):
     normalise_advantages: bool = True
     exploration: Share
     max_gradient_norm: Bound = 0.5
-    optimizer: Literal["adam", "soap"] = "adam"
     learning_rate_decay: Rate = 1.0
     entropy_decay: Rate = 1.0
 
     def unused(self, game: GameInfo) -> Unused:
-        is_averaged = self.export == "average"
-        return super().unused(game) | unless(is_averaged, "export: average", "average_rate")
+        return (
+            super().unused(game)
+            | unless(self.export == "average", "export: average", "average_rate")
+            | unless(not self.has_critic, "critic: none", "value_weight")
+        )
 
 
 class Targets(NamedTuple):
     advantage: Float[Array, "T B"]
     value: Float[Array, "T B"]
+    """What the network's value regresses to. With the privileged critic, that one's TD error."""
     log_prob: Float[Array, "T B"]
     """Of the action taken, under the weights before the update."""
     correction: Float[Array, "T B"]
@@ -56,6 +60,7 @@ class PolicyGradientState(NamedTuple):
     magnet: Weights | None
     optimizer: optax.OptState
     seed: UInt32[Array, " 2"]
+    critic: CriticState | None
 
     @property
     def key(self) -> PRNGKeyArray:
@@ -68,22 +73,29 @@ class PolicyGradient(Learner):
     def init(self, weights: Weights, key: PRNGKeyArray) -> PolicyGradientState:
         average = weights if self.settings.export == "average" else None
         optimizer, seed = self._optimizer.init(weights), jax.random.key_data(key)
-        return PolicyGradientState(jnp.int32(0), weights, average, None, optimizer, seed)
+        critic = self._critic.init(key, self.game.signature) if self.settings.has_critic else None
+        return PolicyGradientState(jnp.int32(0), weights, average, None, optimizer, seed, critic)
 
     def behaviour(self, state: PolicyGradientState) -> Agent:
         return self.exploring(self.agent(state.online), self.settings.exploration)
 
-    def targets(self, batch: Batch, before: Prediction) -> Targets:
+    def targets(self, state: PolicyGradientState, batch: Batch, before: Prediction) -> Targets:
         settings, before = self.settings, jax.lax.stop_gradient(before)
         ratio = importance_ratio(batch, before.log_prob)
-        advantage = advantages(
-            batch.scaled(),
-            before.value,
-            ratio,
-            discount=settings.discount,
-            gae_lambda=settings.gae_lambda,
-        )
-        value = before.value + jnp.minimum(1, ratio) * advantage
+        discount, gae_lambda, batch = settings.discount, settings.gae_lambda, batch.scaled()
+        if state.critic is None:
+            advantage = advantages(
+                batch, before.value, ratio, discount=discount, gae_lambda=gae_lambda
+            )
+            value = before.value + jnp.minimum(1, ratio) * advantage
+        else:
+            q = self._critic.action_values(state.critic, batch)
+            # A fixed opponent's policy is known only as the one that played.
+            policy = jnp.where(batch.own[..., None], before.policy, batch.behaviour_policy)
+            mean, taken = jnp.sum(policy * q, -1), batch.taken(q)
+            trace = gae_lambda * jnp.minimum(1, ratio)
+            returns = batch.returns(mean, discount=discount, trace=trace, action_value=taken)
+            advantage, value = returns - mean, returns - taken
         if settings.normalise_advantages:
             advantage -= batch.mean(advantage)
             advantage /= jnp.sqrt(batch.mean(advantage**2)) + 1e-8
@@ -97,13 +109,16 @@ class PolicyGradient(Learner):
         ratio = jnp.exp(jnp.where(batch.own, online.log_prob - targets.log_prob, 0.0))
         clipped = jnp.clip(ratio, 1 - clip, 1 + clip)
         gain = jnp.minimum(ratio * targets.advantage, clipped * targets.advantage)
+        error = targets.value - (0.0 if settings.has_critic else online.value)
         metrics = {
             "policy_loss": -batch.mean(targets.correction * gain),
-            "value_loss": batch.mean((online.value - targets.value) ** 2),
+            "value_loss": batch.mean(error**2),
             "entropy": batch.mean(online.entropy),
         }
-        bonus = decayed(settings.entropy_bonus, settings.entropy_decay, update, settings.updates)
-        total = metrics["policy_loss"] + settings.value_weight * metrics["value_loss"]
+        bonus = self.decayed(settings.entropy_bonus, settings.entropy_decay, update)
+        total = metrics["policy_loss"]
+        if not settings.has_critic:
+            total += settings.value_weight * metrics["value_loss"]
         return total - bonus * metrics["entropy"], metrics
 
     def descend(
@@ -111,18 +126,26 @@ class PolicyGradient(Learner):
     ) -> tuple[PolicyGradientState, Metrics]:
         settings = self.settings
         steps, optimizer = self._optimizer.update(gradient, state.optimizer)
-        rate = decayed(
-            settings.learning_rate, settings.learning_rate_decay, state.update, settings.updates
-        )
+        rate = self.decayed(settings.learning_rate, settings.learning_rate_decay, state.update)
         online = optax.tree.add_scale(state.online, -rate, steps)
         measured = metrics | {"gradient_norm": optax.tree.norm(gradient)}
         return state._replace(online=online, optimizer=optimizer), measured
 
-    def finish(self, state: PolicyGradientState) -> PolicyGradientState:
-        average = state.average
+    def finish(
+        self, state: PolicyGradientState, batch: Batch, targets: Targets
+    ) -> PolicyGradientState:
+        """Moves the average and the critic on, once for each batch."""
+        settings, average, critic = self.settings, state.average, state.critic
         if average is not None:
-            average = averaged(average, state.online, self.settings.average_rate, state.update)
-        return state._replace(update=state.update + 1, average=average)
+            average = averaged(average, state.online, settings.average_rate, state.update)
+        if critic is not None:
+            rate = self.decayed(settings.critic_rate, settings.learning_rate_decay, state.update)
+            critic = self._critic.learn(critic, batch, targets.value, rate)
+        return state._replace(update=state.update + 1, average=average, critic=critic)
+
+    @property
+    def _critic(self) -> Critic:
+        return Critic(self.settings)
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:

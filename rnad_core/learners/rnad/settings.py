@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from rnad_core.errors import RnadError
-from rnad_core.learners.parts.schedules import usual_average_rate
-from rnad_core.learners.settings import RunSettings, Unused, unless
+from rnad_core.learners.parts.averaging import usual_average_rate
+from rnad_core.learners.parts.critic import CriticSettings
+from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.base import remembers
-from rnad_core.networks.mlp import Widths
-from rnad_core.rollout.base import RolloutOptions
 from rnad_core.settings import Amount, Bound, Count, Range, Rate, Share, Whole
 from rnad_core.types import GameInfo
 
@@ -25,7 +24,7 @@ class Adam:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class RnadSettings(RunSettings):
+class RnadSettings(CriticSettings):
     """A key that ends in `_decay` is the share of its namesake left at the end of the run."""
 
     presets = ("variant",)
@@ -47,12 +46,8 @@ class RnadSettings(RunSettings):
     round_from: Whole | None = None
 
     estimator: Literal["sampled", "exact"] = "sampled"
-    optimizer: Literal["soap", "adam"]
     scale_rewards: bool
     returns: Literal["one_pass", "vtrace"]
-    critic: Literal["two_sided", "none"]
-    critic_hidden: Widths = (64, 64)
-    critic_rate: Amount = 3e-3
     force: Literal["softmax", "neurd"]
     force_floor: Amount = 0.03
     logit_bound: Literal["gap", "centred"]
@@ -94,16 +89,8 @@ class RnadSettings(RunSettings):
         return 0 if self.estimator == "exact" else self.batch_size
 
     @property
-    def has_critic(self) -> bool:
-        return self.estimator == "sampled" and self.critic == "two_sided"
-
-    @property
     def learns_value(self) -> bool:
         return self.estimator == "sampled" and self.critic == "none"
-
-    @property
-    def rollout_options(self) -> RolloutOptions:
-        return RolloutOptions(privileged=self.has_critic)
 
     def unused(self, game: GameInfo) -> Unused:
         is_sampled = self.estimator == "sampled"
@@ -114,7 +101,6 @@ class RnadSettings(RunSettings):
             | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
-            | unless(self.has_critic, "critic: two_sided", "critic_hidden", "critic_rate")
             | unless(self.learns_value, "critic: none", "value_rate")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
@@ -126,12 +112,11 @@ class RnadSettings(RunSettings):
         return 1 + 3 + 1.5 + (not self.has_critic)
 
     def check_against(self, game: GameInfo) -> None:
+        super().check_against(game)
         if self.balance and not game.lists_views:
             raise RnadError("balance counts the views of a tabulated game; set it to 0")
-        if self.has_critic and (self.offline_updates or self.returns == "vtrace"):
-            raise RnadError("critic: it needs self-play and one_pass returns; set it to none")
-        if self.has_critic and game.signature.action_features:
-            raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
+        if self.has_critic and self.returns == "vtrace":
+            raise RnadError("critic: it needs one_pass returns; set it to none")
         if self.estimator == "exact" and not game.tabulated:
             raise RnadError(f"estimator: {game.name} is not tabulated; set it to sampled")
         plays = self.unroll or self.offline_updates or self.round_from is not None

@@ -13,16 +13,15 @@ from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.batch import Batch
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.game import TreeGame
+from rnad_core.learners.parts.averaging import averaged
+from rnad_core.learners.parts.critic import Critic, CriticState
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
-from rnad_core.learners.parts.schedules import averaged, decayed
 from rnad_core.learners.rnad import neurd, vtrace
 from rnad_core.learners.rnad.learner import Published
 from rnad_core.learners.rnad.recipe import force, returns
-from rnad_core.learners.rnad.recipe.critic import Critic, CriticState
 from rnad_core.learners.rnad.recipe.exact import Levels
 from rnad_core.learners.rnad.regularisation import Regularised, log_ratio
 from rnad_core.learners.rnad.settings import RnadSettings
-from rnad_core.networks.mlp import Mlp
 from rnad_core.networks.prediction import Frozen, Prediction
 from rnad_core.types import Metrics, Weights
 
@@ -101,11 +100,11 @@ class Rnad(Published):
         """A decaying `η·L(a)`, plus a weak pull towards the uniform policy that never fades."""
         s, (online, anchor, old_anchor) = self.settings, policies
         ratio = log_ratio(online, anchor, old_anchor, self.phase(update)[0])
-        penalties = decayed(s.eta, s.eta_decay, update, s.updates) * ratio
+        penalties = self.decayed(s.eta, s.eta_decay, update) * ratio
         if not s.uniform_penalty:
             return penalties
         log_uniform = jnp.log(jnp.where(online.legal, uniform_policy(online.legal), 1.0))
-        pull = decayed(s.uniform_penalty, s.uniform_penalty_decay, update, s.updates)
+        pull = self.decayed(s.uniform_penalty, s.uniform_penalty_decay, update)
         return penalties + pull * (online.log_policy - log_uniform)
 
     def adam(self) -> optax.GradientTransformation:
@@ -119,8 +118,7 @@ class Rnad(Published):
 
     @property
     def critic(self) -> Critic:
-        network = Mlp(hidden=self.settings.critic_hidden, shared_torso=True)
-        return Critic(network, OPTIMIZERS[self.settings.optimizer]())
+        return Critic(self.settings)
 
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic and its reach moved on."""
@@ -176,4 +174,4 @@ class Rnad(Published):
         return loss, means | {"policy_loss": loss}
 
     def _decayed(self, rate: float, update: Array) -> Array:
-        return decayed(rate, self.settings.learning_rate_decay, update, self.settings.updates)
+        return self.decayed(rate, self.settings.learning_rate_decay, update)

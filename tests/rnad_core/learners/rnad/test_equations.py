@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rnad_core.learners.parts.schedules import averaged, decayed
+from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.rnad import neurd
 from rnad_core.learners.rnad.recipe import force, returns
 from rnad_core.learners.rnad.schedule import phase
@@ -87,10 +87,6 @@ def test_iterations_start_where_the_sizes_say():
 
 def test_a_schedule_longer_than_32_bits_does_not_wrap():
     assert phase(jnp.int32(10**9 - 1), [10**9, 5], [10**9, 1])[1]
-
-
-def test_decay_is_geometric():
-    np.testing.assert_allclose(decayed(8, 0.25, jnp.array([0, 50, 100]), 100), [8, 4, 2], rtol=1e-6)
 
 
 @pytest.mark.parametrize("rate", [1e-7, 0.2, 1.0])

@@ -93,3 +93,22 @@ def test_the_critic_sees_both_cards_and_the_agent_one(backend, games):
     assert np.array_equal(mine, from_trajectory(played).view.observation)
     assert (mine[:, -2:] + theirs[:, -2:] == 1).all() and (theirs[:, 2:8].sum(-1) == 1).all()
     assert not (mine[:, 2:8] * theirs[:, 2:8]).any()
+
+
+@pytest.mark.slow
+def test_ppos_advantages_from_the_critic_are_the_exact_ones():
+    """With λ below one they lean on the critic, so this also shows that it has learned."""
+    game = game_of("kuhn_poker")
+    agent = random_agent(game, seed=3)
+    exact, pi = exact_values(game, agent).action_values, agent.policy(game.views)
+    keys = {"learner": "ppo", "critic": "two_sided", "critic_rate": 0.02, "gae_lambda": 0.5}
+    keys |= {"learning_rate": 0, "normalise_advantages": False, "network": {"hidden": [16]}}
+    trainer = Trainer(game, run_settings(game, updates=400, **keys))
+    state = finish(trainer, trainer.start(0, agent.weights)).state
+    batch = batch_of(game, play(game, (agent,), 100_000, 7, privileged=True))
+    learner, _ = learner_of(game, **keys)
+    found = learner.targets(state, batch, batch.forward(agent.network, agent.weights)).advantage
+    cell = (2 * batch.map_views(lambda view: view.slot) + batch.action)[batch.valid]
+    means = np.bincount(cell, found[batch.valid]) / np.bincount(cell)
+    wanted = exact - (pi * exact).sum(-1, keepdims=True)
+    np.testing.assert_allclose(means * game.info.reward_scale, np.ravel(wanted), atol=0.1)

@@ -1,15 +1,10 @@
-"""Quantities that change with the update's number."""
+"""The moving average of a run's weights."""
 
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int
 
 from rnad_core.types import Weights
-
-
-def decayed(start: float, decay: float, update: Int[Array, ""], updates: int) -> Float[Array, ""]:
-    """Falls geometrically from `start` to `start * decay` over a run."""
-    return start * jnp.power(decay, update / updates)
 
 
 def averaged(average: Weights, online: Weights, rate: float, update: Int[Array, ""]) -> Weights:

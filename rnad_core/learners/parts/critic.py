@@ -1,0 +1,90 @@
+"""The privileged critic: action values from both players' observations, for training alone.
+
+An ordinary value knows nothing of the opponent's secrets, so they reach the policy as noise. This
+baseline sees them, as in VR-MCCFR (Schmid et al., 2019, arXiv 1809.03057).
+"""
+
+import dataclasses
+from typing import Literal, NamedTuple
+
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rnad_core.batch import Batch
+from rnad_core.errors import RnadError
+from rnad_core.learners.parts.optimizers import OPTIMIZERS
+from rnad_core.learners.settings import RunSettings, Unused, unless
+from rnad_core.networks.mlp import Mlp, Widths
+from rnad_core.networks.prediction import Prediction
+from rnad_core.rollout.base import RolloutOptions
+from rnad_core.settings import Amount
+from rnad_core.types import GameInfo, Signature, Weights
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CriticSettings(RunSettings):
+    """Of a learner that may use the critic."""
+
+    optimizer: Literal["adam", "soap"] = "adam"
+    critic: Literal["two_sided", "none"] = "none"
+    critic_hidden: Widths = (64, 64)
+    critic_rate: Amount = 3e-3
+
+    @property
+    def has_critic(self) -> bool:
+        return self.critic == "two_sided" and self.games > 0
+
+    @property
+    def rollout_options(self) -> RolloutOptions:
+        return RolloutOptions(privileged=self.has_critic)
+
+    def unused(self, game: GameInfo) -> Unused:
+        own = unless(self.has_critic, "critic: two_sided", "critic_hidden", "critic_rate")
+        return super().unused(game) | own
+
+    def check_against(self, game: GameInfo) -> None:
+        if self.has_critic and (self.offline_updates or game.players != 2):
+            raise RnadError("critic: it needs two players and no offline_updates; set it to none")
+        if self.has_critic and game.signature.action_features:
+            raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
+
+
+class CriticState(NamedTuple):
+    weights: Weights
+    adam: optax.OptState
+
+
+@dataclasses.dataclass(frozen=True)
+class Critic:
+    settings: CriticSettings
+
+    @property
+    def network(self) -> Mlp:
+        """Its logits are the mover's action values."""
+        return Mlp(hidden=self.settings.critic_hidden, shared_torso=True)
+
+    @property
+    def optimizer(self) -> optax.GradientTransformation:
+        return OPTIMIZERS[self.settings.optimizer]()
+
+    def init(self, key: PRNGKeyArray, signature: Signature) -> CriticState:
+        *board, depth = signature.observation_shape
+        doubled = dataclasses.replace(signature, observation_shape=(*board, 2 * depth))
+        weights = self.network.init(key, doubled)
+        return CriticState(weights, self.optimizer.init(weights))
+
+    def action_values(self, state: CriticState, batch: Batch) -> Float[Array, "T B A"]:
+        return batch.privileged.forward(self.network, state.weights).logits
+
+    def learn(
+        self, state: CriticState, batch: Batch, td_error: Float[Array, "T B"], rate: Array
+    ) -> CriticState:
+        """One step on the mean squared TD error of the actions that were taken."""
+
+        def loss(critic: Prediction) -> tuple[Array, None]:
+            # The square's gradient, with no need to run the network for the error again.
+            return -2 * batch.mean(td_error * critic.logit, batch.valid), None
+
+        gradient, _ = batch.privileged.gradient(self.network, state.weights, loss)
+        steps, adam = self.optimizer.update(gradient, state.adam)
+        return CriticState(optax.tree.add_scale(state.weights, -rate, steps), adam)
