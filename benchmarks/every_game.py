@@ -20,7 +20,7 @@ def attempt(name: str) -> tuple[str, str]:
         game = rnad_core.make_game(name)
     except rnad_core.RnadError as refusal:
         return "refused", str(refusal)
-    # Games that are all cut before any reward teach nothing, so those get a second, longer try.
+    # Games that are all truncated before any reward teach nothing, so they get a longer try.
     for decisions in (64, 1_000):
         agent = rnad_core.train(game, updates=3, batch_size=8, max_decisions=decisions)
         # The policy's last layer starts at zero.

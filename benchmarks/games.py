@@ -35,12 +35,12 @@ def on_device(start: Any, step: Any, view: Any, ended: Any, batch: int) -> Calla
         state = select(jax.vmap(ended)(state), first, state)
         return (state, jax.vmap(view)(state)), None
 
-    stretch = jax.jit(lambda carried, draws: jax.lax.scan(turn, carried, draws)[0])
-    carried, dice = (first, jax.jit(jax.vmap(view))(first)), np.random.default_rng(0)
+    chunk = jax.jit(lambda carried, draws: jax.lax.scan(turn, carried, draws)[0])
+    carried, rng = (first, jax.jit(jax.vmap(view))(first)), np.random.default_rng(0)
 
     def work() -> int:
         nonlocal carried
-        carried = jax.block_until_ready(stretch(carried, dice.random((STEPS, batch), np.float32)))
+        carried = jax.block_until_ready(chunk(carried, rng.random((STEPS, batch), np.float32)))
         return STEPS * batch
 
     return work
@@ -73,12 +73,12 @@ def theirs(batch: int) -> Callable[[], int]:
 def rummikub() -> Callable[[], int]:
     """Whole games, with the candidates and features of every turn."""
     game: Any = rnad_core.make_game("rummikub")
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def work() -> int:
-        batch, turns = game.deal(dice.integers(2**32, size=(64, 2))), 0
+        batch, turns = game.deal(rng.integers(2**32, size=(64, 2))), 0
         while turn := batch.turn():
-            batch.step(dice.integers(turn.view.legal.sum(-1)))
+            batch.step(rng.integers(turn.view.legal.sum(-1)))
             turns += len(turn.games)
         return turns
 

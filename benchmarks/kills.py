@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    dice, failures = random.Random(given.seed), 0
+    rng, failures = random.Random(given.seed), 0
     with tempfile.TemporaryDirectory() as scratch:
         study = Path(scratch) / "étude 1"
         study.mkdir()
@@ -69,7 +69,7 @@ def main() -> None:
                 shutil.rmtree(study)
                 shutil.copytree(Path(scratch) / stage, study)
                 # The first part of a stage is only imports.
-                moment, process = dice.uniform(0.3, 1) * seconds[stage], start(stage, study)
+                moment, process = rng.uniform(0.3, 1) * seconds[stage], start(stage, study)
                 try:
                     process.communicate(timeout=moment)
                     seconds[stage] = moment

@@ -175,7 +175,7 @@ class View(NamedTuple):
     slot: Int[Array, "..."] | None = None
     """This view's row in the game's list of distinct views, if it has one."""
     information_state: Int[Array, "..."] | None = None
-    """Its number in a compiled tree. Information states that look alike share a slot."""
+    """Its number in a tabulated game. Information states that look alike share a slot."""
     action_features: Float[Array, "... A F"] | None = None
     """For games that describe their actions, where others number them."""
     state: Any = None

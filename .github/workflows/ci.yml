@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 75
     strategy:
       fail-fast: false
       matrix:
@@ -21,8 +21,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - name: Linters, tests, and the tutorial on an installed wheel
+      - name: Linters and the quick tests
         run: .ci/run
+      - name: The slow tests, and the tutorial on an installed wheel
+        run: make test-slow tutorial
       - name: A small study with its gates
         run: make smoke
       - uses: actions/upload-artifact@v4

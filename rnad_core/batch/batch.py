@@ -140,7 +140,7 @@ class Batch:
         Where `trace` is below one, earlier steps see only that share of this step's return, and
         its `value` for the rest. A constant gives TD(λ), and `min(1, π/μ)` gives V-trace.
         Given the `action_value` of each action taken, they see `value + trace·(return − that)`, so
-        that the luck of later draws from the policy cancels.
+        that the variance of later draws from the policy cancels.
         """
         gap = jnp.zeros_like(value) if action_value is None else value - action_value
         value, gap, trace = jax.lax.stop_gradient((value, gap, jnp.broadcast_to(trace, gap.shape)))

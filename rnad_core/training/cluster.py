@@ -1,6 +1,6 @@
 """One run on several processes. The first leads, and alone touches files; the others follow it.
 
-Before each stretch the leader sends out the whole state, so a follower keeps nothing that could
+Before each chunk the leader sends out the whole state, so a follower keeps nothing that could
 be lost or go stale.
 """
 
@@ -48,7 +48,7 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
 
 
 def announce(seed: int, until: int, state: Any) -> None:
-    """The leader's half of a stretch. An `until` of zero dismisses the followers."""
+    """The leader's half of a chunk. An `until` of zero dismisses the followers."""
     if jax.process_count() > 1:
         with watching_peers():
             broadcast_one_to_all(np.array([seed, until], np.uint32))
@@ -57,7 +57,7 @@ def announce(seed: int, until: int, state: Any) -> None:
 
 
 def orders(template: Callable[[int], Any]) -> Iterator[tuple[int, int, Any]]:
-    """A follower's half: the seed, the last update and the state of each stretch."""
+    """A follower's half: the seed, the last update and the state of each chunk."""
     while True:
         with watching_peers():
             seed, until = broadcast_one_to_all(np.zeros(2, np.uint32)).tolist()

@@ -1,4 +1,4 @@
-"""What positions share in a JAX game with no secrets and no chance."""
+"""What positions share in a JAX game with perfect information and no chance."""
 
 import dataclasses
 import functools

@@ -1,7 +1,7 @@
 """The privileged critic: action values from both players' observations, for training alone.
 
-An ordinary value knows nothing of the opponent's secrets, so they reach the policy as noise. This
-baseline sees them, as in VR-MCCFR (Schmid et al., 2019, arXiv 1809.03057).
+An ordinary value cannot see the opponent's private information, which then reaches the policy as
+noise. This baseline sees it, as in VR-MCCFR (Schmid et al., 2019, arXiv 1809.03057).
 """
 
 import dataclasses

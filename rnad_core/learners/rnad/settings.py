@@ -167,7 +167,7 @@ _UNCHANGED: dict[str, Any] = {
 
 
 def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo) -> bool:
-    """By default it serves tabulated games with secrets, unless another key rules it out."""
+    """By default it serves tabulated games that hide something, unless a key rules it out."""
     if "critic" in given:
         return bool(given["critic"] == "two_sided")
     is_plain = given.get("returns", "one_pass") == "one_pass" and not given.get("offline_updates")
