@@ -99,7 +99,7 @@ def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]
             axes.axhline(values.mean().iloc[-1], color=colour, ls=":", label=f"{label}, at its end")
             continue
         marker = "o" if len(decisions) < 10 else ""
-        axes.plot(decisions, values.mean(), marker, color=colour, linestyle=dashes, label=label)
+        axes.plot(decisions, values.mean(), marker=marker, color=colour, ls=dashes, label=label)
         axes.fill_between(decisions, values.min(), values.max(), color=colour, alpha=0.2, lw=0)
     if metric == "nash_conv" and (curves[metric] > 0).any():
         axes.set_yscale("log")

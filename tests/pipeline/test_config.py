@@ -10,7 +10,7 @@ MISTAKES = [
     ("updates: 600", "update: 600", "runs.main.update: unknown key; did you mean 'updates'?"),
     ("seeds: [3]", "seed: 3", "runs.small.seed: unknown key; did you mean 'seeds'?"),
     ("{episodes: 50}", "{episode: 50}", "games.kuhn.collect.episode: unknown key"),
-    ("    updates: 600\n", "", "runs.main.updates: this key is missing"),
+    ("    updates: 600\n", "", "runs.main.updates: a run has one budget"),
     ("updates: 600", "updates: many", "runs.main.updates: expected a whole number, not 'many'"),
     ("updates: 600", "updates: 0", "runs.main.updates: 0 is out of range"),
     ("6e-3", "0,006", "runs.main.learning_rate: expected a number, written without commas"),

@@ -56,7 +56,7 @@ def follow_the_remedy(rnad, outcome):
         (f"{MAIN}/seed-0/checkpoints/120/manifest.json", change_a_digit, "evaluate"),
         ("artifacts/collect/kuhn/manifest.json", change_a_digit, "evaluate"),
         ("artifacts/collect/kuhn/tree.safetensors", flip_a_bit, "evaluate"),
-        ("artifacts/collect/kuhn/deals/manifest.json", halve, "evaluate"),
+        ("artifacts/collect/hosted/deals/manifest.json", halve, "evaluate"),
     ],
 )
 def test_damage_gets_one_line_whose_remedy_restores_the_file(study, rnad, file, damage, reader):
@@ -107,6 +107,7 @@ def test_a_damaged_seed_with_no_other_copy_is_trained_again(study, rnad):
 
 
 @pytest.mark.parametrize("has_work_folder", [True, False])
+@pytest.mark.slow
 def test_only_clean_deletes_finished_training(study, rnad, edit, has_work_folder):
     whole = contents(MAIN)
     if not has_work_folder:
@@ -154,6 +155,7 @@ def machine(monkeypatch):
     return move_to
 
 
+@pytest.mark.slow
 def test_another_kind_of_device_trains_again_and_a_login_node_keeps_that(study, rnad, machine):
     machine("H100")
     assert "trained before" not in rnad(*TRAIN).err

@@ -69,6 +69,7 @@ def run_stages(rnad):
     return json.loads(Path("reports/board/summary.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_study_has_exact_curves_matches_and_gates(write, rnad):
     write(key="solve_every: 5", gates=GATE)
     summary = run_stages(rnad)

@@ -42,7 +42,6 @@ def test_a_checkpoint_can_teach(study, rnad, edit):
     np.testing.assert_allclose(made.behaviour, policy_of(teacher, made.view), atol=1e-6)
 
 
-@pytest.mark.xfail(strict=True, reason="the behaviour is stored for each view")
 def test_each_collected_step_has_its_own_behaviour_where_states_share_a_view(rnad, edit):
     """Leduc's observation forgets the betting, which the teacher's policy depends on."""
     collect = "collect: {teacher: cfr, episodes: 200}"

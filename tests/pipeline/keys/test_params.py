@@ -60,6 +60,7 @@ SETTINGS = [
     {"games.a.name": "connect_four"},
     {"games.a.name": "connect_four", "games.a.evaluate.search": {"clone": [2]}},
     {"runs.child.start_from": None},
+    {"runs.subject.updates": None, "runs.subject.decisions": 1_000},
 ]
 """Studies to try in turn, since some keys apply only to some games."""
 
@@ -176,7 +177,7 @@ def numeric_keys():
 
 
 UNLIMITED = ("seed", "seeds", "updates", "_every", "max_decisions", "micro_batch", "_moves")
-UNLIMITED += ("iteration_sizes", "iteration_repeats", "round_from")
+UNLIMITED += ("iteration_sizes", "iteration_repeats", "round_from", "decisions")
 """Whole numbers that cost nothing by being large, or only as much time as the user asks for."""
 
 

@@ -71,6 +71,7 @@ def finished(learner):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.slow
 def test_it_learns(learner):
     game, agent, _ = finished(learner)
     if learner == "alphazero":
@@ -97,6 +98,7 @@ def test_ten_updates_are_five_and_a_resume_and_five(learner, tmp_path):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.slow
 def test_its_checkpoint_plays_the_same(learner, tmp_path):
     game, agent, manifest = finished(learner)
     save_checkpoint(tmp_path / "final", agent, manifest)

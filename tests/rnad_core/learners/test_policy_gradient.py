@@ -59,6 +59,7 @@ class Recall:
         ),
     ],
 )
+@pytest.mark.slow
 def test_only_memory_trained_through_time_recalls(learner, network, low, high):
     agent = rnad_core.train(
         Recall(), learner, updates=300, batch_size=32, learning_rate=5e-3, network=network

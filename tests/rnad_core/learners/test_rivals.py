@@ -93,6 +93,7 @@ def test_cloning_starts_at_ln_3_and_never_learns_from_held_out_episodes():
 
 
 @pytest.mark.parametrize(("backend", "learner"), [("tree", "dqn"), ("host", "reinforce")])
+@pytest.mark.slow
 def test_a_learned_response_nearly_reaches_the_exact_one_and_never_passes_it(backend, learner):
     name = "leduc_poker" if backend == "tree" else "kuhn_poker"
     exact = rnad_core.nash_conv(game_of(name), Uniform())

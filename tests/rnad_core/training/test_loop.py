@@ -38,11 +38,13 @@ def test_a_resumed_run_equals_a_whole_one_however_it_is_divided(
 @pytest.mark.parametrize(
     "keys", [{}, {"network": {"kind": "table"}, "learning_rate": 0.05}], ids=str
 )
+@pytest.mark.slow
 def test_the_recipe_nearly_solves_kuhn(keys):
     game = game_of("kuhn_poker")
     assert rnad_core.nash_conv(game, rnad_core.train(game, updates=1_500, **keys)) < 0.05
 
 
+@pytest.mark.slow
 def test_the_published_algorithm_converges_on_kuhn_at_a_higher_rate():
     game = game_of("kuhn_poker")
     agent = rnad_core.train(
@@ -70,6 +72,7 @@ def test_rows_count_what_was_played():
     assert last["nash_conv"] == pytest.approx(11 / 12)
 
 
+@pytest.mark.slow
 def test_offline_updates_learn_from_the_collected_games():
     game = game_of("kuhn_poker")
     settings = run_settings(game, updates=12, offline_updates=10, batch_size=32)
@@ -99,7 +102,7 @@ def test_a_run_keeps_to_its_own_device_whatever_the_default_is():
     game, (home, other) = game_of("kuhn_poker"), jax.devices()[:2]
     seen = []
 
-    def monitor(agent, previous):
+    def monitor(agent, previous, solve):
         seen.append(jax.numpy.zeros(()).device)
         return {}
 

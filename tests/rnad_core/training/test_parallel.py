@@ -67,6 +67,7 @@ def test_four_devices_find_the_gradient_that_one_does(learner, keys):
         ("alphazero", {"simulations": 2, "replay_size": 99}),
     ],
 )
+@pytest.mark.slow
 def test_learners_with_a_replay_stay_alike_on_every_device(learner, keys, monkeypatch):
     game = game_of(NIM)
     trainer = Trainer(game, run_settings(game, learner=learner, devices=2, **SMALL, **keys))
@@ -78,6 +79,7 @@ def test_learners_with_a_replay_stay_alike_on_every_device(learner, keys, monkey
     assert not same_arrays(trainer._learner.export(first.state), trainer.export(start))
 
 
+@pytest.mark.slow
 def test_actors_eight_updates_behind_still_solve_kuhn_and_nothing_compiles_twice():
     game = game_of("kuhn_poker")
     trainer = Trainer(game, run_settings(game, updates=2_000, actor_lag=8, batch_size=128))
@@ -104,6 +106,7 @@ def test_overlapped_play_on_the_host_does_not_depend_on_the_pauses(tmp_path):
     assert same_arrays((whole.state, whole.actors), (single.state, single.actors))
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_no_game():
     game = game_of("leduc_poker", backend="host")
     agents, shared = (random_agent(game),), InWorkers(game, 2)

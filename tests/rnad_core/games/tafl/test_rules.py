@@ -222,6 +222,7 @@ def test_a_position_reads_back_from_its_text_however_it_is_typed():
 
 
 @pytest.mark.skipif(not RECORDS.exists(), reason="the recorded games are not here")
+@pytest.mark.slow
 def test_recorded_games_replay_with_their_captures_and_endings():
     game = make_game("tafl(rules=copenhagen,repetition=false)")
     start, rows = game.position(None), [x.split(",") for x in RECORDS.read_text().splitlines()]
