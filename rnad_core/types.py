@@ -104,6 +104,8 @@ class GameInfo:
     reward_unit: float | None = None
     """What learners divide rewards by, if not `largest_payoff`."""
     own_solver: OwnSolver | None = None
+    forgets: bool = False
+    """Whether the input shows only the present, in a game where the past may matter."""
 
     @property
     def even_payoff(self) -> float:

@@ -29,6 +29,7 @@ def describe(rules: Rules) -> GameInfo:
         hides_nothing=rules.hides_nothing,
         planes=_planes(rules),
         payoff_sum=rules.payoff_sum,
+        forgets=rules.signature.input == "observation" and not rules.hides_nothing,
     )
 
 

@@ -71,6 +71,10 @@ class RnadSettings(CriticSettings):
         recipe = common | _recipe(updates, game)
         if _has_use_for_critic(given, game):
             recipe |= {"critic": "two_sided", "trace_lambda": 0.8}
+        if game.tabulated and given.get("decisions"):
+            recipe["batch_size"] = _batch_for(given["decisions"], game)
+        if _needs_memory(given, game):
+            recipe["network"] = {"kind": "lstm", "width": 32, "layers": 1, "hidden": [64]}
         if len(game.signature.observation_shape) == 3:
             recipe |= _for_boards(updates, game)
         # The target must catch up with the online weights within an iteration.
@@ -173,6 +177,18 @@ def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo) -> bool:
     is_plain = given.get("returns", "one_pass") == "one_pass" and not given.get("offline_updates")
     is_flat = len(game.signature.observation_shape) == 1
     return is_plain and is_flat and game.tabulated and not game.hides_nothing
+
+
+def _needs_memory(given: Mapping[str, Any], game: GameInfo) -> bool:
+    """Any choice of network stands, and so does a key that a network with memory rules out."""
+    is_free = not (given["network"] or given.keys() & {"unroll", "estimator", "plan"})
+    return is_free and game.tabulated and game.forgets
+
+
+def _batch_for(decisions: int, game: GameInfo) -> int:
+    """Past about 4,000 updates, less noise is worth more than more steps."""
+    games = decisions / game.typical_length / 4_000
+    return 2 ** round(math.log2(min(8_192, max(512, games))))
 
 
 def _published() -> dict[str, Any]:

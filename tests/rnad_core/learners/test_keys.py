@@ -70,3 +70,19 @@ def test_a_key_that_is_used_gets_no_warning_and_an_unused_one_is_still_checked()
         assert run_settings(game, variant="published", beta=3, c_bar=2).beta == 3
     with pytest.raises(RnadError, match="beta: -1"):
         run_settings(game, beta=-1)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "kind"),
+    [
+        ("oshi_zumo(coins=2,size=1,horizon=2)", {}, "lstm"),
+        ("oshi_zumo(coins=2,size=1,horizon=2)", {"network": {"hidden": [8]}}, "mlp"),
+        ("oshi_zumo(coins=2,size=1,horizon=2)", {"estimator": "exact"}, "mlp"),
+        ("oshi_zumo(coins=2,size=1,horizon=2)", {"variant": "published"}, "mlp"),
+        (NIM, {}, "mlp"),
+        ("kuhn_poker", {}, "mlp"),
+    ],
+    ids=str,
+)
+def test_the_recipe_has_memory_where_the_observation_forgets(name, keys, kind):
+    assert run_settings(game_of(name), **keys).network.kind == kind

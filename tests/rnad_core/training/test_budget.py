@@ -72,3 +72,9 @@ def test_defaults_follow_the_expected_length_and_a_file_gets_no_updates():
 def test_a_budget_that_cannot_be_kept_is_refused(keys, reason):
     with pytest.raises(RnadError, match=reason):
         resolve_run({"learner": "rnad"} | keys, game_of("kuhn_poker").info)
+
+
+@pytest.mark.parametrize(("decisions", "games"), [(1e5, 512), (4e7, 4_096), (1e11, 8_192)])
+def test_a_larger_budget_goes_into_a_larger_batch(decisions, games):
+    settings = run_settings(game_of("kuhn_poker"), updates=None, decisions=decisions)
+    assert settings.batch_size == games
