@@ -53,4 +53,4 @@ def test_it_is_killed_and_resumes_is_swept_and_meets_rnad(tmp_path, monkeypatch)
 
     Path("mine.py").write_text(MODULE.replace("error**2", "abs(error)"))
     said = rnad("train", "--no-tracking")
-    assert re.findall(r"(\w+)\S* seed \d: trained before", said) == ["rival"] * 2, said
+    assert re.findall(r"(\w+)/seed-\d: .*trained before", said) == ["rival"] * 2, said

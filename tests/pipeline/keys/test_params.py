@@ -11,6 +11,7 @@ from pipeline.study import schema
 from pipeline.study.loading import load_study
 from rnad_core import RnadError
 from rnad_core.errors import RnadWarning
+from rnad_core.games.catalog import describe
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS
@@ -60,6 +61,7 @@ SETTINGS = [
     {"games.a.name": "connect_four"},
     {"games.a.name": "connect_four", "games.a.evaluate.search": {"clone": [2]}},
     {"runs.child.start_from": None},
+    {"runs.subject.network.kind": "table"},
     {"runs.subject.updates": None, "runs.subject.decisions": 1_000},
 ]
 """Studies to try in turn, since some keys apply only to some games."""
@@ -139,6 +141,7 @@ def changed_studies(key, hint, forms):
                     yield before, after
 
 
+@pytest.mark.filterwarnings("ignore:.*does not use it")
 @pytest.mark.parametrize(("key", "hint", "forms"), list(every_key()))
 def test_a_changed_key_redoes_exactly_what_depends_on_it(key, hint, forms):
     Path("effect.py").write_text("import jax\n\njax.config.read('jax_enable_x64')\n")
@@ -173,7 +176,7 @@ def numeric_keys():
     for case in every_key():
         key, hint, forms = case.values
         if {int, float} & {hint, *typing.get_args(hint)}:
-            yield pytest.param(key, hint, forms[0], id=case.id, marks=case.marks)
+            yield pytest.param(key, hint, forms, id=case.id, marks=case.marks)
 
 
 UNLIMITED = ("seed", "seeds", "updates", "_every", "max_decisions", "micro_batch", "_moves")
@@ -181,9 +184,16 @@ UNLIMITED += ("iteration_sizes", "iteration_repeats", "round_from", "decisions")
 """Whole numbers that cost nothing by being large, or only as much time as the user asks for."""
 
 
-@pytest.mark.parametrize(("key", "hint", "form"), list(numeric_keys()))
-def test_an_absurd_number_is_refused_under_its_own_key(key, hint, form):
-    base = next(x | form for x in SETTINGS if accepted(x | form))
+@pytest.mark.parametrize(("key", "hint", "forms"), list(numeric_keys()))
+def test_an_absurd_number_is_refused_under_its_own_key(key, hint, forms):
+    def reads_it(base):
+        study = accepted(base)
+        unused = study and study.runs["subject"].settings.unused(
+            describe(study.games["a"].settings)
+        )
+        return study and key.removeprefix("runs.subject.") not in unused
+
+    base = next(filter(reads_it, (x | form for form in forms for x in SETTINGS)))
     if accepted(base | {key: "inf"}):
         # A bound may be infinite, which turns it off.
         assert value_at(study_with(base | {key: "9" * 5_000}), key) == "inf"
