@@ -32,7 +32,7 @@ class CriticSettings(RunSettings):
 
     @property
     def has_critic(self) -> bool:
-        return self.critic == "two_sided" and self.games > 0
+        return self.games > 0 and self.critic == "two_sided"
 
     @property
     def rollout_options(self) -> RolloutOptions:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from rnad_core.errors import RnadError
@@ -108,7 +108,7 @@ class RnadSettings(CriticSettings):
             | unless(self.learns_value, "critic: none", "value_rate")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
-            | unless(is_sampled, "estimator: sampled", "trace_lambda", *of_sampling)
+            | unless(is_sampled, "estimator: sampled", "trace_lambda", "round_from", *of_sampling)
         )
 
     def passes(self, decisions: float) -> float:
@@ -123,11 +123,11 @@ class RnadSettings(CriticSettings):
             raise RnadError("critic: it needs one_pass returns; set it to none")
         if self.estimator == "exact" and not game.tabulated:
             raise RnadError(f"estimator: {game.name} is not tabulated; set it to sampled")
-        plays = self.unroll or self.offline_updates or self.round_from is not None
+        plays = self.unroll or self.offline_updates
         if self.estimator == "exact" and (plays or remembers(self.network)):
             raise RnadError(
-                "estimator: exact plays no games; remove unroll, offline_updates and round_from, "
-                "and choose a network with no memory"
+                "estimator: exact plays no games; remove unroll and offline_updates, and "
+                "choose a network with no memory"
             )
 
     def __post_init__(self) -> None:
@@ -139,15 +139,15 @@ class RnadSettings(CriticSettings):
         if len(self.iteration_repeats) not in (0, len(self.iteration_sizes)):
             raise RnadError("iteration_repeats needs one count for each of iteration_sizes")
 
-    def changes(self) -> list[str]:
+    def changes(self) -> Iterator[str]:
         """The keys by which this run's update departs from the published one."""
-        changed = [name for name, value in _UNCHANGED.items() if getattr(self, name) != value]
-        return changed + ["export"] * (self.export == "average")
+        yield from (name for name, value in _UNCHANGED.items() if getattr(self, name) != value)
+        yield from ["export"] * (self.export == "average")
 
     def variant_label(self) -> str:
         """A run that borrows any change from the recipe is never called plain "published"."""
         exact = ", exact, with no sampling" if self.estimator == "exact" else ""
-        borrowed = self.changes() + ["unroll"] * bool(self.unroll)
+        borrowed = [*self.changes(), *["unroll"] * bool(self.unroll)]
         if self.variant == "published" and borrowed:
             return f"published with changed {', '.join(borrowed)}{exact}"
         return self.variant + exact

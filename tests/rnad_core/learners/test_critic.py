@@ -111,4 +111,5 @@ def test_ppos_advantages_from_the_critic_are_the_exact_ones():
     cell = (2 * batch.map_views(lambda view: view.slot) + batch.action)[batch.valid]
     means = np.bincount(cell, found[batch.valid]) / np.bincount(cell)
     wanted = exact - (pi * exact).sum(-1, keepdims=True)
-    np.testing.assert_allclose(means * game.info.reward_scale, np.ravel(wanted), atol=0.1)
+    errors = np.abs(means * game.info.reward_scale - np.ravel(wanted))
+    np.testing.assert_array_less(errors, 0.02 + 4 / np.sqrt(np.bincount(cell)))

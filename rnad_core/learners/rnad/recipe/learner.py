@@ -71,7 +71,7 @@ class Rnad(Published):
         settings = self.settings
         if settings.estimator == "exact":
             gradient, metrics = jax.grad(self._exact_loss, has_aux=True)(state.online, state)
-        elif settings.changes():
+        elif any(settings.changes()):
             batch = batch.scaled() if settings.scale_rewards else batch
             state, gradient, metrics = self._sampled(state, batch)
         else:
