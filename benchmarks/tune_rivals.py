@@ -30,7 +30,7 @@ GRIDS = {
     "liars_dice": Grid("liars-dice", [0.0125, 0.025, 0.05], [0.1, 0.2, 0.4]),
     "goofspiel": Grid("goofspiel", [0.005, 0.01, 0.02], [0.4, 0.8, 1.6]),
     "ttt": Grid("phantom", [0.015, 0.035], [0.1, 0.25], (2e-3, 5e-3)),
-    "hex": Grid("phantom", [0.006, 0.015], [0.04, 0.12], (5e-3,)),
+    "hex": Grid("phantom", [0.008, 0.02], [0.08, 0.25], (5e-3,)),
 }
 """By the game's name in its preset."""
 

@@ -36,14 +36,24 @@ def shared_compilation_cache(tmp_path_factory):
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def few_enough_programs():
+def drop_programs_if_many():
     """Each compiled program maps memory, and XLA crashes at Linux's usual limit of 65,530 maps."""
     import jax
 
     maps = Path("/proc/self/maps")
     if maps.exists() and maps.read_text().count("\n") > 30_000:
         jax.clear_caches()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_programs_before_a_module():
+    drop_programs_if_many()
+
+
+@pytest.fixture(autouse=True)
+def few_programs_before_a_slow_test(request):
+    if request.node.get_closest_marker("slow"):
+        drop_programs_if_many()
 
 
 @pytest.fixture(scope="session")

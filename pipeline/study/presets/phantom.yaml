@@ -22,7 +22,7 @@ runs:
     export: average
     solve_every: 1200
     learning_rate: 0.005
-    uniform_penalty: 0.015
+    uniform_penalty: 0.035
     uniform_penalty_decay: 0.5
     gap: 7
 
@@ -37,8 +37,8 @@ runs:
     optimizer: soap
     export: average
     solve_every: 1200
-    learning_rate: 0.005
-    entropy_bonus: 0.1
+    learning_rate: 0.002
+    entropy_bonus: 0.25
     entropy_decay: 0.5
     epochs: 1
 
@@ -53,9 +53,9 @@ runs:
     optimizer: soap
     export: average
     solve_every: 1200
-    learning_rate: 0.005
+    learning_rate: 0.002
     magnet: uniform
-    magnet_weight: 0.1
+    magnet_weight: 0.25
     magnet_decay: 0.5
     epochs: 1
 
