@@ -1,7 +1,10 @@
 """The sampled action values against exact ones, and those against OpenSpiel's."""
 
+import dataclasses
+
 import jax
 import numpy as np
+import optax
 import pytest
 
 import rnad_core
@@ -97,19 +100,25 @@ def test_the_critic_sees_both_cards_and_the_agent_one(backend, games):
 
 @pytest.mark.slow
 def test_ppos_advantages_from_the_critic_are_the_exact_ones():
-    """With λ below one they lean on the critic, so this also shows that it has learned."""
+    """At λ = 1 any critic gives them. At λ = 0 they are the critic's own, which it has to learn."""
     game = game_of("kuhn_poker")
     agent = random_agent(game, seed=3)
-    exact, pi = exact_values(game, agent).action_values, agent.policy(game.views)
-    keys = {"learner": "ppo", "critic": "two_sided", "critic_rate": 0.02, "gae_lambda": 0.5}
-    keys |= {"learning_rate": 0, "normalise_advantages": False, "network": {"hidden": [16]}}
+    agent = dataclasses.replace(agent, weights=optax.tree.scale(0.6, agent.weights))
+    wanted = np.diff(exact_values(game, agent).action_values) / game.info.reward_scale
+    keys = {"learner": "ppo", "critic": "two_sided", "critic_rate": 0.02, "learning_rate": 0}
+    keys |= {"normalise_advantages": False, "network": {"hidden": [16]}}
     trainer = Trainer(game, run_settings(game, updates=400, **keys))
-    state = finish(trainer, trainer.start(0, agent.weights)).state
+    start = trainer.start(0, agent.weights)
     batch = batch_of(game, play(game, (agent,), 100_000, 7, privileged=True))
-    learner, _ = learner_of(game, **keys)
-    found = learner.targets(state, batch, batch.forward(agent.network, agent.weights)).advantage
     cell = (2 * batch.map_views(lambda view: view.slot) + batch.action)[batch.valid]
-    means = np.bincount(cell, found[batch.valid]) / np.bincount(cell)
-    wanted = exact - (pi * exact).sum(-1, keepdims=True)
-    errors = np.abs(means * game.info.reward_scale - np.ravel(wanted))
-    np.testing.assert_array_less(errors, 0.02 + 4 / np.sqrt(np.bincount(cell)))
+
+    def error(state, gae_lambda):
+        learner, _ = learner_of(game, gae_lambda=gae_lambda, **keys)
+        found = learner.targets(state, batch, batch.forward(agent.network, agent.weights))
+        means = np.bincount(cell, found.advantage[batch.valid]) / np.bincount(cell)
+        # A wrong critic shifts both actions alike, which does not move the policy.
+        return np.abs(np.diff(means.reshape(-1, 2)) - wanted).max()
+
+    fitted = finish(trainer, start).state
+    wrong = fitted._replace(critic=optax.tree.scale(-0.8, fitted.critic))
+    assert max(error(fitted, 0), error(fitted, 1), error(wrong, 1)) < 0.1 < error(wrong, 0) / 3
