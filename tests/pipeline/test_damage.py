@@ -56,13 +56,13 @@ def follow_the_remedy(rnad, outcome):
         (f"{MAIN}/seed-0/checkpoints/120/manifest.json", change_a_digit, "evaluate"),
         ("artifacts/collect/kuhn/manifest.json", change_a_digit, "evaluate"),
         ("artifacts/collect/kuhn/tree.safetensors", flip_a_bit, "evaluate"),
-        ("artifacts/collect/hosted/deals/manifest.json", halve, "evaluate"),
+        ("artifacts/collect/hosted/deals/manifest.json", halve, "evaluate hosted"),
     ],
 )
 def test_damage_gets_one_line_whose_remedy_restores_the_file(study, rnad, file, damage, reader):
     whole = Path(file).read_bytes()
     damage(Path(file))
-    outcome = rnad(reader)
+    outcome = rnad(*reader.split())
     assert outcome.is_refusal(file), outcome.err
     follow_the_remedy(rnad, outcome)
     assert Path(file).read_bytes() == whole
