@@ -71,7 +71,7 @@ runs:
     export: average
     solve_every: 1200
     learning_rate: 0.005
-    uniform_penalty: 0.015
+    uniform_penalty: 0.008
     uniform_penalty_decay: 0.5
     gap: 7
 
@@ -87,7 +87,7 @@ runs:
     export: average
     solve_every: 1200
     learning_rate: 0.005
-    entropy_bonus: 0.1
+    entropy_bonus: 0.25
     entropy_decay: 0.5
     epochs: 1
 
@@ -104,7 +104,7 @@ runs:
     solve_every: 1200
     learning_rate: 0.005
     magnet: uniform
-    magnet_weight: 0.1
+    magnet_weight: 0.08
     magnet_decay: 0.5
     epochs: 1
 
