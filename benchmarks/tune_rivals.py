@@ -31,6 +31,8 @@ GRIDS = {
     "goofspiel": Grid("goofspiel", [0.005, 0.01, 0.02], [0.4, 0.8, 1.6]),
     "ttt": Grid("phantom", [0.015, 0.035], [0.1, 0.25], (2e-3, 5e-3)),
     "hex": Grid("phantom", [0.008, 0.02], [0.08, 0.25], (5e-3,)),
+    "abrupt_ttt": Grid("phantom-abrupt", [0.035, 0.055], [0.25, 0.45], (5e-3,)),
+    "abrupt_hex": Grid("phantom-abrupt", [0.03, 0.05], [0.2, 0.4], (5e-3,)),
 }
 """By the game's name in its preset."""
 

@@ -1,0 +1,113 @@
+# R-NaD, PPO and magnetic mirror descent on the abrupt phantom games, with exact exploitability.
+# All get the same decisions, network, critic, optimiser, averaging and λ, and size of sweep.
+
+seeds: [0, 1, 2]
+
+games:
+  abrupt_ttt:
+    name: phantom_ttt(gameversion=abrupt)
+  abrupt_hex:
+    name: dark_hex(board_size=3,gameversion=adh)
+
+runs:
+  abrupt_ttt_rnad:
+    game: abrupt_ttt
+    learner: rnad
+    decisions: 10_000_000
+    batch_size: 512
+    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    critic: two_sided
+    critic_hidden: [128, 128]
+    optimizer: soap
+    export: average
+    learning_rate: 0.005
+    uniform_penalty: 0.035
+    uniform_penalty_decay: 0.5
+    gap: 7
+    trace_lambda: 0.6
+
+  abrupt_ttt_ppo:
+    game: abrupt_ttt
+    learner: ppo
+    decisions: 10_000_000
+    batch_size: 512
+    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    critic: two_sided
+    critic_hidden: [128, 128]
+    optimizer: soap
+    export: average
+    learning_rate: 0.005
+    entropy_bonus: 0.25
+    entropy_decay: 0.5
+    epochs: 1
+    gae_lambda: 0.6
+
+  abrupt_ttt_mmd:
+    game: abrupt_ttt
+    learner: ppo
+    decisions: 10_000_000
+    batch_size: 512
+    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    critic: two_sided
+    critic_hidden: [128, 128]
+    optimizer: soap
+    export: average
+    learning_rate: 0.005
+    magnet: uniform
+    magnet_weight: 0.25
+    magnet_decay: 0.5
+    epochs: 1
+    gae_lambda: 0.6
+
+  abrupt_hex_rnad:
+    game: abrupt_hex
+    learner: rnad
+    decisions: 10_000_000
+    batch_size: 512
+    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    critic: two_sided
+    critic_hidden: [128, 128]
+    optimizer: soap
+    export: average
+    learning_rate: 0.005
+    uniform_penalty: 0.008
+    uniform_penalty_decay: 0.5
+    gap: 7
+    trace_lambda: 0.6
+
+  abrupt_hex_ppo:
+    game: abrupt_hex
+    learner: ppo
+    decisions: 10_000_000
+    batch_size: 512
+    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    critic: two_sided
+    critic_hidden: [128, 128]
+    optimizer: soap
+    export: average
+    learning_rate: 0.005
+    entropy_bonus: 0.25
+    entropy_decay: 0.5
+    epochs: 1
+    gae_lambda: 0.6
+
+  abrupt_hex_mmd:
+    game: abrupt_hex
+    learner: ppo
+    decisions: 10_000_000
+    batch_size: 512
+    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    critic: two_sided
+    critic_hidden: [128, 128]
+    optimizer: soap
+    export: average
+    learning_rate: 0.005
+    magnet: uniform
+    magnet_weight: 0.08
+    magnet_decay: 0.5
+    epochs: 1
+    gae_lambda: 0.6
+
+gates:
+  - {run: abrupt_ttt_rnad, metric: exploitability, max: 0.09}
+  - {run: abrupt_hex_rnad, metric: exploitability, max: 0.11}
