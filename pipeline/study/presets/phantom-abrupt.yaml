@@ -1,5 +1,6 @@
 # R-NaD, PPO and magnetic mirror descent on the abrupt phantom games, with exact exploitability.
 # All get the same decisions, network, critic, optimiser, averaging and λ, and size of sweep.
+# A solve takes about a minute, so solve_every is past the end, and only the last row is solved.
 
 seeds: [0, 1, 2]
 
@@ -20,6 +21,7 @@ runs:
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
+    solve_every: 10_000
     learning_rate: 0.005
     uniform_penalty: 0.035
     uniform_penalty_decay: 0.5
@@ -36,6 +38,7 @@ runs:
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
+    solve_every: 10_000
     learning_rate: 0.005
     entropy_bonus: 0.25
     entropy_decay: 0.5
@@ -52,6 +55,7 @@ runs:
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
+    solve_every: 10_000
     learning_rate: 0.005
     magnet: uniform
     magnet_weight: 0.25
@@ -69,6 +73,7 @@ runs:
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
+    solve_every: 10_000
     learning_rate: 0.005
     uniform_penalty: 0.008
     uniform_penalty_decay: 0.5
@@ -85,6 +90,7 @@ runs:
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
+    solve_every: 10_000
     learning_rate: 0.005
     entropy_bonus: 0.25
     entropy_decay: 0.5
@@ -101,6 +107,7 @@ runs:
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
+    solve_every: 10_000
     learning_rate: 0.005
     magnet: uniform
     magnet_weight: 0.08
