@@ -106,6 +106,8 @@ class GameInfo:
     own_solver: OwnSolver | None = None
     forgets: bool = False
     """Whether the input shows only the present, in a game where the past may matter."""
+    stalls: bool = False
+    """Whether play can drift into draws. Only a game's last step may pay, and a draw pays zero."""
 
     @property
     def even_payoff(self) -> float:

@@ -25,6 +25,7 @@ pytestmark = pytest.mark.slow
 
 GAMES = {
     **{kind: {"name": next(x for x in own_names() if x.startswith(kind))} for kind in OWN_GAMES},
+    "armies": {"name": "junqi(board=tiny,moves=whole)"},
     "hidden": {"name": "kuhn_poker"},
     "open": {"name": "mnk(m=3,n=2,k=2)"},
     "simultaneous": {"name": "goofspiel(num_cards=3)"},

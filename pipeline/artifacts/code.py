@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pipeline
 import rnad_core
 
-_CATALOGUES = ("OWN_GAMES", "LEARNERS", "NETWORKS", "BASELINES", "HEURISTICS")
+_CATALOGUES = ("OWN_GAMES", "LEARNERS", "NETWORKS", "BASELINES", "HEURISTICS", "ADAPTERS")
 _BYSTANDERS = (
     "pipeline.artifacts.keys.",
     "pipeline.artifacts.trained.",

@@ -13,14 +13,19 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.baselines.catalog import BASELINES, unsuited, with_search
 from rnad_core.agents.checkpoint import load_agent, read_manifest
 from rnad_core.agents.custom.building import build_custom
+from rnad_core.agents.junqi_forms import from_other_form
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.mcts import Search, Simulations, require_searchable
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.catalog import describe, require_solvable, same_game
+from rnad_core.games.text.spec import short_name
 from rnad_core.networks.base import Network, remembers
 from rnad_core.settings import parse_value
 from rnad_core.types import GameInfo
+
+ADAPTERS = {"junqi": from_other_form}
+"""For a game with several forms: an agent of another form made to fit, or `None`."""
 
 
 def split_search(name: str) -> tuple[str, int | None]:
@@ -55,16 +60,26 @@ def make_agent(
             require_fit(agent, game.info)
         return agent
     _require_known(name)
-    agent = load_agent(name, rounded=rounded)
+    trained = load_agent(name, rounded=rounded)
     with Blame(name):
-        require_fit(agent, game.info)
+        agent = _fitted(trained, game.info)
     _check_search(name, simulations, game.info)
-    return with_search(agent, game, Search(simulations)) if simulations else agent
+    return with_search(trained, game, Search(simulations)) if simulations else agent
+
+
+def _fitted(agent: NetworkAgent, info: GameInfo) -> Agent:
+    adapt = ADAPTERS.get(short_name(info.name))
+    if adapt and (adapted := adapt(agent, info)):
+        return adapted
+    require_fit(agent, info)
+    return agent
 
 
 def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
     if is_altered:
         raise RnadError("rounded and simulations are for a checkpoint; give its folder")
+    if isinstance(entry, NetworkAgent):
+        return _fitted(entry, game.info)
     agent = build_custom(getattr(entry, "__name__", type(entry).__name__), entry, game)
     require_fit(agent, game.info)
     return agent
@@ -90,7 +105,7 @@ def require_playable(name: str, settings: GameSettings) -> None:
     else:
         agent = load_agent(name)
         with Blame(name):
-            require_fit(agent, describe(settings))
+            _fitted(agent, describe(settings))
 
 
 def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:

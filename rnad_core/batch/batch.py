@@ -170,13 +170,27 @@ class Batch:
 
     def minibatch(self, games: Int[Array, " B"], alongside: _Result) -> tuple[Self, _Result]:
         """Some columns of the batch, and of a pytree of predictions and `[T, B]` arrays."""
-        rows, kept = self._rows.of_games(games)
-        columns = jax.tree.map(lambda x: x[:, games], {x: getattr(self, x) for x in _BY_STEP})
+        return self._part((slice(None), games), alongside)
+
+    def largest(
+        self, size: Float[Array, "T B"], share: float, alongside: _Result
+    ) -> tuple[Self, _Result]:
+        """Likewise, the `share` of the steps with the largest `size`, on each device.
+
+        Each is a column of its own, so the result has no returns and suits no network with memory.
+        """
+        count = max(1, round(share * size.size))
+        times, games = jnp.unravel_index(jax.lax.top_k(size.ravel(), count)[1], size.shape)
+        return self._part((times[None], games), alongside)
+
+    def _part(self, steps: tuple[Any, Array], alongside: _Result) -> tuple[Self, _Result]:
+        (rows, kept), games = self._rows.of_steps(steps), steps[1]
+        columns = jax.tree.map(lambda x: x[steps], {x: getattr(self, x) for x in _BY_STEP})
         columns |= {"truncated": self.truncated[games], "held_out": self.held_out[games]}
         part = dataclasses.replace(self, _rows=rows, _critic_rows=None, **columns)
 
         def select(x: Any) -> Any:
-            return x.reindexed(part._index, kept) if isinstance(x, Prediction) else x[:, games]
+            return x.reindexed(part._index, kept) if isinstance(x, Prediction) else x[steps]
 
         return part, jax.tree.map(select, alongside, is_leaf=lambda x: isinstance(x, Prediction))
 

@@ -52,11 +52,11 @@ class Rows:
         places = jnp.where(self.shown, self.row, count).ravel()
         return jnp.zeros(count, bool).at[places].set(True, mode="drop")
 
-    def of_games(self, games: Int[Array, " B"]) -> tuple["Rows", Int[Array, " M"] | None]:
-        """The rows of some games, and where they lay, unless all rows are kept."""
-        row = self.row[:, games]
+    def of_steps(self, steps: tuple[Any, Array]) -> tuple["Rows", Int[Array, " M"] | None]:
+        """The rows of some times and games, and where they lay, unless all rows are kept."""
+        row = self.row[steps]
         part = dataclasses.replace(
-            self, row=row, shown=self.shown[:, games], runner=self.sparse_runner, in_order=False
+            self, row=row, shown=self.shown[steps], runner=self.sparse_runner, in_order=False
         )
         if self.shared or len(self.legal) <= row.size:
             return part, None

@@ -19,6 +19,7 @@ from rnad_core.games.openspiel.position import OpenSpielPosition
 from rnad_core.games.openspiel.tabulation import tabulate_tree
 from rnad_core.games.phantom import openspiel as phantom
 from rnad_core.games.rummikub.game import Rummikub
+from rnad_core.games.squares import Squares
 from rnad_core.games.tafl.game import Tafl
 from rnad_core.games.tafl.rule_sets import RULE_SETS
 from rnad_core.games.text import spec
@@ -39,7 +40,8 @@ OWN_GAMES: dict[str, type[OwnGame]] = {
 }
 
 _FORMS = {
-    "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")],
+    "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
+    + ["junqi(board=standard,moves=whole)"],
     "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
 }
 
@@ -98,6 +100,11 @@ def own_game(name: str) -> Any:
         remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
         raise RnadError(f"unknown game '{short_name}'; {remedy}")
     return None
+
+
+def squares_of(name: str) -> Squares | None:
+    """The game's description of its board, if it has one."""
+    return getattr(own_game(name), "squares", None)
 
 
 @functools.lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.mlp import Mlp
 from rnad_core.networks.pyramid import Pyramid
 from rnad_core.networks.resnet import ResNet
+from rnad_core.networks.squares import SquareNet
 from rnad_core.networks.table import Table
 from rnad_core.settings import OneOf
 
@@ -14,6 +15,7 @@ NETWORKS: dict[str, type[Network]] = {
     "mlp": Mlp,
     "pyramid": Pyramid,
     "resnet": ResNet,
+    "squares": SquareNet,
     "lstm": Lstm,
     "table": Table,
 }

@@ -21,7 +21,8 @@ from rnad_core.types import GameInfo, Weights
 
 _TAKEN_NAMES = re.compile(
     r"update|episodes|decisions|episode_length|cut_share|abandoned|seed|run|nash_conv|"
-    r"exploitability|probe_(entropy|drift)|(mean_return|greedy_return|win_rate_vs_uniform).*"
+    r"decided_share|exploitability|probe_(entropy|drift)|"
+    r"(mean_return|greedy_return|win_rate_vs_uniform).*"
 )
 """The columns that the loop and the monitor log."""
 

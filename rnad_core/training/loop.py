@@ -108,6 +108,7 @@ class Trainer:
         if weights is None:
             weights = _fresh_weights(settings.network, self._game.signature, key)
         names = [*metric_names(learner, self._plan, weights), updates.GIVEN_UP]
+        names += [updates.DECIDED] * self._game.stalls
         sums: Any = {name: np.zeros((), np.float32) for name in names}
         state = _init(learner, weights, jax.random.fold_in(key, 2))
         playing = None
@@ -241,9 +242,11 @@ class Trainer:
             since = {name: count - progress.rows[-1][name] for name, count in row.items()}
             row |= {name: float(x) / since["update"] for name, x in sorted(progress.sums.items())}
             given_up = row.pop(updates.GIVEN_UP) * since["update"]
+            decided = row.pop(updates.DECIDED, 0.0) * since["update"]
             if since["episodes"]:
                 row["episode_length"] = since["decisions"] / since["episodes"]
                 row["cut_share"] = given_up / since["episodes"]
+                row |= {updates.DECIDED: decided / since["episodes"]} if self._game.stalls else {}
         agent, monitor = self.export(progress), self._monitor
         if monitor:
             previous = dataclasses.replace(agent, weights=progress.logged_weights)

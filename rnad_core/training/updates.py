@@ -34,6 +34,8 @@ Job: TypeAlias = Callable[[], Trajectory]
 
 GIVEN_UP = "abandoned"
 """The name under which resume states sum the games that were truncated for good."""
+DECIDED = "decided_share"
+"""Likewise for the games that were won, in a game that can stall."""
 DIGIT = 2**16
 """A run's decisions need more than 32 bits, and a count in floats would depend on the chunks."""
 _FOR_LEARNER = 2
@@ -226,6 +228,8 @@ def _learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -
     state, metrics = learner.update(carry.state, plan.batch(trajectory, key))
     metrics = devices.mean({name: jnp.float32(metric) for name, metric in metrics.items()})
     metrics[GIVEN_UP] = devices.total(trajectory.given_up.sum(dtype=jnp.float32))
+    if plan.info.stalls:
+        metrics[DECIDED] = devices.total(trajectory.reward.any(-1).sum(dtype=jnp.float32))
     sums = jax.tree.map(jnp.add, carry.sums, metrics)
     return carry._replace(
         update=carry.update + 1,

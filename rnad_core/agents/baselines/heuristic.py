@@ -10,7 +10,9 @@ from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.baselines.junqi_heuristic import JunqiHeuristic
+from rnad_core.agents.junqi_forms import in_form
 from rnad_core.games.corridor import REACH
+from rnad_core.games.junqi.game import Junqi
 from rnad_core.types import View
 
 
@@ -29,8 +31,13 @@ class _PushUnderThePole(Reactive):
         return jax.nn.one_hot(falling_right.astype(int), 2)
 
 
+def _junqi(game: Junqi) -> Agent:
+    script = JunqiHeuristic(game.rules)
+    return in_form(script, game.rules) if game.moves == "whole" else script
+
+
 HEURISTICS: dict[str, Callable[[Any], Agent]] = {
-    "junqi": lambda game: JunqiHeuristic(game.rules),
+    "junqi": _junqi,
     "corridor": lambda game: _WalkToTheGoal(),
     "cartpole": lambda game: _PushUnderThePole(),
 }

@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from rnad_core.agents.base import Reactive
 from rnad_core.games.junqi.boards import BOMB, FLAG, MINE, Board, Outcome
-from rnad_core.games.junqi.observation import Planes, split
+from rnad_core.games.junqi.observation import Planes, beliefs, split
 from rnad_core.games.junqi.rules import Rules, straight_reach
 from rnad_core.networks.base import policy
 from rnad_core.types import View
@@ -53,10 +53,8 @@ def _placement_scores(board: Board, seen: Planes[Array]) -> Float[Array, " S"]:
 def _move_scores(rules: Rules, seen: Planes[Array]) -> Float[Array, "S S"]:
     """By origin and target. An engineer's runs round corners are left out."""
     board, own, enemy = rules.board, seen.own.any(-1), seen.enemy[:, 0] > 0
-    beliefs = seen.suspects * np.array([board.army.count(kind) for kind in board.kinds])
-    beliefs /= jnp.maximum(beliefs.sum(-1, keepdims=True), 1)
     threat = 6.0 / jnp.maximum(_distance_to(board, seen.own[:, 0] > 0), 1)
-    fights = seen.own @ _gains(rules) @ beliefs.T + enemy * (_BOLDNESS + threat)
+    fights = seen.own @ _gains(rules) @ beliefs(rules, seen).T + enemy * (_BOLDNESS + threat)
 
     distance = _distance_to(board, seen.suspects[:, 0] > 0)
     strength = seen.own @ np.array([_WORTH[kind] for kind in board.kinds])

@@ -93,12 +93,35 @@ class Board:
         return neighbours
 
     @cached_property
-    def in_reach(self) -> Bool[np.ndarray, "S S"]:
-        """One edge away, or on the same straight railway."""
-        reach = self.edges.copy()
+    def on_one_line(self) -> Bool[np.ndarray, "S S"]:
+        """On the same straight railway."""
+        lined = np.zeros_like(self.edges)
         for line in self._lines:
-            reach[np.ix_(line, line)] = True
-        return reach & ~np.eye(self.squares, dtype=bool)
+            lined[np.ix_(line, line)] = True
+        return lined & ~np.eye(self.squares, dtype=bool)
+
+    @cached_property
+    def in_reach(self) -> Bool[np.ndarray, "S S"]:
+        return self.edges | self.on_one_line
+
+    @cached_property
+    def moves(self) -> Int[np.ndarray, "M 2"]:
+        """Every origin and target that a move can ever have, in order."""
+        on_rails = (self.rail_bit > 0) & (ENGINEER in self.kinds)
+        possible = (self.in_reach | np.outer(on_rails, on_rails)) & ~np.eye(
+            self.squares, dtype=bool
+        )
+        return np.argwhere(possible & ~self.is_headquarters[:, None])
+
+    @cached_property
+    def home(self) -> Int[np.ndarray, " pieces"]:
+        """The squares that Red deploys on."""
+        return np.flatnonzero(self.may_hold.any(0))
+
+    @cached_property
+    def order(self) -> Int[np.ndarray, " pieces"]:
+        """The kind of each piece, in the order of deployment."""
+        return np.array([self.kinds.index(kind) for kind in self.army], np.int8)
 
     @cached_property
     def between(self) -> UInt32[np.ndarray, "S S"]:

@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 import jax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.games.junqi import observation, rules
+from rnad_core.games.junqi import actions, observation, rules
 from rnad_core.games.junqi.boards import BOARDS
 from rnad_core.games.junqi.position import JunqiPosition
 from rnad_core.games.junqi.rules import Rules, State
+from rnad_core.games.junqi.squares import describe_squares
+from rnad_core.games.squares import Squares
 from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View
@@ -27,12 +29,13 @@ class Junqi:
     max_moves: _Limit | None = None
     quiet_limit: _Limit | None = None
     mine_dies: bool = False
+    moves: Literal["split", "whole"] = "split"
 
     @property
     def rules(self) -> Rules:
         board = BOARDS[self.board]
         limits = self.max_moves or board.max_moves, self.quiet_limit or board.quiet_limit
-        return Rules(board, *limits, self.mine_dies)
+        return Rules(board, *limits, self.mine_dies, self.moves)
 
     @property
     def info(self) -> GameInfo:
@@ -41,15 +44,22 @@ class Junqi:
         changed = {key: value for key, value in vars(played).items() if value != usual[key]}
         shape = (board.rows, board.columns, sum(observation.widths(played)))
         name = spell("junqi", {"board": self.board, **changed})
+        per_move = 1 if self.moves == "whole" else 2
         return GameInfo(
-            signature=Signature(name, "observation", shape, board.squares),
+            signature=Signature(name, "observation", shape, actions.count(played)),
             players=2,
-            longest=played.placements + 2 * played.max_moves,
-            typical_length=played.placements + 2 * min(board.typical_moves, played.max_moves),
+            longest=played.placements + per_move * played.max_moves,
+            typical_length=played.placements
+            + per_move * min(board.typical_moves, played.max_moves),
             largest_payoff=1.0,
             backend="device",
             perfect_recall=played.max_moves <= played.history_length,
+            stalls=self.moves == "whole",
         )
+
+    @property
+    def squares(self) -> Squares | None:
+        return describe_squares(self.rules) if self.moves == "whole" else None
 
     @property
     def histories(self) -> float:
@@ -69,13 +79,11 @@ class Junqi:
     def step(
         self, state: State, action: Int[Array, ""], key: PRNGKeyArray
     ) -> tuple[State, Float[Array, " P"]]:
-        square = rules.square_in_frame(self.rules.board, action, state.mover)
-        after = rules.step(self.rules, state, square)
+        after = actions.step(self.rules, state, action)
         return after, rules.returns(after) - rules.returns(state)
 
     def view(self, state: State) -> View:
-        legal = rules.in_frame(self.rules.board, state.legal, state.mover)
-        return View(self.observe(state, state.mover), legal)
+        return View(self.observe(state, state.mover), actions.legal(self.rules, state))
 
     def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, "rows columns planes"]:
         return observation.observe(self.rules, state, player)

@@ -1,7 +1,7 @@
 """What one player knows, as planes in that player's own frame."""
 
 import itertools
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -49,9 +49,25 @@ def widths(rules: Rules) -> Planes[int]:
 
 
 def split(rules: Rules, observation: Float[Array, "rows columns planes"]) -> Planes[Array]:
-    """Each group as `[S, planes]`."""
-    ends = list(itertools.accumulate(widths(rules)))
-    return Planes(*jnp.split(observation.reshape(rules.board.squares, -1), ends[:-1], -1))
+    """Each group as `[S, planes]`. Cut before it is reshaped, a group never read is never built."""
+    ends = itertools.pairwise([0, *itertools.accumulate(widths(rules))])
+    return Planes(*(observation[..., a:b].reshape(rules.board.squares, -1) for a, b in ends))
+
+
+def join(rules: Rules, planes: Planes[Any]) -> Float[Array, "rows columns planes"]:
+    """The reverse of `split`. A group may leave out the axis of squares, if all are alike."""
+    board = rules.board
+    groups = [
+        jnp.broadcast_to(jnp.asarray(group, jnp.float32), (board.squares, width))
+        for group, width in zip(planes, widths(rules), strict=True)
+    ]
+    return jnp.concatenate([x.reshape(board.rows, board.columns, -1) for x in groups], -1)
+
+
+def beliefs(rules: Rules, seen: Planes[Array]) -> Float[Array, "S K"]:
+    """Each enemy piece's chance of each kind, by the army's numbers of the kinds it may be."""
+    weights = seen.suspects * np.bincount(rules.board.order)
+    return weights / jnp.maximum(weights.sum(-1, keepdims=True), 1)
 
 
 def observe(
@@ -88,8 +104,4 @@ def observe(
         placed=state.placed / rules.placements,
         picked=holding & (squares == square_in_frame(board, state.picked, player)),
     )
-    groups = [
-        jnp.broadcast_to(jnp.asarray(group, jnp.float32), (board.squares, width))
-        for group, width in zip(planes, widths(rules), strict=True)
-    ]
-    return jnp.concatenate(groups, -1).reshape(board.rows, board.columns, -1)
+    return join(rules, planes)

@@ -6,17 +6,17 @@ import re
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rnad_core.errors import RnadError
-from rnad_core.games.junqi import notation, observation, rules
+from rnad_core.games.junqi import actions, notation, observation, rules
 from rnad_core.games.junqi.boards import FLAG, MINE
 from rnad_core.games.junqi.rules import NOBODY, Rules, State
 from rnad_core.games.text.position import Move
 from rnad_core.types import View
 
-_step = jax.jit(rules.step, static_argnums=0)
+_step = jax.jit(actions.step, static_argnums=0)
+_legal = jax.jit(actions.legal, static_argnums=0)
 _settle = jax.jit(rules.settle, static_argnums=0)
 _observe = jax.jit(observation.observe, static_argnums=0)
 
@@ -61,17 +61,23 @@ class JunqiPosition:
 
     @functools.cached_property
     def moves(self) -> list[Move]:
-        names, own = self.rules.board.names, self._own_frame
-        if self.is_setting_up:
-            free = np.flatnonzero(self.state.legal).tolist()
-            return [Move(f"{self._next_letter}@{names[at]}", (own(at),)) for at in free]
-        pairs = np.argwhere(np.asarray(_whole_moves(self.rules, self.state))).tolist()
-        return [Move(f"{names[a]}-{names[b]}", (own(a), own(b))) for a, b in pairs]
+        board, whole = self.rules.board, dataclasses.replace(self.rules, moves="whole")
+        legal = np.flatnonzero(_legal(whole, self.state))
+        own = actions.ends(board)[legal]
+        ends = rules.square_in_frame(board, own, int(self.state.mover)).tolist()
+        decisions = legal[:, None] if self.rules == whole else own[:, int(self.is_setting_up) :]
+
+        def name(origin: int, target: int) -> str:
+            start = f"{self._next_letter}@" if origin == target else f"{board.names[origin]}-"
+            return start + board.names[target]
+
+        listed = sorted(zip(ends, decisions.tolist(), strict=True))
+        return [Move(name(*squares), tuple(made)) for squares, made in listed]
 
     def after(self, action: int) -> "JunqiPosition":
         earlier = sum(self._legal[:action].tolist())
         path = None if self.path is None else (*self.path, earlier)
-        state = _step(self.rules, self.state, np.int32(self._own_frame(action)))
+        state = _step(self.rules, self.state, np.int32(action))
         return JunqiPosition(self.rules, jax.tree.map(np.asarray, state), path)
 
     def view(self) -> View:
@@ -113,10 +119,7 @@ class JunqiPosition:
 
     @property
     def _legal(self) -> Any:
-        return self.state.legal[self._own_frame(np.arange(self.rules.board.squares))]
-
-    def _own_frame(self, square: Any) -> Any:
-        return rules.square_in_frame(self.rules.board, square, int(self.state.mover))
+        return np.asarray(_legal(self.rules, self.state))
 
     def _deployed(self, armies: list[notation.Army]) -> "JunqiPosition":
         """Places the armies' pieces in the order of play, under the rules of deployment."""
@@ -134,10 +137,3 @@ class JunqiPosition:
             own.remove(move.name)
             position = position.after(*move.actions)
         return position
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _whole_moves(played: Rules, state: State) -> jax.Array:
-    """By origin and target."""
-    reach = functools.partial(rules.destinations, played.board, state.pieces)
-    return jax.vmap(reach)(jnp.arange(played.board.squares)) & state.legal[:, None]

@@ -1,7 +1,7 @@
 """The rules, as pure functions on one state. Squares are numbered from Red's side throughout."""
 
 import dataclasses
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -49,6 +49,7 @@ class Rules:
     max_moves: int
     quiet_limit: int
     mine_dies: bool
+    moves: Literal["split", "whole"] = "split"
 
     @property
     def placements(self) -> int:
@@ -80,15 +81,20 @@ def start(rules: Rules) -> State:
 
 def step(rules: Rules, state: State, square: Int[Array, ""]) -> State:
     """Places a piece on the square, picks up the piece there, or moves the picked piece to it."""
-    playing = _either(
-        state.picked == NOWHERE, state._replace(picked=square), _move(rules, state, square)
-    )
-    after = _either(is_deploying(rules, state), _place(rules, state, square), playing)
+    holding = state._replace(picked=square, legal=destinations(rules.board, state.pieces, square))
+    picks = (state.picked == NOWHERE) & ~is_deploying(rules, state) & ~state.ended
+    return _either(picks, holding, play(rules, state, state.picked, square))
+
+
+def play(rules: Rules, state: State, origin: Int[Array, ""], target: Int[Array, ""]) -> State:
+    """Places a piece on the target, or moves one there from the origin."""
+    moved = _move(rules, state, origin, target)
+    after = _either(is_deploying(rules, state), _place(rules, state, target), moved)
     return _either(state.ended, state, settle(rules, after))
 
 
 def settle(rules: Rules, state: State) -> State:
-    """Works out whether the game is over, and what the mover may do."""
+    """Works out whether the game is over, and where the mover may place or pick up a piece."""
     board, deploying = rules.board, is_deploying(rules, state)
     own, other = (movable(board, state.pieces, player) for player in (state.mover, 1 - state.mover))
     decided = state.winner != NOBODY
@@ -99,10 +105,7 @@ def settle(rules: Rules, state: State) -> State:
     ended = decided | timed_out | stuck
 
     free = in_frame(board, jnp.asarray(board.may_hold)[next_kind(board, state)], state.mover)
-    to_play = jnp.where(
-        state.picked == NOWHERE, own, destinations(board, state.pieces, state.picked)
-    )
-    legal = jnp.where(deploying, free & (state.pieces.owner == NOBODY), to_play)
+    legal = jnp.where(deploying, free & (state.pieces.owner == NOBODY), own)
     winner = jnp.where(beaten, 1 - state.mover, state.winner)
     return state._replace(legal=legal & ~ended, ended=ended, winner=winner)
 
@@ -116,8 +119,7 @@ def is_deploying(rules: Rules, state: State) -> Bool[Array, ""]:
 
 
 def next_kind(board: Board, state: State) -> Int[Array, ""]:
-    order = np.array([board.kinds.index(kind) for kind in board.army], np.int8)
-    return jnp.asarray(order)[jnp.minimum(state.placed // 2, len(order) - 1)]
+    return jnp.asarray(board.order)[jnp.minimum(state.placed // 2, len(board.army) - 1)]
 
 
 def in_frame(board: Board, by_square: Array, player: Int[Array, ""]) -> Array:
@@ -139,12 +141,19 @@ def movable(board: Board, pieces: Pieces, player: Int[Array, ""]) -> Bool[Array,
 
 
 def destinations(board: Board, pieces: Pieces, square: Int[Array, ""]) -> Bool[Array, " S"]:
-    is_engineer = _is(board, pieces.kind[square], ENGINEER) & (square != NOWHERE)
     reach = straight_reach(board, pieces.owner != NOBODY, square)
-    if ENGINEER in board.kinds:
-        start = jnp.where(is_engineer, jnp.asarray(board.rail_bit)[square], 0)
-        reach |= _round_corners(board, pieces.owner == NOBODY, start)
+    reach |= _round_corners(board, pieces)[square] & board.rail_bit != 0
     return reach & _enterable(board, pieces, pieces.owner[square])
+
+
+def legal_moves(board: Board, pieces: Pieces, player: Int[Array, ""]) -> Bool[Array, " M"]:
+    """Which of `board.moves` the player can make."""
+    origin, target = board.moves.T
+    blocked = board.between[origin, target] & _rail_set(board, pieces.owner != NOBODY)
+    reach = board.in_reach[origin, target] & (blocked == 0)
+    reach |= _round_corners(board, pieces)[origin] & board.rail_bit[target] != 0
+    free = (pieces.owner == player) & ~_is(board, pieces.kind, FLAG + MINE)
+    return reach & free[origin] & _enterable(board, pieces, player)[target]
 
 
 def straight_reach(
@@ -155,18 +164,19 @@ def straight_reach(
     return jnp.asarray(board.in_reach)[square] & (blocked == 0)
 
 
-def _round_corners(
-    board: Board, empty: Bool[Array, " S"], start: UInt32[Array, ""]
-) -> Bool[Array, " S"]:
-    """Floods the empty railway from `start`, and returns every square that the flood touches."""
-
-    def touched(flooded: Array) -> Array:
-        return (board.rail_neighbours & flooded) != 0
-
-    def spread(sets: tuple[Array, Array]) -> tuple[Array, Array]:
-        return sets[1], sets[1] | _rail_set(board, touched(sets[1]) & empty)
-
-    return touched(jax.lax.while_loop(lambda s: s[0] != s[1], spread, (jnp.uint32(0), start))[1])
+def _round_corners(board: Board, pieces: Pieces) -> UInt32[Array, " S"]:
+    """For each engineer, the railway squares that it reaches through empty ones."""
+    if ENGINEER not in board.kinds:
+        return jnp.zeros(board.squares, jnp.uint32)
+    stops = np.flatnonzero(board.rail_bit)
+    empty = _rail_set(board, pieces.owner == NOBODY) & board.rail_bit[stops]
+    reach = jnp.asarray(board.rail_neighbours[stops])
+    # Each round doubles the length of the paths that are covered.
+    for _ in range((len(stops) - 1).bit_length()):
+        onward = jnp.where(reach & empty[:, None] != 0, reach[:, None], 0)
+        reach |= jnp.bitwise_or.reduce(onward, axis=0)
+    is_engineer = _is(board, pieces.kind, ENGINEER) & (board.rail_bit > 0)
+    return jnp.where(is_engineer, reach[np.cumsum(board.rail_bit > 0) - 1], 0)
 
 
 def _place(rules: Rules, state: State, square: Int[Array, ""]) -> State:
@@ -183,8 +193,8 @@ def _place(rules: Rules, state: State, square: Int[Array, ""]) -> State:
     )
 
 
-def _move(rules: Rules, state: State, target: Int[Array, ""]) -> State:
-    board, origin, pieces = rules.board, state.picked, state.pieces
+def _move(rules: Rules, state: State, origin: Int[Array, ""], target: Int[Array, ""]) -> State:
+    board, pieces = rules.board, state.pieces
     attacker, defender = (jax.tree.map(lambda x, at=at: x[at], pieces) for at in (origin, target))
     fight = defender.owner != NOBODY
     fights = jnp.asarray(board.fights(rules.mine_dies))

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.base import Symmetries
+from rnad_core.games.squares import Squares
 from rnad_core.games.tafl import rules as engine
-from rnad_core.games.tafl import squares
+from rnad_core.games.tafl import squares as sq
 from rnad_core.games.tafl.position import TaflPosition
 from rnad_core.games.tafl.rule_sets import RULE_SETS, RuleSet
 from rnad_core.games.tafl.rules import State
@@ -67,13 +68,27 @@ class Tafl:
         sources = np.stack(
             [np.rot90(g, turns).ravel() for g in (grid, grid.T) for turns in range(4)]
         )
-        corner, beside = size + 1, size + 1 + squares.STEPS @ [size, 1]
+        corner, beside = size + 1, size + 1 + sq.STEPS @ [size, 1]
         # Where a square's four neighbours come from tells where its directions do.
         offsets = sources[:, beside] - sources[:, [corner]]
         directions = np.argmax(offsets[..., None] == beside - corner, -1)
         lines = sources[:, :, None] * 4 + directions[:, None]
         actions = lines[..., None] * (size - 1) + np.arange(size - 1)
         return Symmetries(sources, actions.reshape(len(sources), -1))
+
+    @property
+    def squares(self) -> Squares:
+        size = self.rule_set.size
+        row, column = np.divmod(np.arange(size * size), size)
+        down, across = (np.abs(axis[:, None] - axis) for axis in (row, column))
+        links = np.stack(
+            [down + across == 1, (down == 0) & (across > 0), (down > 0) & (across == 0)]
+        )
+        with jax.ensure_compile_time_eval():
+            ends = np.stack(engine.ends_of(np.arange(self.info.signature.actions), size), 1)
+        # An action that would leave the board is never legal, so any target serves.
+        moves = ends.clip(0, size - 1) @ np.array([size, 1])
+        return Squares(links, moves, lambda observation: observation.reshape(size * size, -1))
 
     def position(self, text: str | None) -> TaflPosition:
         return TaflPosition.read(self, text)
@@ -95,8 +110,8 @@ class Tafl:
 
     def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, "rows columns planes"]:
         """The same for both: three kinds of piece, the corners and throne, and four numbers."""
-        rules, marks = self.rule_set, squares.landmarks(self.rule_set.size)
-        planes = squares.unpacked(jnp.stack([*state.pieces, marks.corners | marks.throne]))
+        rules, marks = self.rule_set, sq.landmarks(self.rule_set.size)
+        planes = sq.unpacked(jnp.stack([*state.pieces, marks.corners | marks.throne]))
         numbers = [1 - state.mover, state.mover, state.repeats, state.moves / rules.max_moves]
         filled = jnp.broadcast_to(jnp.array(numbers), (rules.size, rules.size, len(numbers)))
         return jnp.concatenate([jnp.moveaxis(planes, 0, -1), filled], -1)

@@ -7,18 +7,22 @@ noise. This baseline sees it, as in VR-MCCFR (Schmid et al., 2019, arXiv 1809.03
 import dataclasses
 from typing import Literal, NamedTuple
 
+import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
+from rnad_core.games.catalog import squares_of
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.settings import RunSettings, Unused, unless
+from rnad_core.networks.army_critic import ArmyCritic
+from rnad_core.networks.base import Network
 from rnad_core.networks.mlp import Mlp, Widths
 from rnad_core.networks.prediction import Prediction
 from rnad_core.rollout.base import RolloutOptions
 from rnad_core.settings import Amount
-from rnad_core.types import GameInfo, Signature, Weights
+from rnad_core.types import GameInfo, Weights
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -26,20 +30,20 @@ class CriticSettings(RunSettings):
     """Of a learner that may use the critic."""
 
     optimizer: Literal["adam", "soap"] = "adam"
-    critic: Literal["two_sided", "none"] = "none"
+    critic: Literal["two_sided", "armies", "none"] = "none"
     critic_hidden: Widths = (64, 64)
     critic_rate: Amount = 3e-3
 
     @property
     def has_critic(self) -> bool:
-        return self.games > 0 and self.critic == "two_sided"
+        return self.games > 0 and self.critic != "none"
 
     @property
     def rollout_options(self) -> RolloutOptions:
         return RolloutOptions(privileged=self.has_critic)
 
     def unused(self, game: GameInfo) -> Unused:
-        own = unless(self.has_critic, "critic: two_sided", "critic_hidden", "critic_rate")
+        own = unless(self.has_critic, "a critic", "critic_hidden", "critic_rate")
         return super().unused(game) | own
 
     def check_against(self, game: GameInfo) -> None:
@@ -47,6 +51,8 @@ class CriticSettings(RunSettings):
             raise RnadError("critic: it needs two players and no offline_updates; set it to none")
         if self.has_critic and game.signature.action_features:
             raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
+        if self.critic == "armies" and not getattr(squares_of(game.name), "armies", None):
+            raise RnadError(f"critic: {game.name} does not describe its armies; use two_sided")
 
 
 class CriticState(NamedTuple):
@@ -57,24 +63,30 @@ class CriticState(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Critic:
     settings: CriticSettings
+    game: GameInfo
 
     @property
-    def network(self) -> Mlp:
-        """Its logits are the mover's action values."""
+    def network(self) -> Network:
+        """The MLP's logits are the mover's action values. The other has one value for all."""
+        if self.settings.critic == "armies":
+            return ArmyCritic(self.game.name, self.settings.critic_hidden)
         return Mlp(hidden=self.settings.critic_hidden, shared_torso=True)
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
         return OPTIMIZERS[self.settings.optimizer]()
 
-    def init(self, key: PRNGKeyArray, signature: Signature) -> CriticState:
-        *board, depth = signature.observation_shape
-        doubled = dataclasses.replace(signature, observation_shape=(*board, 2 * depth))
+    def init(self, key: PRNGKeyArray) -> CriticState:
+        *board, depth = self.game.signature.observation_shape
+        doubled = dataclasses.replace(self.game.signature, observation_shape=(*board, 2 * depth))
         weights = self.network.init(key, doubled)
         return CriticState(weights, self.optimizer.init(weights))
 
     def action_values(self, state: CriticState, batch: Batch) -> Float[Array, "T B A"]:
-        return batch.privileged.forward(self.network, state.weights).logits
+        critic = batch.privileged.forward(self.network, state.weights)
+        if self.settings.critic == "armies":
+            return jnp.broadcast_to(critic.value[..., None], batch.legal.shape)
+        return critic.logits
 
     def learn(
         self, state: CriticState, batch: Batch, td_error: Float[Array, "T B"], rate: Array
@@ -83,7 +95,8 @@ class Critic:
 
         def loss(critic: Prediction) -> tuple[Array, None]:
             # The square's gradient, with no need to run the network for the error again.
-            return -2 * batch.mean(td_error * critic.logit, batch.valid), None
+            taken = critic.value if self.settings.critic == "armies" else critic.logit
+            return -2 * batch.mean(td_error * taken, batch.valid), None
 
         gradient, _ = batch.privileged.gradient(self.network, state.weights, loss)
         steps, adam = self.optimizer.update(gradient, state.adam)

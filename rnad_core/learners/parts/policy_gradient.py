@@ -73,7 +73,7 @@ class PolicyGradient(Learner):
     def init(self, weights: Weights, key: PRNGKeyArray) -> PolicyGradientState:
         average = weights if self.settings.export == "average" else None
         optimizer, seed = self._optimizer.init(weights), jax.random.key_data(key)
-        critic = self._critic.init(key, self.game.signature) if self.settings.has_critic else None
+        critic = self._critic.init(key) if self.settings.has_critic else None
         return PolicyGradientState(jnp.int32(0), weights, average, None, optimizer, seed, critic)
 
     def behaviour(self, state: PolicyGradientState) -> Agent:
@@ -145,7 +145,7 @@ class PolicyGradient(Learner):
 
     @property
     def _critic(self) -> Critic:
-        return Critic(self.settings)
+        return Critic(self.settings, self.game)
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:

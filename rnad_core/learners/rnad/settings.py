@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from rnad_core.errors import RnadError
+from rnad_core.games.catalog import squares_of
 from rnad_core.learners.parts.averaging import usual_average_rate
 from rnad_core.learners.parts.critic import CriticSettings
 from rnad_core.learners.settings import Unused, unless
@@ -61,6 +62,10 @@ class RnadSettings(CriticSettings):
     learning_rate_decay: Rate
     eta_decay: Rate = 1.0
     uniform_penalty_decay: Rate = 1.0
+    discount: Rate = 1.0
+    advantage_share: Rate = 1.0
+    deployment_games: Annotated[int, Range(0, 100_000)] = 0
+    deployment_penalty: Amount = 0.01
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
@@ -77,6 +82,8 @@ class RnadSettings(CriticSettings):
             recipe["network"] = {"kind": "lstm", "width": 32, "layers": 1, "hidden": [64]}
         if len(game.signature.observation_shape) == 3:
             recipe |= _for_boards(updates, game)
+        if _has_use_for_armies(given, game):
+            recipe |= _for_armies(game)
         # The target must catch up with the online weights within an iteration.
         shortest = min(given.get("iteration_sizes", recipe["iteration_sizes"]), default=1)
         return recipe | {"tau": min(1.0, 3 / shortest)}
@@ -98,10 +105,13 @@ class RnadSettings(CriticSettings):
 
     def unused(self, game: GameInfo) -> Unused:
         is_sampled = self.estimator == "sampled"
-        of_sampling = ("batch_size", "max_decisions", "micro_batch", "plan", "critic", "returns")
+        of_sampling = ["batch_size", "max_decisions", "micro_batch", "plan", "critic", "returns"]
+        of_sampling += ["discount", "advantage_share", "deployment_games"]
         return (
             super().unused(game)
             | unless(is_sampled and self.returns == "vtrace", "returns: vtrace", "c_bar", "rho_bar")
+            | unless(self.returns == "one_pass", "returns: one_pass", "discount")
+            | unless(self.deployment_games, "deployment_games", "deployment_penalty")
             | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
@@ -113,7 +123,7 @@ class RnadSettings(CriticSettings):
 
     def passes(self, decisions: float) -> float:
         """Play, learning, one anchor and half of the other, and the target if it is read."""
-        return 1 + 3 + 1.5 + (not self.has_critic)
+        return 1 + (3 + 1.5) * self.advantage_share + (not self.has_critic)
 
     def check_against(self, game: GameInfo) -> None:
         super().check_against(game)
@@ -121,6 +131,15 @@ class RnadSettings(CriticSettings):
             raise RnadError("balance counts the views of a tabulated game; set it to 0")
         if self.has_critic and self.returns == "vtrace":
             raise RnadError("critic: it needs one_pass returns; set it to none")
+        if self.advantage_share < 1 and (not self.has_critic or remembers(self.network)):
+            raise RnadError(
+                "advantage_share: it needs a critic, and a network with no memory; set it to 1"
+            )
+        if self.deployment_games and not _deploys(self.network.kind, self.critic, game):
+            raise RnadError(
+                "deployment_games: it needs a game with a deployment, the network squares and the "
+                "critic armies; set it to 0"
+            )
         if self.estimator == "exact" and not game.tabulated:
             raise RnadError(f"estimator: {game.name} is not tabulated; set it to sampled")
         plays = self.unroll or self.offline_updates
@@ -166,6 +185,9 @@ _UNCHANGED: dict[str, Any] = {
     "value_rate": 1.0,
     "learning_rate_decay": 1.0,
     "eta_decay": 1.0,
+    "discount": 1.0,
+    "advantage_share": 1.0,
+    "deployment_games": 0,
 }
 """The values at which each of the recipe's changes is switched off."""
 
@@ -174,15 +196,29 @@ def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo) -> bool:
     """By default it serves tabulated games that hide something, unless a key rules it out."""
     if "critic" in given:
         return bool(given["critic"] == "two_sided")
-    is_plain = given.get("returns", "one_pass") == "one_pass" and not given.get("offline_updates")
     is_flat = len(game.signature.observation_shape) == 1
-    return is_plain and is_flat and game.tabulated and not game.hides_nothing
+    return _admits_critic(given) and is_flat and game.tabulated and not game.hides_nothing
 
 
 def _needs_memory(given: Mapping[str, Any], game: GameInfo) -> bool:
     """Any choice of network stands, and so does a key that a network with memory rules out."""
     is_free = not (given["network"] or given.keys() & {"unroll", "estimator", "plan"})
     return is_free and game.tabulated and game.forgets
+
+
+def _deploys(network: str, critic: str, game: GameInfo) -> bool:
+    deployment = getattr(squares_of(game.name), "deployment", None)
+    return bool(deployment) and (network, critic) == ("squares", "armies")
+
+
+def _has_use_for_armies(given: Mapping[str, Any], game: GameInfo) -> bool:
+    """The keys of `_for_armies` need each other, so a key that rules out one rules out all."""
+    chosen = given["network"].get("kind", "squares"), given.get("critic", "armies")
+    return _admits_critic(given) and not game.tabulated and _deploys(*chosen, game)
+
+
+def _admits_critic(given: Mapping[str, Any]) -> bool:
+    return given.get("returns", "one_pass") == "one_pass" and not given.get("offline_updates")
 
 
 def _batch_for(decisions: int, game: GameInfo) -> int:
@@ -242,3 +278,26 @@ def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:
     # Over a long game, a little bias is worth the variance that it saves.
     shorter = {"trace_lambda": 0.95} if game.typical_length > 50 else {}
     return sizes | shorter | {"unroll": 32, "eta": 0.05}
+
+
+def _for_armies(game: GameInfo) -> dict[str, Any]:
+    """For a long game that begins by deploying hidden pieces."""
+    return {
+        "network": {"kind": "squares"},
+        "critic": "armies",
+        "critic_hidden": [64],
+        "batch_size": 128,
+        "unroll": 16,
+        "micro_batch": 256,
+        "learning_rate": 3e-3,
+        "learning_rate_decay": 0.2,
+        "trace_lambda": 0.9,
+        "discount": round(1 - 0.5 / game.typical_length, 4),
+        "advantage_share": 0.25,
+        "deployment_games": 64,
+        "exploration": 0.0,
+        "force_floor": 0.0,
+        "eta": 0.02,
+        "iteration_sizes": [50],
+        "uniform_penalty_decay": 0.2,
+    }

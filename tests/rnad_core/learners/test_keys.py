@@ -26,7 +26,7 @@ def switches(name):
 
 
 def faults(name, **keys):
-    game = game_of(NIM)
+    game = game_of("junqi(board=tiny,moves=whole)" if keys.get("critic") == "armies" else NIM)
     return list(faults_in_keys(game, run_settings(game, learner=name, **small(name) | keys)))
 
 

@@ -6,6 +6,7 @@ import pyspiel
 import pytest
 from scipy import signal
 
+from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.games.base import GameSettings
 from rnad_core.games.catalog import describe
 from rnad_core.networks.base import log_policy, policy
@@ -13,9 +14,11 @@ from rnad_core.networks.catalog import NETWORKS
 from rnad_core.networks.layers.board import as_board
 from rnad_core.networks.mlp import Mlp
 from rnad_core.networks.resnet import ResNet
+from rnad_core.networks.squares import SquareNet
+from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.settings import keys_of
 from rnad_core.types import take
-from tests.kit import game_of, random_agent
+from tests.kit import game_of, play, random_agent
 
 _NARROW = {"hidden": (16,), "width": 8, "channels": 8, "inner_channels": 8}
 """Only widths are reduced, so every kind of block in a default network runs."""
@@ -23,17 +26,25 @@ CASES = [
     *(
         kind(**{k: v for k, v in _NARROW.items() if k in keys_of(kind)})
         for kind in NETWORKS.values()
+        if kind is not SquareNet
     ),
+    SquareNet(width=8, key_size=4),
+    SquareNet(width=8, key_size=4, heads=2),
     Mlp(hidden=()),
     Mlp(hidden=(8,), shared_torso=True),
 ]
 
 
 def fitted(network):
-    """On a game that every network can read: it is tabulated, and has a board."""
-    game = game_of("mnk(m=3,n=2,k=2)")
+    """On a game that the network can read: one with a board, which is tabulated or described."""
+    if isinstance(network, SquareNet):
+        game = game_of("junqi(board=tiny,moves=whole)")
+        views = from_trajectory(play(game, (Uniform(),), 2)).view
+        views = take(views, slice(4, None))
+    else:
+        views = (game := game_of("mnk(m=3,n=2,k=2)")).views
     network = network.fitted_to(game.info)
-    return network, random_agent(game, network=network).weights, take(game.views, slice(9))
+    return network, random_agent(game, network=network).weights, take(views, slice(9))
 
 
 @pytest.mark.parametrize("network", CASES, ids=lambda network: network.kind)
@@ -47,7 +58,9 @@ def test_rows_are_independent_and_every_weight_is_used(network):
     weights = jax.tree.map(lambda weight: weight / 2, weights)
     gradient, whole = jax.jit(jax.grad(total, has_aux=True))(weights)
     one = jax.jit(network.apply)(weights, take(views, slice(4, 5)))
-    assert whole.logits.shape == (9, 6) and whole.value.shape == (9,) and "value" in weights
+    assert (
+        whole.logits.shape == views.legal.shape and whole.value.shape == (9,) and "value" in weights
+    )
     np.testing.assert_allclose(one.logits[0], whole.logits[4], atol=1e-4)
     np.testing.assert_allclose(one.value[0], whole.value[4], atol=1e-4)
     unused = [

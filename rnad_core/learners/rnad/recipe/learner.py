@@ -8,21 +8,24 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.batch import Batch
 from rnad_core.games.base import AnyGame
+from rnad_core.games.catalog import squares_of
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.critic import Critic, CriticState
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.rnad import neurd, vtrace
 from rnad_core.learners.rnad.learner import Published
-from rnad_core.learners.rnad.recipe import force, returns
+from rnad_core.learners.rnad.recipe import deployment, force, returns
 from rnad_core.learners.rnad.recipe.exact import Levels
-from rnad_core.learners.rnad.regularisation import Regularised, log_ratio
+from rnad_core.learners.rnad.regularisation import Regularised, log_ratio, regularised
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Frozen, Prediction
+from rnad_core.networks.squares import SquareNet
 from rnad_core.types import Metrics, Weights
 
 
@@ -48,8 +51,10 @@ class Targets(NamedTuple):
 
 class Rnad(Published):
     @classmethod
-    def prepare(cls, settings: RnadSettings, game: AnyGame) -> Levels | None:
-        """Only the exact estimator is given the tree."""
+    def prepare(cls, settings: RnadSettings, game: AnyGame) -> Levels | AnyGame | None:
+        """Only the exact estimator is given the tree. Deployment needs the rules."""
+        if settings.deployment_games:
+            return game
         if settings.estimator == "sampled" or not isinstance(game, TreeGame):
             return None
         return Levels.of(game.exact.tree, game.info.reward_scale if settings.scale_rewards else 1)
@@ -60,7 +65,7 @@ class Rnad(Published):
         return RecipeState(
             **super().init(weights, key)._asdict(),
             average=weights if settings.export == "average" else None,
-            critic=self.critic.init(key, signature) if settings.has_critic else None,
+            critic=self.critic.init(key) if settings.has_critic else None,
             reach=jnp.zeros(signature.slots) if is_balanced else None,
         )
 
@@ -74,6 +79,12 @@ class Rnad(Published):
         elif any(settings.changes()):
             batch = batch.scaled() if settings.scale_rewards else batch
             state, gradient, metrics = self._sampled(state, batch)
+            if settings.deployment_games:
+                own, entropy = jax.grad(self._deployment_loss, has_aux=True)(
+                    state.online, state, devices.own_key(batch.key)
+                )
+                gradient = gradient | {"deployment": devices.mean(own["deployment"])}
+                metrics["deployment_entropy"] = entropy
         else:
             return super().update(state, batch)
         after = self.step(state, gradient)
@@ -89,7 +100,7 @@ class Rnad(Published):
             value, taken = jnp.sum(game.policy * baseline, -1), batch.taken(baseline)
         steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
         if s.returns == "one_pass":
-            target, td_error = returns.one_pass(steps, end, s.trace_lambda, taken)
+            target, td_error = returns.one_pass(steps, end, s.trace_lambda, taken, s.discount)
         else:
             target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
         q = vtrace.action_values(batch, baseline, game.penalties, td_error)
@@ -103,9 +114,8 @@ class Rnad(Published):
         penalties = self.decayed(s.eta, s.eta_decay, update) * ratio
         if not s.uniform_penalty:
             return penalties
-        log_uniform = jnp.log(jnp.where(online.legal, uniform_policy(online.legal), 1.0))
         pull = self.decayed(s.uniform_penalty, s.uniform_penalty_decay, update)
-        return penalties + pull * (online.log_policy - log_uniform)
+        return penalties + pull * _log_ratio_to_uniform(online)
 
     def adam(self) -> optax.GradientTransformation:
         return OPTIMIZERS[self.settings.optimizer](**vars(self.settings.adam))
@@ -118,38 +128,69 @@ class Rnad(Published):
 
     @property
     def critic(self) -> Critic:
-        return Critic(self.settings)
+        return Critic(self.settings, self.game)
 
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic and its reach moved on."""
-        s, anchors = self.settings, self.anchors(state, batch)
+        s, whole, played = self.settings, batch, None
         if state.critic is None:
             baseline = batch.forward(self.network, state.target).value[..., None]
         else:
             baseline = self.critic.action_values(state.critic, batch)
+        if s.advantage_share < 1:
+            # The returns are those of the policy that played, so only the kept views are run again.
+            policy = whole.behaviour_policy
+            played = self.targets(whole, regularised(policy, jnp.zeros_like(policy)), baseline)
+            size = jnp.abs(played.td_error) * (whole.action >= self._placements)
+            batch, kept = whole.largest(size, s.advantage_share, played)
+        anchors = self.anchors(state, batch)
 
         def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array, Any]]:
             fixed = jax.lax.stop_gradient(online)
             game = fixed.per_view(partial(self.regularise, state.update), *anchors)
-            targets = self.targets(batch, game, baseline)
+            if played:
+                targets = kept._replace(action_values=kept.action_values - game.penalties)
+            else:
+                targets = self.targets(batch, game, baseline)
             weight, reach = targets.weight, state.reach
             if reach is not None:
                 weight, reach = returns.balanced(batch, weight, reach, state.update, s.balance)
             advantage = neurd.advantages(targets.action_values, fixed.policy, s.advantage_clip)
             policy_loss = batch.sum(weight * force.policy_loss(online, advantage, s))
-            value_loss = batch.mean(targets.td_error**2)
+            value_loss = whole.mean((played or targets).td_error ** 2)
             if s.learns_value:
                 value_loss = batch.sum(targets.weight * (online.value - targets.value) ** 2)
             metrics = {"policy_loss": policy_loss, "value_loss": value_loss}
             metrics |= self.measures(batch, fixed, anchors[0])
-            return policy_loss + value_loss, (metrics, targets.td_error, reach)
+            return policy_loss + value_loss, (metrics, (played or targets).td_error, reach)
 
         gradient, (metrics, td_error, reach) = batch.gradient(self.network, state.online, loss)
         critic = state.critic
         if critic is not None:
             rate = self._decayed(s.critic_rate, state.update)
-            critic = self.critic.learn(critic, batch, td_error, rate)
+            critic = self.critic.learn(critic, whole, td_error, rate)
         return state._replace(critic=critic, reach=reach), gradient, metrics
+
+    def _deployment_loss(
+        self, weights: Weights, state: RecipeState, key: PRNGKeyArray
+    ) -> tuple[Array, Array]:
+        """With the entropy of a whole layout."""
+        s, network, critic = self.settings, self.settings.network, state.critic
+        assert critic and isinstance(network, SquareNet)
+        layouts = deployment.draw(network, state.online, s.deployment_games, key)
+        views = deployment.first_views(self.prepared, layouts, key)
+        value = self.critic.network.apply(critic.weights, views).value
+        online, anchor = (layouts.predict(network, x) for x in (weights, state.anchor.weights))
+        penalties = self.decayed(s.eta, s.eta_decay, state.update) * (
+            online.log_policy - anchor.log_policy
+        ) + s.deployment_penalty * _log_ratio_to_uniform(online)
+        return deployment.loss(online, layouts, value, penalties), online.entropy.sum(0).mean()
+
+    @property
+    def _placements(self) -> int:
+        """The first actions, which games do not teach if deployment has credit of its own."""
+        squares: Any = squares_of(self.game.name)
+        return len(squares.deployment.order) if self.settings.deployment_games else 0
 
     def _exact_loss(self, weights: Weights, state: RecipeState) -> tuple[Array, Metrics]:
         """The policy loss on all of the game's views, with each game counted at its probability."""
@@ -175,3 +216,7 @@ class Rnad(Published):
 
     def _decayed(self, rate: float, update: Array) -> Array:
         return self.decayed(rate, self.settings.learning_rate_decay, update)
+
+
+def _log_ratio_to_uniform(online: Prediction) -> Float[Array, "... A"]:
+    return online.log_policy - jnp.log(jnp.where(online.legal, uniform_policy(online.legal), 1.0))

@@ -11,7 +11,11 @@ _REACH_RATE = 0.01
 
 
 def one_pass(
-    steps: Steps, bootstrap: Float[Array, "B P"], trace_lambda: float, taken: Float[Array, "T B"]
+    steps: Steps,
+    bootstrap: Float[Array, "B P"],
+    trace_lambda: float,
+    taken: Float[Array, "T B"],
+    discount: float = 1.0,
 ) -> tuple[Float[Array, "T B"], Float[Array, "T B"]]:
     """In place of V-trace: one return for both players, since each is the other's negative.
 
@@ -22,7 +26,8 @@ def one_pass(
 
     def back(ahead: Array, inputs: tuple[Steps, Array]) -> tuple[Array, tuple[Array, Array]]:
         step, baseline = inputs
-        side, onward = jnp.where(step.mover == 0, 1.0, -1.0), jnp.where(step.last, 0.0, ahead)
+        side = jnp.where(step.mover == 0, 1.0, -1.0)
+        onward = jnp.where(step.last, 0.0, discount * ahead)
         td_error = jnp.where(step.valid, side * (step.reward[:, 0] + onward) - baseline, 0.0)
         settled = jnp.where(step.valid, step.value - step.penalty, 0.0)
         # λ shortens only what earlier steps see: at zero, a step still learns from the next.

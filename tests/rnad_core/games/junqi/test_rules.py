@@ -156,9 +156,10 @@ def test_random_games_agree_with_the_plain_rules(name, mine_dies, games):
     "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "tiny")) for name in BOARDS]
 )
 @pytest.mark.parametrize("player", [0, 1])
-def test_nothing_hidden_leaks(name, player):
+@pytest.mark.parametrize("moves", ["split", "whole"])
+def test_nothing_hidden_leaks(name, player, moves):
     """Two games differ only in the enemy's layout, and go on while their public histories agree."""
-    game, fights = game_of(f"junqi(board={name})"), 0
+    game, fights = game_of(f"junqi(board={name},moves={moves})"), 0
     for seed in range(12):
         dice, states = random.Random(seed), [game.start(KEY)] * 2
         legal = [np.asarray(game.view(states[0]).legal)] * 2

@@ -1,0 +1,48 @@
+"""Junqi with whole moves, for a network of squares. All of it is read from observations."""
+
+import functools
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from rnad_core.games.junqi.boards import Outcome
+from rnad_core.games.junqi.observation import beliefs, split
+from rnad_core.games.junqi.rules import Rules, square_in_frame
+from rnad_core.games.squares import Deployment, Squares
+
+
+def describe_squares(rules: Rules) -> Squares:
+    board, home = rules.board, rules.board.home
+    return Squares(
+        links=np.stack([board.edges, board.on_one_line][: 1 + bool(board.railways)]),
+        moves=board.moves,
+        features=functools.partial(_features, rules),
+        fights=functools.partial(_fights, rules),
+        armies=functools.partial(_armies, rules),
+        deployment=Deployment(
+            order=board.order,
+            allowed=board.may_hold[:, home],
+            neighbours=board.edges[np.ix_(home, home)],
+            placed=lambda observation: split(rules, observation).layout[home],
+        ),
+    )
+
+
+def _features(rules: Rules, observation: Array) -> Float[Array, "S F"]:
+    """Terrain is left to each square's own weights, and history to the last move."""
+    seen = split(rules, observation)
+    marks = seen.enemy, seen.moved, seen.fought, seen.shown_flag, seen.history[:, :1], seen.clocks
+    return jnp.concatenate([seen.own, 2 * beliefs(rules, seen), *marks], -1)
+
+
+def _fights(rules: Rules, observation: Array) -> tuple[Array, Array]:
+    seen, outcomes = split(rules, observation), rules.board.fights(rules.mine_dies)
+    tables = (np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST))
+    return seen.own, jnp.stack([beliefs(rules, seen) @ table for table in tables])
+
+
+def _armies(rules: Rules, observation: Array, other: Array) -> tuple[Array, Array]:
+    seen, board = split(rules, observation), rules.board
+    theirs = split(rules, other).own[square_in_frame(board, np.arange(board.squares), 1)]
+    return jnp.concatenate([seen.own, theirs], -1), seen.clocks[0]

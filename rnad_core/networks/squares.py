@@ -1,0 +1,111 @@
+"""A network that shares its weights between squares, and scores a move by its two ends.
+
+The head, and the deployment network beside it, follow Sokota et al. (2025, arXiv 2511.07312).
+"""
+
+import dataclasses
+from typing import Annotated, ClassVar, Literal, Self
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rnad_core.errors import RnadError
+from rnad_core.games.catalog import squares_of
+from rnad_core.games.squares import Squares
+from rnad_core.networks.base import Output, blank_view
+from rnad_core.networks.layers.deployment import Deployer
+from rnad_core.networks.layers.mixing import Attending, Linked
+from rnad_core.networks.layers.precision import Precision, in_precision
+from rnad_core.networks.mlp import Width
+from rnad_core.settings import Range
+from rnad_core.types import GameInfo, Signature, View, Weights
+
+_ZEROS = nn.initializers.zeros
+
+
+@dataclasses.dataclass(frozen=True)
+class SquareNet:
+    kind: Literal["squares"] = "squares"
+    width: Width = 24
+    layers: Annotated[int, Range(0, 256)] = 1
+    heads: Annotated[int, Range(0, 256)] = 0
+    """Of attention between all squares. With none, a square hears those that it is linked to."""
+    key_size: Width = 16
+    precision: Precision = "float32"
+    game: str | None = None
+    """Whose board it reads. A run fills it in."""
+    needs_slots: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.heads and self.width % self.heads:
+            raise RnadError("heads take equal shares of width; make width a multiple of heads")
+
+    @property
+    def squares(self) -> Squares:
+        if not (self.game and (found := squares_of(self.game))):
+            raise RnadError(
+                f"{self.game} does not describe its squares, as tafl and junqi(moves=whole) do; "
+                "use another network"
+            )
+        return found
+
+    def fitted_to(self, game: GameInfo) -> Self:
+        fitted = dataclasses.replace(self, game=game.name)
+        deployment, moves = fitted.squares.deployment, fitted.squares.moves
+        if len(moves) + (len(deployment.order) if deployment else 0) != game.signature.actions:
+            raise RnadError(f"the squares of {game.name} must list a move for each action")
+        return fitted
+
+    def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
+        return _Module(self).init(key, blank_view(signature))["params"]
+
+    def apply(self, weights: Weights, view: View) -> Output:
+        return in_precision(self.precision, _Module(self).apply, {"params": weights}, view)
+
+    def deploy(self, weights: Weights, placed: Float[Array, "N H K"]) -> Float[Array, "N H"]:
+        """The logits that `apply` gives to the placements, at a small part of its cost."""
+        deployer = Deployer(self.squares.deployment)
+        return in_precision(
+            self.precision, deployer.apply, {"params": weights["deployment"]}, placed
+        )
+
+
+class _Module(nn.Module):
+    settings: SquareNet
+
+    @nn.compact
+    def __call__(self, view: View) -> Output:
+        s, squares = self.settings, self.settings.squares
+        features = jax.vmap(squares.features)(view.observation).astype(view.observation.dtype)
+        place = self.param("place", nn.initializers.normal(0.3), (features.shape[1], s.width))
+        board = 2 * nn.Dense(s.width, name="stem")(features) + place
+        for depth in range(s.layers):
+            name, links = f"layer_{depth}", squares.links
+            mixer = Attending(links, s.heads, name=name) if s.heads else Linked(links, name=name)
+            board = mixer(board)
+        if s.heads:
+            board = nn.LayerNorm(name="norm")(board)
+        logits = self._moves(squares, board, view)
+        if squares.deployment:
+            placed = jax.vmap(squares.deployment.placed)(view.observation)
+            placements = Deployer(squares.deployment, name="deployment")(placed)
+            logits = jnp.concatenate([placements, logits], -1)
+        value = nn.Dense(1, kernel_init=_ZEROS, name="value")(nn.relu(board).mean(1))
+        return Output(logits, value[:, 0])
+
+    def _moves(self, squares: Squares, board: Float[Array, "N S D"], view: View) -> Array:
+        """`query(origin) · key(target)`, plus each outcome's chance times its worth."""
+        size = self.settings.key_size
+        query = [nn.Dense(size, kernel_init=_ZEROS, name="query")(board) * (4 / size**0.5)]
+        key = [nn.Dense(size, name="key")(board)]
+        if squares.fights:
+            pieces, chances = jax.vmap(squares.fights)(view.observation)
+            worth = 2 * nn.Dense(chances.shape[1], kernel_init=_ZEROS, name="fight")(board)
+            query += [pieces * worth[..., i, None] for i in range(chances.shape[1])]
+            key += list(jnp.unstack(chances.astype(board.dtype), axis=1))
+        pairs = jnp.einsum("nsd,ntd->nst", jnp.concatenate(query, -1), jnp.concatenate(key, -1))
+        listed = squares.moves @ np.array([board.shape[1], 1])
+        return pairs.reshape(len(board), -1)[:, listed] + self.param("move", _ZEROS, listed.shape)

@@ -1,0 +1,22 @@
+"""Each game's description of its squares, against its own moves."""
+
+import numpy as np
+import pytest
+
+from rnad_core.games.catalog import own_game
+
+
+@pytest.mark.parametrize("name", ["tafl(rules=brandubh)", "junqi(board=tiny,moves=whole)"])
+def test_each_action_is_listed_with_the_squares_in_its_name(name):
+    game = own_game(name)
+    position, squares = game.position(None), game.squares
+    while position.is_setting_up:
+        position = position.after(*position.moves[0].actions)
+    placements = len(squares.deployment.order) if squares.deployment else 0
+    columns = game.info.signature.observation_shape[1]
+    assert position.moves
+    for move in position.moves:
+        rows, files = np.divmod(squares.moves[move.actions[0] - placements], columns)
+        assert move.name == "-".join(
+            f"{'abcdefg'[f]}{r + 1}" for r, f in zip(rows, files, strict=True)
+        )
