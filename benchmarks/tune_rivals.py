@@ -22,6 +22,7 @@ class Grid(NamedTuple):
     rnad: list[float]
     rivals: list[float]
     rates: tuple[float, ...] = (3e-3, 1e-2)
+    """With none, each learner keeps the preset's."""
 
 
 GRIDS = {
@@ -31,8 +32,7 @@ GRIDS = {
     "goofspiel": Grid("goofspiel", [0.005, 0.01, 0.02], [0.4, 0.8, 1.6]),
     "ttt": Grid("phantom", [0.015, 0.035], [0.1, 0.25], (2e-3, 5e-3)),
     "hex": Grid("phantom", [0.008, 0.02], [0.08, 0.25], (5e-3,)),
-    "abrupt_ttt": Grid("phantom-abrupt", [0.035, 0.055], [0.25, 0.45], (5e-3,)),
-    "abrupt_hex": Grid("phantom-abrupt", [0.03, 0.05], [0.2, 0.4], (5e-3,)),
+    "abrupt_ttt": Grid("phantom-abrupt", [0.1, 0.14], [0.35, 0.7], ()),
 }
 """By the game's name in its preset."""
 
@@ -50,7 +50,8 @@ def tune(game: str, grid: Grid) -> None:
         rnad = [sys.executable, "-m", "pipeline"]
         subprocess.run([*rnad, "collect", game], cwd=study, check=True)
         for run, strengths in spaces.items():
-            space = {"learning_rate": list(grid.rates), **strengths}
+            space = {"learning_rate": list(grid.rates or [params["runs"][run]["learning_rate"]])}
+            space |= strengths
             Path(study, "sweep.yaml").write_text(to_yaml({"run": run, "space": space}))
             command = [*rnad, "sweep", "sweep.yaml", "--no-tracking", "--json"]
             done = subprocess.run(command, cwd=study, check=True, stdout=subprocess.PIPE)

@@ -16,104 +16,106 @@ runs:
     learner: rnad
     decisions: 10_000_000
     batch_size: 512
-    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    network: {kind: mlp, hidden: [256, 256], shared_torso: true}
     critic: two_sided
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
     solve_every: 10_000
-    learning_rate: 0.005
-    uniform_penalty: 0.035
-    uniform_penalty_decay: 0.5
+    learning_rate: 0.004
+    uniform_penalty: 0.14
+    uniform_penalty_decay: 0.25
     gap: 7
-    trace_lambda: 0.6
+    exploration: 0.1
+    trace_lambda: 0.7
 
   abrupt_ttt_ppo:
     game: abrupt_ttt
     learner: ppo
     decisions: 10_000_000
     batch_size: 512
-    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    network: {kind: mlp, hidden: [256, 256], shared_torso: true}
     critic: two_sided
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
     solve_every: 10_000
-    learning_rate: 0.005
+    learning_rate: 0.002
     entropy_bonus: 0.25
-    entropy_decay: 0.5
+    entropy_decay: 0.25
     epochs: 1
-    gae_lambda: 0.6
+    gae_lambda: 0.7
 
   abrupt_ttt_mmd:
     game: abrupt_ttt
     learner: ppo
     decisions: 10_000_000
     batch_size: 512
-    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    network: {kind: mlp, hidden: [256, 256], shared_torso: true}
     critic: two_sided
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
     solve_every: 10_000
-    learning_rate: 0.005
+    learning_rate: 0.002
     magnet: uniform
     magnet_weight: 0.25
-    magnet_decay: 0.5
+    magnet_decay: 0.25
     epochs: 1
-    gae_lambda: 0.6
+    gae_lambda: 0.7
 
   abrupt_hex_rnad:
     game: abrupt_hex
     learner: rnad
     decisions: 10_000_000
     batch_size: 512
-    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    network: {kind: mlp, hidden: [256, 256], shared_torso: true}
     critic: two_sided
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
     solve_every: 10_000
-    learning_rate: 0.005
-    uniform_penalty: 0.008
-    uniform_penalty_decay: 0.5
+    learning_rate: 0.004
+    uniform_penalty: 0.09
+    uniform_penalty_decay: 0.25
     gap: 7
-    trace_lambda: 0.6
+    exploration: 0.1
+    trace_lambda: 0.7
 
   abrupt_hex_ppo:
     game: abrupt_hex
     learner: ppo
     decisions: 10_000_000
     batch_size: 512
-    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    network: {kind: mlp, hidden: [256, 256], shared_torso: true}
     critic: two_sided
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
     solve_every: 10_000
-    learning_rate: 0.005
+    learning_rate: 0.002
     entropy_bonus: 0.25
-    entropy_decay: 0.5
+    entropy_decay: 0.25
     epochs: 1
-    gae_lambda: 0.6
+    gae_lambda: 0.7
 
   abrupt_hex_mmd:
     game: abrupt_hex
     learner: ppo
     decisions: 10_000_000
     batch_size: 512
-    network: {kind: mlp, hidden: [128, 128], shared_torso: true}
+    network: {kind: mlp, hidden: [256, 256], shared_torso: true}
     critic: two_sided
     critic_hidden: [128, 128]
     optimizer: soap
     export: average
     solve_every: 10_000
-    learning_rate: 0.005
+    learning_rate: 0.002
     magnet: uniform
     magnet_weight: 0.08
-    magnet_decay: 0.5
+    magnet_decay: 0.25
     epochs: 1
-    gae_lambda: 0.6
+    gae_lambda: 0.7
 
 gates:
   - {run: abrupt_ttt_rnad, metric: exploitability, max: 0.09}
