@@ -119,4 +119,4 @@ runs:
 
 gates:
   - {run: abrupt_ttt_rnad, metric: exploitability, max: 0.09}
-  - {run: abrupt_hex_rnad, metric: exploitability, max: 0.11}
+  - {run: abrupt_hex_rnad, metric: exploitability, max: 0.07}
