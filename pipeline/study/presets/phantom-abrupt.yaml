@@ -1,5 +1,5 @@
 # R-NaD, PPO and magnetic mirror descent on the abrupt phantom games, with exact exploitability.
-# All get the same decisions, network, critic, optimiser, averaging and λ, and size of sweep.
+# All get the same decisions, network, critic, optimiser, averaging and λ.
 # A solve takes about a minute, so solve_every is past the end, and only the last row is solved.
 
 seeds: [0, 1, 2]
@@ -41,7 +41,7 @@ runs:
     export: average
     solve_every: 10_000
     learning_rate: 0.002
-    entropy_bonus: 0.25
+    entropy_bonus: 0.7
     entropy_decay: 0.25
     epochs: 1
     gae_lambda: 0.7
@@ -59,7 +59,7 @@ runs:
     solve_every: 10_000
     learning_rate: 0.002
     magnet: uniform
-    magnet_weight: 0.25
+    magnet_weight: 0.7
     magnet_decay: 0.25
     epochs: 1
     gae_lambda: 0.7
@@ -94,7 +94,7 @@ runs:
     export: average
     solve_every: 10_000
     learning_rate: 0.002
-    entropy_bonus: 0.25
+    entropy_bonus: 0.45
     entropy_decay: 0.25
     epochs: 1
     gae_lambda: 0.7
@@ -112,7 +112,7 @@ runs:
     solve_every: 10_000
     learning_rate: 0.002
     magnet: uniform
-    magnet_weight: 0.08
+    magnet_weight: 0.45
     magnet_decay: 0.25
     epochs: 1
     gae_lambda: 0.7
