@@ -4,6 +4,7 @@ The head, and the deployment network beside it, follow Sokota et al. (2025, arXi
 """
 
 import dataclasses
+import warnings
 from typing import Annotated, ClassVar, Literal, Self
 
 import flax.linen as nn
@@ -12,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rnad_core.errors import RnadError
+from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.catalog import squares_of
 from rnad_core.games.squares import Squares
 from rnad_core.networks.base import Output, blank_view
@@ -53,6 +54,9 @@ class SquareNet:
         return found
 
     def fitted_to(self, game: GameInfo) -> Self:
+        if self.game not in (None, game.name):
+            advice = f"game is ignored, since the run plays {game.name}; remove this key"
+            warnings.warn(advice, RnadWarning, stacklevel=2)
         fitted = dataclasses.replace(self, game=game.name)
         deployment, moves = fitted.squares.deployment, fitted.squares.moves
         if len(moves) + (len(deployment.order) if deployment else 0) != game.signature.actions:

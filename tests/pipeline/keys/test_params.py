@@ -63,8 +63,11 @@ SETTINGS = [
     {"runs.child.start_from": None},
     {"runs.subject.network.kind": "table"},
     {"runs.subject.updates": None, "runs.subject.decisions": 1_000},
+    {"games.a.name": "junqi(board=mid,moves=whole)"},
 ]
 """Studies to try in turn, since some keys apply only to some games."""
+FILLED_IN = "runs.subject.network.game"
+"""It has no other value than the run's game."""
 
 
 def fields_of(kind, prefix):
@@ -102,7 +105,7 @@ def every_key():
             fields = dict(fields_of(kind, f"runs.subject.{selector}".rpartition(".")[0] + "."))
             own = {f"runs.subject.{selector}": name}
             forms = [own, *(own | {k: x} for k in fields for x in choices_of(fields[k]))]
-            for key in sorted(fields.keys() - dict(general).keys()):
+            for key in sorted(fields.keys() - dict(general).keys() - {FILLED_IN}):
                 yield pytest.param(
                     key, fields[key], forms, id=f"{name} {key}", marks=pytest.mark.slow
                 )
@@ -170,6 +173,12 @@ def test_planes_for_a_game_that_has_a_board_get_a_warning():
     board = {"games.a.name": "connect_four", "runs.subject.network.kind": "resnet"}
     with pytest.warns(RnadWarning, match="planes is ignored"):
         study_with(board | {"runs.subject.network.planes": [1, 6, 7]})
+
+
+def test_squares_of_another_game_get_a_warning():
+    board = {"games.a.name": "tafl(rules=brandubh)", "runs.subject.network.kind": "squares"}
+    with pytest.warns(RnadWarning, match="game is ignored"):
+        study_with(board | {FILLED_IN: "tafl(rules=tablut)"})
 
 
 def numeric_keys():
