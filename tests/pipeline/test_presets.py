@@ -11,6 +11,8 @@ from rnad_core.training.loop import Trainer
 from tests.kit import game_of, play, random_agent, run_settings, same_arrays
 
 SMALL = {"batch_size": 4, "device": "cpu", "workers": 0, "max_decisions": 6, "start_from": None}
+# Resolved settings hold `updates` beside a budget of decisions, and a run takes one of the two.
+SMALL |= {"decisions": None}
 NARROW = {"hidden": [4], "channels": 2, "inner_channels": 2, "width": 2, "blocks": 0, "layers": 1}
 NARROW |= {"outer_blocks": 0, "inner_blocks": 0, "head_blocks": 0}
 LESS = {
@@ -30,7 +32,8 @@ def test_it_trains(preset):
     study = load_study(presets()[preset])
     run = next(iter(study.runs.values()))
     keys, game = plain(run.settings) | SMALL, game_of(study.games[run.game].name)
-    keys |= {key: value for key, value in LESS.items() if keys.get(key)}
+    unused = run.settings.unused(game.info)
+    keys |= {key: value for key, value in LESS.items() if keys.get(key) and key not in unused}
     keys["network"] |= {key: value for key, value in NARROW.items() if key in keys["network"]}
     collected = from_trajectory(play(game, (Uniform(),), 8)) if keys["offline_updates"] else None
     trainer = Trainer(game, run_settings(game, **keys), collected=collected)
