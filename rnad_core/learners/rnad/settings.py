@@ -161,6 +161,7 @@ class RnadSettings(CriticSettings):
     def changes(self) -> Iterator[str]:
         """The keys by which this run's update departs from the published one."""
         yield from (name for name, value in _UNCHANGED.items() if getattr(self, name) != value)
+        yield from ["discount"] * (self.returns == "one_pass" and self.discount != 1)
         yield from ["export"] * (self.export == "average")
 
     def variant_label(self) -> str:
@@ -185,7 +186,6 @@ _UNCHANGED: dict[str, Any] = {
     "value_rate": 1.0,
     "learning_rate_decay": 1.0,
     "eta_decay": 1.0,
-    "discount": 1.0,
     "advantage_share": 1.0,
     "deployment_games": 0,
 }

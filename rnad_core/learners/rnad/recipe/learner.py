@@ -53,10 +53,8 @@ class Rnad(Published):
     @classmethod
     def prepare(cls, settings: RnadSettings, game: AnyGame) -> Levels | AnyGame | None:
         """Only the exact estimator is given the tree. Deployment needs the rules."""
-        if settings.deployment_games:
-            return game
         if settings.estimator == "sampled" or not isinstance(game, TreeGame):
-            return None
+            return game if settings.deployment_games else None
         return Levels.of(game.exact.tree, game.info.reward_scale if settings.scale_rewards else 1)
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> RecipeState:
