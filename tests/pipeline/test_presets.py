@@ -6,13 +6,10 @@ from pipeline.study.loading import load_study
 from pipeline.study.scaffold import presets
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.rollout.decisions import from_trajectory
-from rnad_core.settings import plain
 from rnad_core.training.loop import Trainer
 from tests.kit import game_of, play, random_agent, run_settings, same_arrays
 
 SMALL = {"batch_size": 4, "device": "cpu", "workers": 0, "max_decisions": 6, "start_from": None}
-# Resolved settings hold `updates` beside a budget of decisions, and a run takes one of the two.
-SMALL |= {"decisions": None}
 NARROW = {"hidden": [4], "channels": 2, "inner_channels": 2, "width": 2, "blocks": 0, "layers": 1}
 NARROW |= {"outer_blocks": 0, "inner_blocks": 0, "head_blocks": 0}
 LESS = {
@@ -31,7 +28,7 @@ LESS = {
 def test_it_trains(preset):
     study = load_study(presets()[preset])
     run = next(iter(study.runs.values()))
-    keys, game = plain(run.settings) | SMALL, game_of(study.games[run.game].name)
+    keys, game = run.settings.as_params() | SMALL, game_of(study.games[run.game].name)
     unused = run.settings.unused(game.info)
     keys |= {key: value for key, value in LESS.items() if keys.get(key) and key not in unused}
     keys["network"] |= {key: value for key, value in NARROW.items() if key in keys["network"]}
