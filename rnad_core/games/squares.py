@@ -33,7 +33,7 @@ class Squares(NamedTuple):
     moves: Int[np.ndarray, "M 2"]
     """The origin and the target of each action that is no placement."""
     features: Callable[[Array], Float[Array, "S F"]]
-    fights: Callable[[Array], tuple[Float[Array, "S K"], Float[Array, "outcomes S K"]]] | None = (
+    fights: Callable[[Array], tuple[Float[Array, "S K"], Float[Array, "S outcomes K"]]] | None = (
         None
     )
     """The mover's pieces, and the chance of each outcome if a kind of piece attacks a square."""

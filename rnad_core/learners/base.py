@@ -12,7 +12,7 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.games.base import AnyGame
+from rnad_core.games.base import AnyGame, State
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import Network, log_policy
 from rnad_core.networks.prediction import Frozen
@@ -58,6 +58,12 @@ class Learner:
     def behaviour(self, state: LearnerState) -> Agent:
         """The agent that plays the next batch."""
         return self.agent(state.online)
+
+    def starts(self, state: LearnerState, key: PRNGKeyArray) -> State | None:
+        """In a game that runs in JAX: a stack of states for the batch's new games to begin from.
+
+        `key` is the batch's. With `unroll`, a run's very first games begin as the rules say.
+        """
 
     def export(self, state: LearnerState) -> NetworkAgent:
         """The agent to evaluate and to keep."""

@@ -107,9 +107,9 @@ class _Module(nn.Module):
         key = [nn.Dense(size, name="key")(board)]
         if squares.fights:
             pieces, chances = jax.vmap(squares.fights)(view.observation)
-            worth = 2 * nn.Dense(chances.shape[1], kernel_init=_ZEROS, name="fight")(board)
-            query += [pieces * worth[..., i, None] for i in range(chances.shape[1])]
-            key += list(jnp.unstack(chances.astype(board.dtype), axis=1))
+            worth = 2 * nn.Dense(chances.shape[2], kernel_init=_ZEROS, name="fight")(board)
+            query += [(pieces[:, :, None] * worth[..., None]).reshape(*board.shape[:2], -1)]
+            key += [chances.astype(board.dtype).reshape(*board.shape[:2], -1)]
         pairs = jnp.einsum("nsd,ntd->nst", jnp.concatenate(query, -1), jnp.concatenate(key, -1))
         listed = squares.moves @ np.array([board.shape[1], 1])
         return pairs.reshape(len(board), -1)[:, listed] + self.param("move", _ZEROS, listed.shape)

@@ -13,7 +13,7 @@ from rnad_core.games.base import Game, State
 from rnad_core.rollout.base import Lineup, RolloutOptions
 from rnad_core.rollout.seating import Asked, Move, initial_memories, sample, think, think_where
 from rnad_core.rollout.trajectory import Trajectory
-from rnad_core.types import Deals, LazyObservation, Memory, View, select, static
+from rnad_core.types import Deals, LazyObservation, Memory, View, select, static, take
 
 _LONG = 64
 """A scan of more steps than this idles once every game has ended."""
@@ -58,6 +58,8 @@ class DeviceRollout:
     options: RolloutOptions = dataclasses.field(default=RolloutOptions(), metadata={"static": True})
     dense: bool = dataclasses.field(default=False, metadata={"static": True})
     """Every agent is asked about every game at every step, with no branch on data."""
+    starts: State | None = None
+    """If given, each new game begins from one of these states."""
 
     @jax.jit
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
@@ -92,7 +94,10 @@ class DeviceRollout:
     def _fresh(self, agents: Lineup, keys: PRNGKeyArray) -> Playing:
         memories = initial_memories(agents, self.game.info.players, len(keys))
         seeds, most = jax.random.key_data(keys), self.options.random_moves
-        state = opened(self.game, jax.vmap(self.game.start)(keys), seeds, 0, most)
+        state = jax.vmap(self.game.start)(keys)
+        if self.starts is not None:
+            state = take(self.starts, seeds[:, 1] % len(jax.tree.leaves(self.starts)[0]))
+        state = opened(self.game, state, seeds, 0, most)
         return Playing(state, memories, jnp.zeros(len(keys), jnp.int32))
 
     def _scan(

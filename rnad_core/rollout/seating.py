@@ -12,6 +12,7 @@ from rnad_core.rollout.base import Lineup
 from rnad_core.types import Memory, View, select
 
 _CHUNK = 64
+_MANY_ACTIONS, _BLOCK = 256, 32
 
 
 class Asked(NamedTuple):
@@ -96,7 +97,21 @@ def sample(
     policy: Float[Array, "B A"], legal: Bool[Array, "B A"], draws: Float[Array, " B"]
 ) -> Int[Array, " B"]:
     """Inverts the cumulative distribution. The action is legal even if the policy is NaN."""
-    before = jnp.cumsum(policy, -1) - policy
     possible = legal & ~(policy <= 0)
-    reached = possible & ~(before > draws[:, None] * policy.sum(-1, keepdims=True))
-    return jnp.max(jnp.where(reached, jnp.arange(policy.shape[-1]), 0), -1)
+    if policy.shape[-1] < _MANY_ACTIONS:
+        return _reached(policy, possible, draws * policy.sum(-1))[0]
+    # A long cumulative sum is slow, so find the block of actions first.
+    padding, games = ((0, 0), (0, -policy.shape[-1] % _BLOCK)), jnp.arange(len(policy))
+    policy, possible = (jnp.pad(x, padding).reshape(len(x), -1, _BLOCK) for x in (policy, possible))
+    block, rest = _reached(policy.sum(-1), possible.any(-1), draws * policy.sum((-2, -1)))
+    return _BLOCK * block + _reached(policy[games, block], possible[games, block], rest)[0]
+
+
+def _reached(
+    mass: Float[Array, "B A"], possible: Bool[Array, "B A"], level: Float[Array, " B"]
+) -> tuple[Int[Array, " B"], Float[Array, " B"]]:
+    """The last possible entry that begins at or below `level`, and how far below."""
+    before = jnp.cumsum(mass, -1) - mass
+    reached = possible & ~(before > level[:, None])
+    entry = jnp.max(jnp.where(reached, jnp.arange(mass.shape[-1]), 0), -1)
+    return entry, level - jnp.max(jnp.where(reached, before, 0.0), -1)

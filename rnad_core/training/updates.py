@@ -126,6 +126,7 @@ def device_batch(
     agents, playing = lineup(learner, carry.state, opponent, carry.actors), carry.playing
     deals, key = _chance(carry.key, carry.update, shape.games)
     deals, key = devices.own_share(deals), devices.own_key(key)
+    rollout = dataclasses.replace(rollout, starts=learner.starts(carry.state, _batch_key(carry)))
     if plan.table is not None and is_reactive(agents[0]):
         agents = (Lookup(agents[0].policy(plan.table)), *agents[1:])
     if shape.unroll and playing is not None:
@@ -224,8 +225,7 @@ def _learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -
     if budget := learner.settings.decisions:
         high, low = _decisions(carry)
         learner = dataclasses.replace(learner, spent=(high * float(DIGIT) + low) / float(budget))
-    key = jax.random.fold_in(_update_key(carry.key, carry.update), _FOR_LEARNER)
-    state, metrics = learner.update(carry.state, plan.batch(trajectory, key))
+    state, metrics = learner.update(carry.state, plan.batch(trajectory, _batch_key(carry)))
     metrics = devices.mean({name: jnp.float32(metric) for name, metric in metrics.items()})
     metrics[GIVEN_UP] = devices.total(trajectory.given_up.sum(dtype=jnp.float32))
     if plan.info.stalls:
@@ -251,6 +251,10 @@ def _chance(
 ) -> tuple[Array, PRNGKeyArray]:
     deal_key, play_key = jax.random.split(_update_key(key, update))
     return draw_deals(deal_key, games), play_key
+
+
+def _batch_key(carry: Carry) -> PRNGKeyArray:
+    return jax.random.fold_in(_update_key(carry.key, carry.update), _FOR_LEARNER)
 
 
 def _update_key(key: UInt32[Array, " 2"], update: Int[Array, ""]) -> PRNGKeyArray:

@@ -147,13 +147,17 @@ def destinations(board: Board, pieces: Pieces, square: Int[Array, ""]) -> Bool[A
 
 
 def legal_moves(board: Board, pieces: Pieces, player: Int[Array, ""]) -> Bool[Array, " M"]:
-    """Which of `board.moves` the player can make."""
+    """Which of `board.moves` the player can make. It gathers nothing, since that is slow."""
     origin, target = board.moves.T
     blocked = board.between[origin, target] & _rail_set(board, pieces.owner != NOBODY)
     reach = board.in_reach[origin, target] & (blocked == 0)
-    reach |= _round_corners(board, pieces)[origin] & board.rail_bit[target] != 0
     free = (pieces.owner == player) & ~_is(board, pieces.kind, FLAG + MINE)
-    return reach & free[origin] & _enterable(board, pieces, player)[target]
+    corners = _round_corners(board, pieces) * free
+    for _ in range(board.army.count(ENGINEER)):
+        square = jnp.argmax(corners)
+        reach |= (origin == square) & (corners[square] & board.rail_bit[target] != 0)
+        corners *= np.arange(board.squares) != square
+    return reach & _holds(free, origin) & _holds(_enterable(board, pieces, player), target)
 
 
 def straight_reach(
@@ -249,6 +253,13 @@ def _enterable(board: Board, pieces: Pieces, player: Int[Array, ""]) -> Bool[Arr
 
 def _rail_set(board: Board, chosen: Bool[Array, " S"]) -> UInt32[Array, ""]:
     return jnp.sum(chosen * board.rail_bit, dtype=jnp.uint32)
+
+
+def _holds(chosen: Bool[Array, " S"], squares: Int[np.ndarray, " M"]) -> Bool[Array, " M"]:
+    """`chosen[squares]`, by testing the bits of a few words."""
+    word, place = np.divmod(np.arange(len(chosen), dtype=np.uint32), 32)
+    masks = [(word == number) * (1 << place) for number in np.unique(word)]
+    return sum(jnp.sum(chosen * mask, dtype=jnp.uint32) & mask[squares] for mask in masks) != 0
 
 
 def _either(chosen: Array, first: _Record, second: _Record) -> _Record:

@@ -38,8 +38,8 @@ def _features(rules: Rules, observation: Array) -> Float[Array, "S F"]:
 
 def _fights(rules: Rules, observation: Array) -> tuple[Array, Array]:
     seen, outcomes = split(rules, observation), rules.board.fights(rules.mine_dies)
-    tables = (np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST))
-    return seen.own, jnp.stack([beliefs(rules, seen) @ table for table in tables])
+    tables = np.stack([np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST)], 1)
+    return seen.own, jnp.tensordot(beliefs(rules, seen), tables, 1)
 
 
 def _armies(rules: Rules, observation: Array, other: Array) -> tuple[Array, Array]:

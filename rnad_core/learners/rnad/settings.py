@@ -288,7 +288,7 @@ def _for_armies(game: GameInfo) -> dict[str, Any]:
         "critic_hidden": [64],
         "batch_size": 128,
         "unroll": 16,
-        "micro_batch": 256,
+        "micro_batch": 136,
         "learning_rate": 3e-3,
         "learning_rate_decay": 0.2,
         "trace_lambda": 0.9,

@@ -81,17 +81,21 @@ def test_decisions_survive_a_round_trip_and_a_selection():
         )
 
 
-@given(st.lists(st.integers(0, 9), min_size=5, max_size=5).filter(any))
-def test_sampling_gives_each_action_its_share_of_the_draws(weights):
-    policy, draws = np.float32(weights) / sum(weights), np.linspace(0, 1 - 2**-24, 1000)
-    actions = jax.jit(sample)(np.tile(policy, (1000, 1)), np.ones((1000, 5), bool), draws)
-    counts = np.bincount(actions, minlength=5)
+@pytest.mark.parametrize("places", [range(5), [3, 31, 32, 200, 299]], ids=["few", "many"])
+@given(weights=st.lists(st.integers(0, 9), min_size=5, max_size=5).filter(any))
+def test_sampling_gives_each_action_its_share_of_the_draws(places, weights):
+    policy = np.float32(np.bincount(places, weights) / sum(weights))
+    policies, draws = np.tile(policy, (1000, 1)), np.linspace(0, 1 - 2**-24, 1000)
+    actions = jax.jit(sample)(policies, np.ones(policies.shape, bool), draws)
+    counts = np.bincount(actions, minlength=len(policy))
     assert not counts[policy == 0].any()
     np.testing.assert_allclose(counts / 1000, policy, atol=0.002)
 
 
-def test_a_nan_policy_still_gives_a_legal_action():
-    assert sample(np.full((1, 3), np.nan), np.array([[False, True, False]]), np.array([0.5])) == 1
+@pytest.mark.parametrize("actions", [3, 300])
+def test_a_nan_policy_still_gives_a_legal_action(actions):
+    legal = np.arange(actions)[None] == actions // 2
+    assert sample(np.full(legal.shape, np.nan), legal, np.array([0.5])) == actions // 2
 
 
 def test_steps_that_share_a_view_keep_their_own_probabilities():

@@ -1,17 +1,16 @@
 """Deployment with credit of its own: the critic's value of the position that it leads to.
 
 A batch of long games holds few deployments, and their results are hundreds of moves away. So each
-update deploys many more armies, and plays none of them out.
+update deploys many more armies than it has new games for, and credits them all.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.games.base import Game
+from rnad_core.games.base import Game, State
 from rnad_core.networks.base import Output
 from rnad_core.networks.prediction import Prediction
 from rnad_core.networks.squares import SquareNet
@@ -49,18 +48,19 @@ def draw(network: SquareNet, weights: Weights, games: int, key: PRNGKeyArray) ->
     return jax.tree.map(lambda x: x.reshape(squares, 2, games, *x.shape[2:]), drawn)
 
 
-def first_views(game: Game, layouts: Layouts, key: PRNGKeyArray) -> View:
-    """What a privileged critic sees before the first player's first move."""
+def deployed(game: Game, layouts: Layouts, key: PRNGKeyArray) -> State:
+    """Each game before the first player's first move."""
 
-    def deployed(actions: Int[Array, "H P"]) -> View:
-        def place(state: Any, action: Array) -> tuple[Any, None]:
-            return game.step(state, action, key)[0], None
+    def place(state: State, action: Array) -> tuple[State, None]:
+        return game.step(state, action, key)[0], None
 
-        state = jax.lax.scan(place, game.start(key), actions.ravel())[0]
-        both = map(partial(game.observe, state), jnp.arange(2))
-        return View(jnp.concatenate(list(both), -1), game.view(state).legal)
+    return jax.vmap(lambda x: jax.lax.scan(place, game.start(key), x.ravel())[0], 2)(layouts.action)
 
-    return jax.vmap(deployed, 2)(layouts.action)
+
+def first_view(game: Game, state: State) -> View:
+    """What a privileged critic sees there."""
+    both = [game.observe(state, player) for player in jnp.arange(2)]
+    return View(jnp.concatenate(both, -1), game.view(state).legal)
 
 
 def loss(

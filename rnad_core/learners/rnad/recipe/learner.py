@@ -12,8 +12,7 @@ from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.batch import Batch
-from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import squares_of
+from rnad_core.games.base import AnyGame, State
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.critic import Critic, CriticState
@@ -70,6 +69,9 @@ class Rnad(Published):
     def behaviour(self, state: RecipeState) -> Agent:
         return self.exploring(self.agent(state.online), self.settings.exploration)
 
+    def starts(self, state: RecipeState, key: PRNGKeyArray) -> State | None:
+        return self._deploy(state, key)[1] if self.settings.deployment_games else None
+
     def update(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Metrics]:
         settings = self.settings
         if settings.estimator == "exact":
@@ -79,7 +81,7 @@ class Rnad(Published):
             state, gradient, metrics = self._sampled(state, batch)
             if settings.deployment_games:
                 own, entropy = jax.grad(self._deployment_loss, has_aux=True)(
-                    state.online, state, devices.own_key(batch.key)
+                    state.online, state, batch.key
                 )
                 gradient = gradient | {"deployment": devices.mean(own["deployment"])}
                 metrics["deployment_entropy"] = entropy
@@ -139,8 +141,7 @@ class Rnad(Published):
             # The returns are those of the policy that played, so only the kept views are run again.
             policy = whole.behaviour_policy
             played = self.targets(whole, regularised(policy, jnp.zeros_like(policy)), baseline)
-            size = jnp.abs(played.td_error) * (whole.action >= self._placements)
-            batch, kept = whole.largest(size, s.advantage_share, played)
+            batch, kept = whole.largest(jnp.abs(played.td_error), s.advantage_share, played)
         anchors = self.anchors(state, batch)
 
         def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array, Any]]:
@@ -175,8 +176,8 @@ class Rnad(Published):
         """With the entropy of a whole layout."""
         s, network, critic = self.settings, self.settings.network, state.critic
         assert critic and isinstance(network, SquareNet)
-        layouts = deployment.draw(network, state.online, s.deployment_games, key)
-        views = deployment.first_views(self.prepared, layouts, key)
+        layouts, starts = self._deploy(state, key)
+        views = jax.vmap(partial(deployment.first_view, self.prepared))(starts)
         value = self.critic.network.apply(critic.weights, views).value
         online, anchor = (layouts.predict(network, x) for x in (weights, state.anchor.weights))
         penalties = self.decayed(s.eta, s.eta_decay, state.update) * (
@@ -184,11 +185,11 @@ class Rnad(Published):
         ) + s.deployment_penalty * _log_ratio_to_uniform(online)
         return deployment.loss(online, layouts, value, penalties), online.entropy.sum(0).mean()
 
-    @property
-    def _placements(self) -> int:
-        """The first actions, which games do not teach if deployment has credit of its own."""
-        squares: Any = squares_of(self.game.name)
-        return len(squares.deployment.order) if self.settings.deployment_games else 0
+    def _deploy(self, state: RecipeState, key: PRNGKeyArray) -> tuple[deployment.Layouts, State]:
+        s, key = self.settings, devices.own_key(key)
+        assert isinstance(s.network, SquareNet)
+        layouts = deployment.draw(s.network, state.online, s.deployment_games, key)
+        return layouts, deployment.deployed(self.prepared, layouts, key)
 
     def _exact_loss(self, weights: Weights, state: RecipeState) -> tuple[Array, Metrics]:
         """The policy loss on all of the game's views, with each game counted at its probability."""
