@@ -42,6 +42,7 @@ OWN_GAMES: dict[str, type[OwnGame]] = {
 _FORMS = {
     "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
     + ["junqi(board=standard,moves=whole)"],
+    "rummikub": ["rummikub", "rummikub(features=counts)"],
     "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
 }
 

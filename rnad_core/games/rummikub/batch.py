@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rnad_core.games.base import Turn
-from rnad_core.games.rummikub import arrangements
+from rnad_core.games.rummikub import arrangements, counts
 from rnad_core.games.rummikub.candidates import FEATURES, offer
 from rnad_core.games.rummikub.tiles import GROUP, KINDS, RACK, RUN, VALUES, counted, table_of
 from rnad_core.types import View
@@ -64,8 +64,11 @@ class Games(NamedTuple):
 
 
 class RummikubBatch:
-    def __init__(self, games: Games, slots: int, shaping: float = 0.0) -> None:
+    def __init__(
+        self, games: Games, slots: int, shaping: float = 0.0, features: str = "tiles"
+    ) -> None:
         self.games, self._slots, self._shaping = games, slots, shaping
+        self._in_counts = features == "counts"
         self._live = np.flatnonzero(~games.ended).astype(np.int32)
 
     def turn(self) -> Turn | None:
@@ -79,10 +82,18 @@ class RummikubBatch:
         self._offered = _offer_each(*asked, self._features, self._outcomes, workspace())
         legal: Any = np.arange(self._slots) < self._offered[:, None]
         features: Any = self._features
+        if self._in_counts:
+            features = counts.of_actions(self._tiles(mover), features)
         return Turn(live, mover, View(self.observe(mover), legal, action_features=features))
 
     def observe(self, players: Int[np.ndarray, " live"]) -> Any:
         """The player who waits has no candidates."""
+        if not self._in_counts:
+            return self._tiles(players)
+        moves = players == self.games.mover[self._live]
+        return counts.of_state(self._tiles(players), self._features[:, 1, :KINDS] * moves[:, None])
+
+    def _tiles(self, players: Int[np.ndarray, " live"]) -> Float[np.ndarray, "live 114"]:
         games, live = self.games, self._live
         rack, types = games.racks[live, players], games.table[live, :, 0]
         columns = [
@@ -122,7 +133,7 @@ def _offer_each(
     outcomes: np.ndarray,
     space: arrangements.Workspace,
 ) -> np.ndarray:
-    counts = np.zeros(len(racks), np.int32)
+    offered = np.zeros(len(racks), np.int32)
     for i in range(len(racks)):
-        counts[i] = offer(tables[i], racks[i], opened[i], features[i], outcomes[i], space)
-    return counts
+        offered[i] = offer(tables[i], racks[i], opened[i], features[i], outcomes[i], space)
+    return offered

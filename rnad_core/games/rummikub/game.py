@@ -2,11 +2,12 @@
 
 import dataclasses
 import math
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from rnad_core.games.base import HostBatch
+from rnad_core.games.rummikub import counts
 from rnad_core.games.rummikub.tiles import KINDS
 from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
@@ -21,14 +22,18 @@ class Rummikub:
     slots: Annotated[int, Range(2, 256)] = 32
     """The most candidates, the draw among them."""
     shaping: Annotated[float, Range(0, 1)] = 0.0
+    features: Literal["tiles", "counts"] = "tiles"
     histories: ClassVar[float] = math.inf
 
     @property
     def info(self) -> GameInfo:
         changed = {key: x for key, x in vars(self).items() if x != getattr(Rummikub, key)}
-        shapes = (2 * KINDS + 8,), self.slots
+        state, action = 2 * KINDS + 8, KINDS + 4
+        if self.features == "counts":
+            state, action = counts.OF_STATE, counts.OF_ACTION
+        name = spell("rummikub", changed)
         return GameInfo(
-            signature=Signature(spell("rummikub", changed), "observation", *shapes, 0, KINDS + 4),
+            signature=Signature(name, "observation", (state,), self.slots, 0, action),
             players=2,
             longest=_LONGEST,
             typical_length=80.0,
@@ -40,10 +45,11 @@ class Rummikub:
     def deal(self, deals: np.ndarray) -> HostBatch:
         from rnad_core.games.rummikub.batch import Games, RummikubBatch
 
-        return RummikubBatch(Games.dealt(deals), self.slots, self.shaping)
+        return RummikubBatch(Games.dealt(deals), self.slots, self.shaping, self.features)
 
     def position(self, text: str | None) -> Any:
         from rnad_core.games.rummikub.notation import read
         from rnad_core.games.rummikub.position import RummikubPosition
 
-        return RummikubPosition(self.slots, read(text) if text and text.strip() else None)
+        games = read(text) if text and text.strip() else None
+        return RummikubPosition(self.slots, games, self.features)

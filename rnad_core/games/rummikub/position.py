@@ -26,6 +26,7 @@ class RummikubPosition:
     slots: int
     games: Any
     """One game, or None before the deal."""
+    features: str = "tiles"
     is_setting_up = False
 
     @property
@@ -89,16 +90,16 @@ class RummikubPosition:
 
     def after(self, action: int) -> "RummikubPosition":
         if not self.games:
-            return RummikubPosition(self.slots, Games.dealt(np.array([[action, 0]])))
+            return dataclasses.replace(self, games=Games.dealt(np.array([[action, 0]])))
         code = action - self.slots
         counts = code.to_bytes(tiles.KINDS) if code >= 0 else list(self._candidates)[action]
         play, games = np.frombuffer(counts, np.int8).copy(), Games(*map(np.copy, self.games))
         table: Any = self._arranged(play, self._has_opened) if play.any() else games.table[0]
         games.play(np.array([0]), play[None], table[None])
-        return RummikubPosition(self.slots, games)
+        return dataclasses.replace(self, games=games)
 
     def view(self) -> View:
-        return self._view
+        return self._view(self.features)
 
     def branches(self) -> None:
         return None
@@ -129,15 +130,15 @@ class RummikubPosition:
     def _has_opened(self) -> bool:
         return bool(self.games.opened[0, self.mover])
 
-    @functools.cached_property
-    def _view(self) -> View:
-        turn = RummikubBatch(self.games, self.slots).turn()
+    def _view(self, features: str) -> View:
+        turn = RummikubBatch(self.games, self.slots, features=features).turn()
         assert turn is not None
         return turn.view
 
     @functools.cached_property
     def _candidates(self) -> dict[bytes, int]:
-        offered: Any = np.asarray(self._view.action_features)[self._view.legal]
+        view = self._view("tiles")
+        offered: Any = np.asarray(view.action_features)[view.legal]
         return {np.int8(play[: tiles.KINDS]).tobytes(): slot for slot, play in enumerate(offered)}
 
     def _move(self, play: np.ndarray) -> Move:

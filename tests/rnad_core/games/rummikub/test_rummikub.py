@@ -15,7 +15,7 @@ from rnad_core.games.rummikub import arrangements, batch, candidates, position, 
 from rnad_core.games.rummikub.batch import Games, RummikubBatch
 from rnad_core.games.rummikub.tiles import JOKER, KINDS, VALUES
 from rnad_core.games.text.position import play_line
-from tests.kit import mangled
+from tests.kit import mangled, same_arrays
 
 GAME = make_game("rummikub")
 
@@ -123,6 +123,8 @@ def test_tiles_are_kept_the_table_is_valid_and_secrets_stay_hidden(seed):
         seen = RummikubBatch(twin, 32).turn().view
         assert np.array_equal(seen.observation, turn.view.observation)
         assert np.array_equal(seen.action_features, turn.view.action_features)
+        counted = [RummikubBatch(x, 32, features="counts").turn().view for x in (games, twin)]
+        assert same_arrays(*counted) and np.array_equal(counted[0].legal, seen.legal)
 
 
 def test_known_positions(either_solver):
@@ -157,6 +159,22 @@ def test_the_features(either_solver):
     np.testing.assert_allclose(view.observation[0, 106:], counts, rtol=1e-6)
     assert draw.tolist() == [0] * 53 + [1, 0, 0, 0]
     np.testing.assert_allclose([best[:53].sum(), *best[53:]], [8, 0, 1, 1, 1.3], rtol=1e-6)
+
+
+def test_the_counts(either_solver):
+    game = make_game("rummikub(features=counts)")
+    view = game.position("rack: R1 R2 R3 J K9; table: O9 O10 O11; pool: ").view()
+    # The most that can go is the red run and the joker, which leaves the black 9.
+    state = [5 / 20, 1, 3 / 20, 0, 1 / 10, 1 / 2, 0.09, 1]
+    np.testing.assert_allclose(view.observation[0, :8], state, rtol=1e-6)
+    draw, best = view.action_features[0, :2]
+    np.testing.assert_allclose([draw[:5], best[:5]], [[1, 0, 0, 0, 0], [0, 0.4, 1, 0, 1]])
+    assert view.observation.shape[1:] == game.info.signature.observation_shape
+
+    winning = game.position("rack: R1 R2 R3 R4; table: O9 O10 O11")
+    marked = winning.view().action_features[0, : len(winning.candidates), 3]
+    ends = [winning.after(*move.actions).returns is not None for move in winning.candidates]
+    assert marked.tolist() == ends and sum(ends) == 1
 
 
 def test_two_passes_end_it_and_the_lower_rack_wins(either_solver):
