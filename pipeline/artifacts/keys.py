@@ -22,6 +22,7 @@ from pipeline.study import Run, Study
 from pipeline.study.named_files import files_in_game, files_in_settings
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.catalog import split_search
+from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
 from rnad_core.games.text.spec import short_name
@@ -103,7 +104,8 @@ def run_key(study: Study, run: Run) -> Key:
 def evaluation_key(study: Study, game: str) -> Key:
     """Of a game's summary and tables."""
     settings, runs = study.games[game].evaluate, study.runs_of(game)
-    guests = [[name, _checkpoint(study.layout.root / x)] for name, x in settings.guests.items()]
+    root = study.layout.root
+    guests = [[name, _checkpoint(folder_named(x, root))] for name, x in settings.guests.items()]
     keys = [run_key(study, run) for run in runs]
     entrants = [[run.name, run.seeds, key.settings] for run, key in zip(runs, keys, strict=True)]
     # What the entrants are made of selects the code that plays them.
@@ -179,7 +181,7 @@ def _agent(study: Study, given: str | None) -> Any:
     """A baseline goes by its name, and a checkpoint by its content."""
     if given is None:
         return None
-    path, simulations = split_search(str(study.layout.root / given))
+    path, simulations = split_search(str(folder_named(given, study.layout.root)))
     name = given.rpartition("+")[0] if simulations else given
     return [name.lower() if name.lower() in BASELINES else _checkpoint(Path(path)), simulations]
 

@@ -16,7 +16,8 @@ GameName = Annotated[str, typer.Argument(help="A game, such as 'junqi(board=tiny
 AgentName = Annotated[
     str,
     typer.Argument(
-        help="A checkpoint's folder, or a baseline's name. NAME+64 searches, with 64 simulations."
+        help="A checkpoint's folder, a baseline's name, or `trained` for standard Junqi. NAME+64 "
+        "searches, with 64 simulations."
     ),
 ]
 Rounded = Annotated[bool, typer.Option("--rounded", help="Round a checkpoint's policy.")]

@@ -18,6 +18,7 @@ from pipeline.study.schema import GameEntry, Params, RunPlacement
 from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
 from rnad_core.agents.catalog import require_playable
 from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.catalog import describe, own_game
 from rnad_core.learners.catalog import resolve_run, usual_horizon
@@ -98,7 +99,7 @@ def players_of(entry: GameEntry, root: Path) -> dict[str, str]:
 
 def locate(agent: str, root: Path) -> str:
     """A baseline's name, or a checkpoint's path from the study's folder."""
-    return agent.lower() if agent.lower() in BASELINES else str(root / agent)
+    return agent.lower() if agent.lower() in BASELINES else str(folder_named(agent, root))
 
 
 def episodes_within(budget: int, info: GameInfo) -> int:

@@ -16,6 +16,7 @@ from rnad_core.agents.custom.building import build_custom
 from rnad_core.agents.junqi_forms import from_other_form
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.mcts import Search, Simulations, require_searchable
+from rnad_core.agents.shipped import NAME, folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.catalog import describe, require_solvable, same_game
@@ -86,10 +87,9 @@ def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
 
 
 def _require_known(name: str) -> None:
-    if name.lower() not in BASELINES and not Path(name).exists():
-        raise RnadError(
-            f"'{name}' is neither a checkpoint's folder nor a baseline; {suggest(name, BASELINES)}"
-        )
+    if name.lower() not in BASELINES and not folder_named(name).exists():
+        remedy = suggest(name, [*BASELINES, NAME])
+        raise RnadError(f"'{name}' is neither a checkpoint's folder nor a baseline; {remedy}")
 
 
 def require_playable(name: str, settings: GameSettings) -> None:

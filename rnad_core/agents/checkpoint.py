@@ -10,6 +10,7 @@ import numpy as np
 from rnad_core import storage
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.settings import Seed, Whole, parse, plain
@@ -42,12 +43,12 @@ def save_checkpoint(folder: Path, agent: NetworkAgent, manifest: Manifest) -> No
 
 
 def read_manifest(path: str | os.PathLike[str]) -> Manifest:
-    return _open(Path(path))[1]
+    return _open(folder_named(path))[1]
 
 
 def load_agent(path: str | os.PathLike[str], *, rounded: bool = False) -> NetworkAgent:
     """The agent in a checkpoint's folder. It plays its raw policy unless `rounded`."""
-    bundle, manifest = _open(Path(path))
+    bundle, manifest = _open(folder_named(path))
     arrays = bundle.arrays("weights")
     template = jax.eval_shape(lambda: manifest.network.init(jax.random.key(0), manifest.signature))
     with Blame(str(path)):

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from rnad_core.types import select
+
 
 class Deployment(NamedTuple):
     """The players begin by placing a hidden piece in turn, until each has filled its `H` squares.
@@ -21,8 +23,26 @@ class Deployment(NamedTuple):
     """The kind of each piece."""
     allowed: Bool[np.ndarray, "K H"]
     neighbours: Bool[np.ndarray, "H H"]
+    mirror: Int[np.ndarray, " H"]
+    """Each square's twin. On a board with no symmetry, that is the square itself."""
     placed: Callable[[Array], Float[Array, "H K"]]
-    """The player's own pieces so far."""
+    """The player's own pieces, as deployed so far."""
+
+    def from_first(self, placed: Float[Array, "N H K"], by_square: Array) -> Array:
+        """`by_square`, led by `[N, H]`, mirrored where the first piece is on the later twin.
+
+        A layout is built round its first piece, so what is learned on one side holds on the other.
+        """
+        is_later = placed[..., self.order[0]] @ (self.mirror < np.arange(len(self.mirror))) > 0
+        return select(is_later, by_square[:, self.mirror], by_square)
+
+
+class Armies(NamedTuple):
+    """Where everything really stands, with the mover's kinds first."""
+
+    pieces: Float[Array, "S 2K"]
+    by_square: Float[Array, "S F"]
+    overall: Float[Array, " G"]
 
 
 class Squares(NamedTuple):
@@ -37,6 +57,6 @@ class Squares(NamedTuple):
         None
     )
     """The mover's pieces, and the chance of each outcome if a kind of piece attacks a square."""
-    armies: Callable[[Array, Array], tuple[Float[Array, "S 2K"], Float[Array, " G"]]] | None = None
-    """For a critic, from both players' observations: all of the pieces, and a few more numbers."""
+    armies: Callable[[Array, Array], Armies] | None = None
+    """For a critic, from both players' observations."""
     deployment: Deployment | None = None

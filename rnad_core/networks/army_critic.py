@@ -1,7 +1,7 @@
 """The value of a position, from where both armies really stand. For training alone."""
 
 import dataclasses
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import flax.linen as nn
 import jax
@@ -32,8 +32,9 @@ class ArmyCritic:
         return _Module(self).init(key, blank_view(signature).observation)["params"]
 
     def apply(self, weights: Weights, view: View) -> Output:
-        value: Array = _Module(self).apply({"params": weights}, view.observation)  # type: ignore[assignment]
-        return Output(jnp.zeros(view.legal.shape), value)
+        """In place of logits, there is one column: the chance of a draw."""
+        heads: Any = _Module(self).apply({"params": weights}, view.observation)
+        return Output(nn.sigmoid(heads[:, 1:] - 2), jnp.tanh(heads[:, 0]))
 
 
 class _Module(nn.Module):
@@ -42,13 +43,13 @@ class _Module(nn.Module):
     settings: ArmyCritic
 
     @nn.compact
-    def __call__(self, both: Array) -> Float[Array, " N"]:
+    def __call__(self, both: Array) -> Float[Array, "N 2"]:
         squares, zeros = squares_of(self.settings.game), nn.initializers.zeros
         assert squares and squares.armies
         half = both.shape[-1] // 2
-        pieces, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
+        pieces, marks, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
         place = self.param("place", nn.initializers.normal(0.3), (pieces.shape[1], _WIDTH))
-        around = jnp.concatenate([pieces, along(squares.links[0], pieces)], -1)
+        around = jnp.concatenate([pieces, along(squares.links[0], pieces), marks], -1)
         board = nn.relu(3 * nn.Dense(_WIDTH, name="stem")(around) + place)
         by_kind = jnp.einsum("nsk,nsd->nkd", pieces, board).reshape(len(board), -1)
         counts = pieces.sum(1)
@@ -56,4 +57,4 @@ class _Module(nn.Module):
         for depth, width in enumerate(self.settings.hidden):
             features = nn.relu(nn.Dense(width, name=f"hidden_{depth}")(features))
         joined = jnp.concatenate([features, counts], -1)
-        return jnp.tanh(nn.Dense(1, kernel_init=zeros, name="head")(joined)[:, 0])
+        return nn.Dense(2, kernel_init=zeros, name="head")(joined)

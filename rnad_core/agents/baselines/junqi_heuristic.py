@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
-from scipy.sparse.csgraph import shortest_path
 
 from rnad_core.agents.base import Reactive
 from rnad_core.games.junqi.boards import BOMB, FLAG, MINE, Board, Outcome
@@ -75,4 +74,4 @@ def _gains(rules: Rules) -> Float[np.ndarray, "K K"]:
 
 def _distance_to(board: Board, goals: Bool[Array, " S"]) -> Float[Array, " S"]:
     """In single steps, to the nearest goal."""
-    return jnp.where(goals, shortest_path(board.edges, unweighted=True), board.squares).min(-1)
+    return jnp.where(goals, np.float32(board.distance), board.squares).min(-1)

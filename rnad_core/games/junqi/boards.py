@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Bool, Int, UInt32
+from scipy.sparse.csgraph import shortest_path
 
 FLAG, MINE, BOMB, MARSHAL, ENGINEER = "F", "M", "B", "9", "1"
 
@@ -77,6 +78,11 @@ class Board:
         return edges
 
     @cached_property
+    def distance(self) -> Int[np.ndarray, "S S"]:
+        """In single steps."""
+        return shortest_path(self.edges, unweighted=True).astype(int)
+
+    @cached_property
     def rail_bit(self) -> UInt32[np.ndarray, " S"]:
         """A bit for each railway square, and zero elsewhere: a set of them is one word."""
         stops = sorted({square for line in self._lines for square in line})
@@ -117,6 +123,14 @@ class Board:
     def home(self) -> Int[np.ndarray, " pieces"]:
         """The squares that Red deploys on."""
         return np.flatnonzero(self.may_hold.any(0))
+
+    @cached_property
+    def mirror(self) -> Int[np.ndarray, " S"]:
+        """Each square's twin across the middle file, or itself if the board is not symmetric."""
+        squares = np.arange(self.squares)
+        twins = squares.reshape(self.rows, self.columns)[:, ::-1].ravel()
+        is_symmetric = (self.in_reach[np.ix_(twins, twins)] == self.in_reach).all()
+        return twins if is_symmetric else squares
 
     @cached_property
     def order(self) -> Int[np.ndarray, " pieces"]:

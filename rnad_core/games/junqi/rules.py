@@ -1,6 +1,7 @@
 """The rules, as pure functions on one state. Squares are numbered from Red's side throughout."""
 
 import dataclasses
+import functools
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import jax
@@ -259,7 +260,8 @@ def _holds(chosen: Bool[Array, " S"], squares: Int[np.ndarray, " M"]) -> Bool[Ar
     """`chosen[squares]`, by testing the bits of a few words."""
     word, place = np.divmod(np.arange(len(chosen), dtype=np.uint32), 32)
     masks = [(word == number) * (1 << place) for number in np.unique(word)]
-    return sum(jnp.sum(chosen * mask, dtype=jnp.uint32) & mask[squares] for mask in masks) != 0
+    found = (jnp.sum(chosen * mask, dtype=jnp.uint32) & mask[squares] for mask in masks)
+    return functools.reduce(jnp.bitwise_or, found) != 0
 
 
 def _either(chosen: Array, first: _Record, second: _Record) -> _Record:

@@ -60,6 +60,11 @@ class CriticState(NamedTuple):
     adam: optax.OptState
 
 
+class Assessment(NamedTuple):
+    action_values: Float[Array, "T B A"]
+    draw_chance: Float[Array, "T B"] | None
+
+
 @dataclasses.dataclass(frozen=True)
 class Critic:
     settings: CriticSettings
@@ -82,21 +87,30 @@ class Critic:
         weights = self.network.init(key, doubled)
         return CriticState(weights, self.optimizer.init(weights))
 
-    def action_values(self, state: CriticState, batch: Batch) -> Float[Array, "T B A"]:
+    def assess(self, state: CriticState, batch: Batch) -> Assessment:
         critic = batch.privileged.forward(self.network, state.weights)
-        if self.settings.critic == "armies":
-            return jnp.broadcast_to(critic.value[..., None], batch.legal.shape)
-        return critic.logits
+        if self.settings.critic != "armies":
+            return Assessment(critic.logits, None)
+        values = jnp.broadcast_to(critic.value[..., None], batch.legal.shape)
+        return Assessment(values, critic.logits[..., 0])
 
     def learn(
-        self, state: CriticState, batch: Batch, td_error: Float[Array, "T B"], rate: Array
+        self,
+        state: CriticState,
+        batch: Batch,
+        td_error: Float[Array, "T B"],
+        rate: Array,
+        draw_error: Float[Array, "T B"] | float = 0.0,
     ) -> CriticState:
-        """One step on the mean squared TD error of the actions that were taken."""
+        """One step on the mean squared TD errors of the actions that were taken."""
 
         def loss(critic: Prediction) -> tuple[Array, None]:
             # The square's gradient, with no need to run the network for the error again.
-            taken = critic.value if self.settings.critic == "armies" else critic.logit
-            return -2 * batch.mean(td_error * taken, batch.valid), None
+            if self.settings.critic == "armies":
+                product = td_error * critic.value + draw_error * critic.logits[..., 0]
+            else:
+                product = td_error * critic.logit
+            return -2 * batch.mean(product, batch.valid), None
 
         gradient, _ = batch.privileged.gradient(self.network, state.weights, loss)
         steps, adam = self.optimizer.update(gradient, state.adam)

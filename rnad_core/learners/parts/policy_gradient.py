@@ -89,7 +89,7 @@ class PolicyGradient(Learner):
             )
             value = before.value + jnp.minimum(1, ratio) * advantage
         else:
-            q = self._critic.action_values(state.critic, batch)
+            q = self._critic.assess(state.critic, batch).action_values
             # A fixed opponent's policy is known only as the one that played.
             policy = jnp.where(batch.own[..., None], before.policy, batch.behaviour_policy)
             mean, taken = jnp.sum(policy * q, -1), batch.taken(q)

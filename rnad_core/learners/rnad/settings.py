@@ -38,6 +38,7 @@ class RnadSettings(CriticSettings):
     iteration_sizes: tuple[Count, ...]
     iteration_repeats: tuple[Count, ...] = ()
     trace_lambda: Share = 1.0
+    critic_lambda: Share | None = None
     c_bar: Bound = 1.0
     rho_bar: Bound = math.inf
     beta: Bound = 2.0
@@ -63,9 +64,11 @@ class RnadSettings(CriticSettings):
     eta_decay: Rate = 1.0
     uniform_penalty_decay: Rate = 1.0
     discount: Rate = 1.0
+    draw_penalty: Share = 0.0
     advantage_share: Rate = 1.0
     deployment_games: Annotated[int, Range(0, 100_000)] = 0
-    deployment_penalty: Amount = 0.01
+    deployment_penalty: Amount = 0.05
+    deployment_exploration: Share = 0.0
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
@@ -82,6 +85,8 @@ class RnadSettings(CriticSettings):
             recipe["network"] = {"kind": "lstm", "width": 32, "layers": 1, "hidden": [64]}
         if len(game.signature.observation_shape) == 3:
             recipe |= _for_boards(updates, game)
+        if game.signature.action_features:
+            recipe |= _for_candidates()
         if _has_use_for_armies(given, game):
             recipe |= _for_armies(game)
         # The target must catch up with the online weights within an iteration.
@@ -106,15 +111,17 @@ class RnadSettings(CriticSettings):
     def unused(self, game: GameInfo) -> Unused:
         is_sampled = self.estimator == "sampled"
         of_sampling = ["batch_size", "max_decisions", "micro_batch", "plan", "critic", "returns"]
-        of_sampling += ["discount", "advantage_share", "deployment_games"]
+        of_sampling += ["discount", "draw_penalty", "advantage_share", "deployment_games"]
+        of_deployment = ["deployment_penalty", "deployment_exploration"]
         return (
             super().unused(game)
             | unless(is_sampled and self.returns == "vtrace", "returns: vtrace", "c_bar", "rho_bar")
             | unless(self.returns == "one_pass", "returns: one_pass", "discount")
-            | unless(self.deployment_games, "deployment_games", "deployment_penalty")
+            | unless(self.deployment_games, "deployment_games", *of_deployment)
             | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
+            | unless(self.has_critic, "a critic", "critic_lambda")
             | unless(self.learns_value, "critic: none", "value_rate")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
@@ -135,6 +142,8 @@ class RnadSettings(CriticSettings):
             raise RnadError(
                 "advantage_share: it needs a critic, and a network with no memory; set it to 1"
             )
+        if self.draw_penalty and not (self.has_critic and self.critic == "armies"):
+            raise RnadError("draw_penalty: it needs the critic armies; set it to 0")
         if self.deployment_games and not _deploys(self.network.kind, self.critic, game):
             raise RnadError(
                 "deployment_games: it needs a game with a deployment, the network squares and the "
@@ -186,6 +195,7 @@ _UNCHANGED: dict[str, Any] = {
     "value_rate": 1.0,
     "learning_rate_decay": 1.0,
     "eta_decay": 1.0,
+    "draw_penalty": 0.0,
     "advantage_share": 1.0,
     "deployment_games": 0,
 }
@@ -280,24 +290,44 @@ def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:
     return sizes | shorter | {"unroll": 32, "eta": 0.05}
 
 
+def _for_candidates() -> dict[str, Any]:
+    """One network scores every action, so a spring on the widest gap would narrow them all."""
+    return {
+        "network": {"kind": "mlp", "hidden": [32, 16]},
+        "spring": 0.0,
+        "batch_size": 16,
+        "learning_rate_decay": 0.5,
+        "trace_lambda": 0.9,
+        "eta": 0.02,
+        "uniform_penalty": 0.002,
+    }
+
+
 def _for_armies(game: GameInfo) -> dict[str, Any]:
     """For a long game that begins by deploying hidden pieces."""
+    length = game.typical_length
+    unroll = 2 ** round(math.log2(min(64, max(16, length / 6))))
     return {
-        "network": {"kind": "squares"},
+        "network": {"kind": "squares", "layers": 2},
         "critic": "armies",
         "critic_hidden": [64],
-        "batch_size": 128,
-        "unroll": 16,
+        "batch_size": 2_048 // unroll,
+        "unroll": unroll,
+        # A batch, and its kept quarter, then fill whole chunks.
         "micro_batch": 136,
         "learning_rate": 3e-3,
         "learning_rate_decay": 0.2,
         "trace_lambda": 0.9,
-        "discount": round(1 - 0.5 / game.typical_length, 4),
+        "critic_lambda": 0.98,
+        "discount": round(1 - 0.5 / length, 4),
+        "draw_penalty": 0.5,
         "advantage_share": 0.25,
         "deployment_games": 64,
+        "deployment_exploration": 0.08,
         "exploration": 0.0,
         "force_floor": 0.0,
         "eta": 0.02,
         "iteration_sizes": [50],
+        "uniform_penalty": round(0.37 / math.sqrt(length), 3),
         "uniform_penalty_decay": 0.2,
     }

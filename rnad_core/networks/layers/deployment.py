@@ -26,8 +26,7 @@ class Deployer(nn.Module):
         on_square = kind @ self.param("square", zeros, (kinds, squares))
         liking = jnp.sum(placed * (kind @ self.param("beside", zeros, (kinds, kinds)))[:, None], -1)
         beside = liking @ self.deployment.neighbours.astype(placed.dtype)
+        tables = self.deployment.from_first(placed, on_square) + beside
         layout = jnp.concatenate([placed.reshape(len(placed), -1), kind], -1)
         hidden = nn.relu(nn.Dense(_HIDDEN, name="hidden")(layout))
-        return _GAIN * (on_square + beside) + nn.Dense(squares, kernel_init=zeros, name="head")(
-            hidden
-        )
+        return _GAIN * tables + nn.Dense(squares, kernel_init=zeros, name="head")(hidden)

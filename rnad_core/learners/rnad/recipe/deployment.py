@@ -1,20 +1,22 @@
-"""Deployment with credit of its own: the critic's value of the position that it leads to.
+"""Deployment with credit of its own: the results that such layouts have had.
 
-A batch of long games holds few deployments, and their results are hundreds of moves away. So each
-update deploys many more armies than it has new games for, and credits them all.
+A batch of long games ends few of them. So each update draws many more layouts, and credits them by
+a regression on the games that have ended.
 """
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core import devices
 from rnad_core.games.base import Game, State
 from rnad_core.networks.base import Output
 from rnad_core.networks.prediction import Prediction
 from rnad_core.networks.squares import SquareNet
-from rnad_core.types import View, Weights
+from rnad_core.types import Weights
 
 
 class Layouts(NamedTuple):
@@ -24,26 +26,33 @@ class Layouts(NamedTuple):
     legal: Bool[Array, "H P B H"]
     action: Int[Array, "H P B"]
 
+    def whole(self, order: Int[np.ndarray, " H"]) -> Float[Array, "P B H K"]:
+        last = jax.nn.one_hot(self.action[-1], len(order))
+        return self.placed[-1].at[..., order[-1]].add(last)
+
     def predict(self, network: SquareNet, weights: Weights) -> Prediction:
         logits = network.deploy(weights, self.placed.reshape(-1, *self.placed.shape[-2:]))
         output = Output(logits.reshape(self.legal.shape), jnp.zeros(self.action.shape))
         return Prediction.of(output, self.legal)
 
 
-def draw(network: SquareNet, weights: Weights, games: int, key: PRNGKeyArray) -> Layouts:
+def draw(
+    network: SquareNet, weights: Weights, games: int, key: PRNGKeyArray, exploration: float = 0.0
+) -> Layouts:
+    """A share `exploration` of the pieces is placed uniformly at random."""
     deployment: Any = network.squares.deployment
     kinds, squares = deployment.allowed.shape
 
     def place(placed: Array, piece: tuple[Array, PRNGKeyArray]) -> tuple[Array, Layouts]:
-        kind, key = piece
+        kind, (key, coin) = piece[0], jax.random.split(piece[1])
+        at_random = jax.random.bernoulli(coin, exploration, (len(placed), 1))
         legal = jnp.asarray(deployment.allowed)[kind] & ~placed.any(-1)
-        action = jax.random.categorical(
-            key, jnp.where(legal, network.deploy(weights, placed), -1e30)
-        )
+        logits = jnp.where(at_random, 0.0, network.deploy(weights, placed))
+        action = jax.random.categorical(key, jnp.where(legal, logits, -1e30))
         added = jax.nn.one_hot(action, squares)[..., None] * jax.nn.one_hot(kind, kinds)
         return placed + added, Layouts(placed, legal, action)
 
-    pieces = deployment.order, jax.random.split(key, squares)
+    pieces = deployment.order, jax.random.split(devices.own_key(key), squares)
     drawn = jax.lax.scan(place, jnp.zeros((2 * games, squares, kinds)), pieces)[1]
     return jax.tree.map(lambda x: x.reshape(squares, 2, games, *x.shape[2:]), drawn)
 
@@ -57,17 +66,10 @@ def deployed(game: Game, layouts: Layouts, key: PRNGKeyArray) -> State:
     return jax.vmap(lambda x: jax.lax.scan(place, game.start(key), x.ravel())[0], 2)(layouts.action)
 
 
-def first_view(game: Game, state: State) -> View:
-    """What a privileged critic sees there."""
-    both = [game.observe(state, player) for player in jnp.arange(2)]
-    return View(jnp.concatenate(both, -1), game.view(state).legal)
-
-
 def loss(
-    online: Prediction, layouts: Layouts, value: Float[Array, " B"], penalties: Array
+    online: Prediction, layouts: Layouts, worth: Float[Array, "P B"], penalties: Array
 ) -> Float[Array, ""]:
-    """The penalised game's policy gradient, in which each placement earns the start's value."""
-    gain = (value - value.mean()) * jnp.array([[1.0], [-1.0]])
+    """The penalised game's policy gradient, in which each placement earns its layout's worth."""
     taken = jnp.take_along_axis(online.log_policy, layouts.action[..., None], -1)[..., 0]
     penalty = jnp.sum(online.policy * jax.lax.stop_gradient(penalties), -1)
-    return jnp.mean(jnp.sum(penalty - gain * taken, 0))
+    return jnp.mean(jnp.sum(penalty - (worth - worth.mean()) * taken, 0))

@@ -1,7 +1,7 @@
 """R-NaD with any of the recipe's changes. With none, it is the published learner."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.batch import Batch
 from rnad_core.games.base import AnyGame, State
+from rnad_core.games.squares import Deployment
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.critic import Critic, CriticState
@@ -21,11 +22,15 @@ from rnad_core.learners.rnad import neurd, vtrace
 from rnad_core.learners.rnad.learner import Published
 from rnad_core.learners.rnad.recipe import deployment, force, returns
 from rnad_core.learners.rnad.recipe.exact import Levels
+from rnad_core.learners.rnad.recipe.layout_critic import LayoutCritic
 from rnad_core.learners.rnad.regularisation import Regularised, log_ratio, regularised
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Frozen, Prediction
 from rnad_core.networks.squares import SquareNet
 from rnad_core.types import Metrics, Weights
+
+_FORGETTING = 4
+"""A game's weight in the layout critic falls by a factor of e, this many times in a run."""
 
 
 class RecipeState(NamedTuple):
@@ -39,11 +44,13 @@ class RecipeState(NamedTuple):
     critic: CriticState | None
     reach: Float[Array, " S"] | None
     """The running mean of each view's weight."""
+    layout_critic: LayoutCritic | None
 
 
 class Targets(NamedTuple):
     value: Float[Array, "T B"]
     td_error: Float[Array, "T B"]
+    critic_error: Float[Array, "T B"]
     action_values: Float[Array, "T B A"]
     weight: Float[Array, "T B"]
 
@@ -59,18 +66,24 @@ class Rnad(Published):
     def init(self, weights: Weights, key: PRNGKeyArray) -> RecipeState:
         settings, signature = self.settings, self.game.signature
         is_balanced = settings.estimator == "sampled" and settings.balance
+        deploys = settings.deployment_games
         return RecipeState(
             **super().init(weights, key)._asdict(),
             average=weights if settings.export == "average" else None,
             critic=self.critic.init(key) if settings.has_critic else None,
             reach=jnp.zeros(signature.slots) if is_balanced else None,
+            layout_critic=LayoutCritic.blank(self._deployment) if deploys else None,
         )
 
     def behaviour(self, state: RecipeState) -> Agent:
         return self.exploring(self.agent(state.online), self.settings.exploration)
 
     def starts(self, state: RecipeState, key: PRNGKeyArray) -> State | None:
-        return self._deploy(state, key)[1] if self.settings.deployment_games else None
+        games, exploration = self.settings.deployment_games, self.settings.deployment_exploration
+        if not games:
+            return None
+        layouts = deployment.draw(self._square_net, state.online, games, key, exploration)
+        return deployment.deployed(self.prepared, layouts, key)
 
     def update(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Metrics]:
         settings = self.settings
@@ -80,10 +93,7 @@ class Rnad(Published):
             batch = batch.scaled() if settings.scale_rewards else batch
             state, gradient, metrics = self._sampled(state, batch)
             if settings.deployment_games:
-                own, entropy = jax.grad(self._deployment_loss, has_aux=True)(
-                    state.online, state, batch.key
-                )
-                gradient = gradient | {"deployment": devices.mean(own["deployment"])}
+                state, gradient, entropy = self._with_deployment(state, batch, gradient)
                 metrics["deployment_entropy"] = entropy
         else:
             return super().update(state, batch)
@@ -93,8 +103,13 @@ class Rnad(Published):
             after = after._replace(average=average)
         return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
 
-    def targets(self, batch: Batch, game: Regularised, baseline: Array) -> Targets:
-        """`baseline` is a critic's `[T, B, A]` action values, or else the `[T, B, 1]` value."""
+    def targets(
+        self, batch: Batch, game: Regularised, baseline: Array, bonus: Array | float = 0.0
+    ) -> Targets:
+        """`baseline` is a critic's `[T, B, A]` action values, or else the `[T, B, 1]` value.
+
+        `bonus` adds to the value of each action taken, and to no return.
+        """
         s, value, taken = self.settings, baseline[..., 0], baseline[..., 0]
         if s.has_critic:
             value, taken = jnp.sum(game.policy * baseline, -1), batch.taken(baseline)
@@ -103,9 +118,12 @@ class Rnad(Published):
             target, td_error = returns.one_pass(steps, end, s.trace_lambda, taken, s.discount)
         else:
             target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
-        q = vtrace.action_values(batch, baseline, game.penalties, td_error)
+        critic_error = td_error
+        if s.has_critic and s.critic_lambda is not None:
+            critic_error = returns.one_pass(steps, end, s.critic_lambda, taken, s.discount)[1]
+        q = vtrace.action_values(batch, baseline, game.penalties, td_error + bonus)
         weight = neurd.weights(batch) * (returns.opponent_ratio(steps) if s.exploration else 1)
-        return Targets(target, td_error, q, weight)
+        return Targets(target, td_error, critic_error, q, weight)
 
     def penalties(self, update: Array, *policies: Prediction) -> Array:
         """A decaying `η·L(a)`, plus a weak pull towards the uniform policy that never fades."""
@@ -134,14 +152,18 @@ class Rnad(Published):
         """The policy's gradient, and the state with its critic and its reach moved on."""
         s, whole, played = self.settings, batch, None
         if state.critic is None:
-            baseline = batch.forward(self.network, state.target).value[..., None]
+            baseline, draws = batch.forward(self.network, state.target).value[..., None], None
         else:
-            baseline = self.critic.action_values(state.critic, batch)
+            baseline, draws = self.critic.assess(state.critic, batch)
+        is_averse = s.draw_penalty and draws is not None
+        draw_error = returns.draw_error(batch, draws, s.trace_lambda) if is_averse else 0.0
+        bonus = -s.draw_penalty * draw_error
         if s.advantage_share < 1:
             # The returns are those of the policy that played, so only the kept views are run again.
             policy = whole.behaviour_policy
-            played = self.targets(whole, regularised(policy, jnp.zeros_like(policy)), baseline)
-            batch, kept = whole.largest(jnp.abs(played.td_error), s.advantage_share, played)
+            unpenalised = regularised(policy, jnp.zeros_like(policy))
+            played = self.targets(whole, unpenalised, baseline, bonus)
+            batch, kept = whole.largest(jnp.abs(played.td_error + bonus), s.advantage_share, played)
         anchors = self.anchors(state, batch)
 
         def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array, Any]]:
@@ -150,7 +172,7 @@ class Rnad(Published):
             if played:
                 targets = kept._replace(action_values=kept.action_values - game.penalties)
             else:
-                targets = self.targets(batch, game, baseline)
+                targets = self.targets(batch, game, baseline, bonus)
             weight, reach = targets.weight, state.reach
             if reach is not None:
                 weight, reach = returns.balanced(batch, weight, reach, state.update, s.balance)
@@ -161,35 +183,46 @@ class Rnad(Published):
                 value_loss = batch.sum(targets.weight * (online.value - targets.value) ** 2)
             metrics = {"policy_loss": policy_loss, "value_loss": value_loss}
             metrics |= self.measures(batch, fixed, anchors[0])
-            return policy_loss + value_loss, (metrics, (played or targets).td_error, reach)
+            return policy_loss + value_loss, (metrics, (played or targets).critic_error, reach)
 
         gradient, (metrics, td_error, reach) = batch.gradient(self.network, state.online, loss)
         critic = state.critic
         if critic is not None:
             rate = self._decayed(s.critic_rate, state.update)
-            critic = self.critic.learn(critic, whole, td_error, rate)
+            critic = self.critic.learn(critic, whole, td_error, rate, draw_error)
         return state._replace(critic=critic, reach=reach), gradient, metrics
 
-    def _deployment_loss(
-        self, weights: Weights, state: RecipeState, key: PRNGKeyArray
-    ) -> tuple[Array, Array]:
-        """With the entropy of a whole layout."""
-        s, network, critic = self.settings, self.settings.network, state.critic
-        assert critic and isinstance(network, SquareNet)
-        layouts, starts = self._deploy(state, key)
-        views = jax.vmap(partial(deployment.first_view, self.prepared))(starts)
-        value = self.critic.network.apply(critic.weights, views).value
-        online, anchor = (layouts.predict(network, x) for x in (weights, state.anchor.weights))
-        penalties = self.decayed(s.eta, s.eta_decay, state.update) * (
-            online.log_policy - anchor.log_policy
-        ) + s.deployment_penalty * _log_ratio_to_uniform(online)
-        return deployment.loss(online, layouts, value, penalties), online.entropy.sum(0).mean()
+    def _with_deployment(
+        self, state: RecipeState, batch: Batch, gradient: Weights
+    ) -> tuple[RecipeState, Weights, Array]:
+        """The deployment network's own gradient, and the entropy of a whole layout."""
+        s, network, rules = self.settings, self._square_net, self._deployment
+        assert state.layout_critic
+        critic = state.layout_critic.learn(rules, batch, min(1.0, _FORGETTING / s.updates))
+        layouts = deployment.draw(network, state.online, s.deployment_games, batch.key)
+        worth = jax.vmap(partial(critic.worth, rules))(layouts.whole(rules.order))
+        anchor = layouts.predict(network, state.anchor.weights)
+        # A placement pays for the share of its entropy that it gives up, however few its choices.
+        pull = s.deployment_penalty / jnp.log(layouts.legal.sum(-1, keepdims=True).clip(2))
 
-    def _deploy(self, state: RecipeState, key: PRNGKeyArray) -> tuple[deployment.Layouts, State]:
-        s, key = self.settings, devices.own_key(key)
-        assert isinstance(s.network, SquareNet)
-        layouts = deployment.draw(s.network, state.online, s.deployment_games, key)
-        return layouts, deployment.deployed(self.prepared, layouts, key)
+        def loss(weights: Weights) -> tuple[Array, Array]:
+            online = layouts.predict(network, weights)
+            ratio = online.log_policy - anchor.log_policy
+            penalties = self.decayed(s.eta, s.eta_decay, state.update) * ratio
+            penalties += pull * _log_ratio_to_uniform(online)
+            return deployment.loss(online, layouts, worth, penalties), online.entropy.sum(0).mean()
+
+        own, entropy = jax.grad(loss, has_aux=True)(state.online)
+        gradient = gradient | {"deployment": devices.mean(own["deployment"])}
+        return state._replace(layout_critic=critic), gradient, entropy
+
+    @property
+    def _square_net(self) -> SquareNet:
+        return cast(SquareNet, self.network)
+
+    @property
+    def _deployment(self) -> Deployment:
+        return cast(Deployment, self._square_net.squares.deployment)
 
     def _exact_loss(self, weights: Weights, state: RecipeState) -> tuple[Array, Metrics]:
         """The policy loss on all of the game's views, with each game counted at its probability."""

@@ -37,6 +37,15 @@ def one_pass(
     return jax.lax.scan(back, bootstrap[:, 0], (steps, taken), reverse=True)[1]
 
 
+def draw_error(
+    batch: Batch, chance: Float[Array, "T B"], trace_lambda: float
+) -> Float[Array, "T B"]:
+    """The TD error of the chance of a draw, which is the same for both players."""
+    drawn, zero = batch.last & ~batch.reward.any(-1), jnp.zeros_like(chance)
+    steps = Steps(batch.valid, batch.last, zero, drawn[..., None], zero, zero + 1, chance)
+    return one_pass(steps, (batch.truncated * chance[-1])[:, None], trace_lambda, chance)[1]
+
+
 def opponent_ratio(steps: Steps) -> Float[Array, "T B"]:
     """The product of the opponent's earlier ratios.
 

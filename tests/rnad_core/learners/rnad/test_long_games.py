@@ -1,5 +1,7 @@
 """The recipe's options for long games."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,11 +10,14 @@ import pytest
 import rnad_core
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.learners.rnad.recipe import deployment
-from rnad_core.learners.rnad.recipe.returns import one_pass
+from rnad_core.learners.rnad.recipe.layout_critic import LayoutCritic, features
+from rnad_core.learners.rnad.recipe.returns import draw_error, one_pass
 from rnad_core.learners.rnad.vtrace import Steps
 from rnad_core.networks.base import policy
 from rnad_core.networks.prediction import Prediction
 from rnad_core.networks.squares import SquareNet
+from rnad_core.rollout.base import RolloutOptions, draw_deals
+from rnad_core.rollout.catalog import make_rollout
 from tests.kit import batch_of, game_of, play, random_agent, run_settings
 
 TINY = "junqi(board=tiny,moves=whole)"
@@ -61,22 +66,79 @@ def test_layouts_are_drawn_as_the_agent_would_play_them():
     assert np.abs(one - other).max() > 0.1
 
 
-def test_a_layout_that_is_good_for_red_is_favoured_by_red_and_avoided_by_blue():
+def test_a_layout_of_more_worth_is_favoured():
     action = jnp.array([[[0, 1], [0, 1]]])
     layouts, legal = deployment.Layouts(None, None, action), jnp.ones((1, 2, 2, 2), bool)
 
     def loss(logits):
         online = Prediction.of(rnad_core.Output(logits, jnp.zeros(action.shape)), legal)
-        return deployment.loss(online, layouts, jnp.array([1.0, 0.0]), jnp.zeros(()))
+        return deployment.loss(online, layouts, jnp.eye(2), jnp.zeros(()))
 
     red, blue = -jax.grad(loss)(jnp.zeros(legal.shape)).sum(2)[0]
     np.testing.assert_allclose([red, blue], [[0.125, -0.125], [-0.125, 0.125]])
+
+
+def test_exploration_places_that_share_of_the_pieces_at_random():
+    network = SquareNet(width=4).fitted_to(game_of(TINY).info)
+    weights = jax.tree.map(np.array, random_agent(game_of(TINY), network=network).weights)
+    weights["deployment"]["square"][0, 0] = 100
+    flags = deployment.draw(network, weights, 2_000, KEY, 0.4).action[0]
+    assert flags.mean() == pytest.approx(0.4 / 2, abs=0.02)
+
+
+def test_new_games_begin_from_the_given_states():
+    game, agent = game_of(TINY), random_agent(game_of(TINY), network=SquareNet(game=TINY))
+    starts = deployment.deployed(game, deployment.draw(agent.network, agent.weights, 3, KEY), KEY)
+    rollout = dataclasses.replace(make_rollout(game), starts=starts)
+    begun = rollout.begin((agent,), draw_deals(KEY, 64)).state
+    assert (begun.placed == 8).all() and not begun.moves.any()
+    np.testing.assert_array_equal(*(np.unique(x.layouts, axis=0) for x in (begun, starts)))
+
+
+def test_the_layout_critic_is_a_ridge_regression_on_the_games_that_ended():
+    game, rules = game_of(TINY), game_of(TINY).squares.deployment
+    played = make_rollout(game, options=RolloutOptions(privileged=True)).play(
+        (Uniform(),), draw_deals(KEY, 64), KEY
+    )
+    batch = batch_of(game, played)
+    critic = LayoutCritic.blank(rules).learn(rules, batch, 0.0).learn(rules, batch, 0.5)
+
+    # The first eight actions are the placements, which alternate.
+    placed = np.eye(4)[np.asarray(played.action[:8])].reshape(4, 2, 64, 4).transpose(1, 2, 3, 0)
+    red, blue = (np.float64(features(rules, jnp.asarray(x))) for x in placed)
+    rows = np.vstack([1.5**0.5 * (red - blue), 20 * np.eye(red.shape[1])])
+    results = np.append(1.5**0.5 * played.reward.sum(0)[:, 0], np.zeros(red.shape[1]))
+    wanted = red @ np.linalg.lstsq(rows, results)[0]
+    assert np.ptp(wanted) > 0.01
+    np.testing.assert_allclose(critic.worth(rules, jnp.asarray(placed[0])), wanted, atol=1e-5)
+
+
+def test_a_layout_and_its_mirror_image_differ_only_in_the_flags_square():
+    game = game_of("junqi(moves=whole)")
+    board, rules = game.rules.board, game.squares.deployment
+    twins = {board.names[a]: board.names[b] for a, b in enumerate(board.mirror)}
+    assert (twins["b1"], twins["c4"], twins["e6"]) == ("d1", "c4", "a6")
+    layout = np.eye(12, dtype=np.float32)[np.roll(board.order, 1)]
+    one, other = features(rules, jnp.stack([layout, layout[rules.mirror]]))
+    assert np.flatnonzero(one != other).tolist() == [1, 3]
+    assert game_of("junqi(board=mid)").rules.board.mirror.tolist() == list(range(20))
+
+
+def test_the_error_in_the_chance_of_a_draw_is_how_the_game_ended_less_that_chance():
+    game = game_of("junqi(board=tiny,max_moves=5,moves=whole)", max_histories=1)
+    batch = batch_of(game, play(game, (Uniform(),), 32))
+    chance, drawn = np.random.default_rng(0).random(batch.valid.shape), ~batch.reward.any((0, 2))
+    assert 0 < drawn.mean() < 1
+    np.testing.assert_allclose(
+        draw_error(batch, jnp.asarray(chance), 1.0), batch.valid * (drawn - chance), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "keys", "message"),
     [
         (TINY, {"advantage_share": 0.5, "critic": "none"}, "advantage_share: it needs a critic"),
+        (TINY, {"draw_penalty": 0.5, "critic": "two_sided"}, "draw_penalty: it needs the critic"),
         (TINY, {"deployment_games": 4, "network": {"kind": "mlp"}}, "deployment_games: it needs"),
         ("junqi(board=tiny)", {"critic": "armies"}, "does not describe its armies"),
         ("junqi(board=tiny)", {"network": {"kind": "squares"}}, "does not describe its squares"),
