@@ -20,13 +20,13 @@ from rnad_core.types import Weights
 
 
 class Layouts(NamedTuple):
-    """For each of the `H` placements, in `B` games, by each player."""
+    """For each of the `H` placements, by `N` armies: first each game's first player's."""
 
-    placed: Float[Array, "H P B H K"]
-    legal: Bool[Array, "H P B H"]
-    action: Int[Array, "H P B"]
+    placed: Float[Array, "H N H K"]
+    legal: Bool[Array, "H N H"]
+    action: Int[Array, "H N"]
 
-    def whole(self, order: Int[np.ndarray, " H"]) -> Float[Array, "P B H K"]:
+    def whole(self, order: Int[np.ndarray, " H"]) -> Float[Array, "N H K"]:
         last = jax.nn.one_hot(self.action[-1], len(order))
         return self.placed[-1].at[..., order[-1]].add(last)
 
@@ -53,8 +53,7 @@ def draw(
         return placed + added, Layouts(placed, legal, action)
 
     pieces = deployment.order, jax.random.split(devices.own_key(key), squares)
-    drawn = jax.lax.scan(place, jnp.zeros((2 * games, squares, kinds)), pieces)[1]
-    return jax.tree.map(lambda x: x.reshape(squares, 2, games, *x.shape[2:]), drawn)
+    return jax.lax.scan(place, jnp.zeros((2 * games, squares, kinds)), pieces)[1]
 
 
 def deployed(game: Game, layouts: Layouts, key: PRNGKeyArray) -> State:
@@ -63,11 +62,12 @@ def deployed(game: Game, layouts: Layouts, key: PRNGKeyArray) -> State:
     def place(state: State, action: Array) -> tuple[State, None]:
         return game.step(state, action, key)[0], None
 
-    return jax.vmap(lambda x: jax.lax.scan(place, game.start(key), x.ravel())[0], 2)(layouts.action)
+    in_turn = layouts.action.reshape(2 * len(layouts.action), -1)
+    return jax.vmap(lambda actions: jax.lax.scan(place, game.start(key), actions)[0], 1)(in_turn)
 
 
 def loss(
-    online: Prediction, layouts: Layouts, worth: Float[Array, "P B"], penalties: Array
+    online: Prediction, layouts: Layouts, worth: Float[Array, " N"], penalties: Array
 ) -> Float[Array, ""]:
     """The penalised game's policy gradient, in which each placement earns its layout's worth."""
     taken = jnp.take_along_axis(online.log_policy, layouts.action[..., None], -1)[..., 0]

@@ -151,12 +151,13 @@ class Rnad(Published):
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic and its reach moved on."""
         s, whole, played = self.settings, batch, None
+        draw_error: Array | float = 0.0
         if state.critic is None:
-            baseline, draws = batch.forward(self.network, state.target).value[..., None], None
+            baseline = batch.forward(self.network, state.target).value[..., None]
         else:
             baseline, draws = self.critic.assess(state.critic, batch)
-        is_averse = s.draw_penalty and draws is not None
-        draw_error = returns.draw_error(batch, draws, s.trace_lambda) if is_averse else 0.0
+            if s.draw_penalty and draws is not None:
+                draw_error = returns.draw_error(batch, draws, s.trace_lambda)
         bonus = -s.draw_penalty * draw_error
         if s.advantage_share < 1:
             # The returns are those of the policy that played, so only the kept views are run again.
@@ -195,20 +196,20 @@ class Rnad(Published):
     def _with_deployment(
         self, state: RecipeState, batch: Batch, gradient: Weights
     ) -> tuple[RecipeState, Weights, Array]:
-        """The deployment network's own gradient, and the entropy of a whole layout."""
-        s, network, rules = self.settings, self._square_net, self._deployment
-        assert state.layout_critic
-        critic = state.layout_critic.learn(rules, batch, min(1.0, _FORGETTING / s.updates))
+        """With the deployment network's own gradient, and the entropy of a whole layout."""
+        s, network, critic = self.settings, self._square_net, state.layout_critic
+        assert critic
+        critic = critic.learn(self._deployment, batch, min(1.0, _FORGETTING / s.updates))
         layouts = deployment.draw(network, state.online, s.deployment_games, batch.key)
-        worth = jax.vmap(partial(critic.worth, rules))(layouts.whole(rules.order))
+        worth = critic.worth(self._deployment, layouts.whole(self._deployment.order))
         anchor = layouts.predict(network, state.anchor.weights)
+        eta = self.decayed(s.eta, s.eta_decay, state.update)
         # A placement pays for the share of its entropy that it gives up, however few its choices.
         pull = s.deployment_penalty / jnp.log(layouts.legal.sum(-1, keepdims=True).clip(2))
 
         def loss(weights: Weights) -> tuple[Array, Array]:
             online = layouts.predict(network, weights)
-            ratio = online.log_policy - anchor.log_policy
-            penalties = self.decayed(s.eta, s.eta_decay, state.update) * ratio
+            penalties = eta * (online.log_policy - anchor.log_policy)
             penalties += pull * _log_ratio_to_uniform(online)
             return deployment.loss(online, layouts, worth, penalties), online.entropy.sum(0).mean()
 

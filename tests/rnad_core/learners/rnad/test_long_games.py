@@ -67,15 +67,13 @@ def test_layouts_are_drawn_as_the_agent_would_play_them():
 
 
 def test_a_layout_of_more_worth_is_favoured():
-    action = jnp.array([[[0, 1], [0, 1]]])
-    layouts, legal = deployment.Layouts(None, None, action), jnp.ones((1, 2, 2, 2), bool)
+    layouts, legal = deployment.Layouts(None, None, jnp.array([[0, 1]])), jnp.ones((1, 2, 2), bool)
 
     def loss(logits):
-        online = Prediction.of(rnad_core.Output(logits, jnp.zeros(action.shape)), legal)
-        return deployment.loss(online, layouts, jnp.eye(2), jnp.zeros(()))
+        online = Prediction.of(rnad_core.Output(logits, jnp.zeros((1, 2))), legal)
+        return deployment.loss(online, layouts, jnp.array([1.0, 0.0]), jnp.zeros(()))
 
-    red, blue = -jax.grad(loss)(jnp.zeros(legal.shape)).sum(2)[0]
-    np.testing.assert_allclose([red, blue], [[0.125, -0.125], [-0.125, 0.125]])
+    np.testing.assert_allclose(-jax.grad(loss)(jnp.zeros(legal.shape)).sum(1), [[0.25, -0.25]])
 
 
 def test_exploration_places_that_share_of_the_pieces_at_random():
