@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 UV := uv==0.13.15
+# JAX's CUDA build takes gigabytes, so it is installed only where there is an NVIDIA card.
+PROJECT ?= .$(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo '[cuda]')
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
@@ -9,7 +11,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 # Every stage is a process of its own, and without bytecode each would parse its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow smoke tutorial lint ui install lock benchmark oracle
+.PHONY: run test test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
 
 # The check comes first because it explains a broken params file better than DVC's parser does.
 run: install
@@ -55,12 +57,21 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: run make with PYTHON=/path/to/python3.11")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet $(UV)
-	.venv/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.lock -e .
+	.venv/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.lock -e '$(PROJECT)'
 	touch $@
 
 lock: install
 	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
 		--no-annotate --custom-compile-command "make lock" pyproject.toml -o requirements.lock
+
+.venv-gpu/installed: pyproject.toml requirements.lock | install
+	.venv/bin/uv venv --quiet --allow-existing --python .venv/bin/python .venv-gpu
+	.venv/bin/uv pip install --quiet --python .venv-gpu -c requirements.lock -e '.[cuda]'
+	touch $@
+
+# Compiles for an H100, with no GPU. ONLY="ppo tafl" keeps the cases with one of those words.
+gpu-compile: .venv-gpu/installed
+	.venv-gpu/bin/python -m benchmarks.gpu_compile $(ONLY)
 
 # OpenSpiel 1.5's R-NaD, in an environment of its own: the oracle and the speed baseline.
 .venv-reference/installed: benchmarks/reference-requirements.txt | install

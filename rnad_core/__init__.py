@@ -86,6 +86,8 @@ _HOMES = {
     "train": "api",
 }
 
+runtime.avoid_triton()
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:

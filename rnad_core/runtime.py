@@ -1,6 +1,8 @@
 """What the package needs of the process that it runs in. Importing this does not start JAX."""
 
 import functools
+import importlib.util
+import os
 import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -14,6 +16,16 @@ _Result = TypeVar("_Result")
 def require_supported_platform() -> None:
     if sys.platform == "win32":
         raise RnadError("rnad-pipeline runs on Linux and macOS; on Windows, install it in WSL 2")
+
+
+def avoid_triton() -> None:
+    """On a GPU, leaves matrix products to cuBLAS, unless the user's own flags say otherwise.
+
+    XLA's Triton code fails, or aborts the process, on some products of a reshaped board.
+    """
+    flags, flag = os.environ.get("XLA_FLAGS", ""), "--xla_gpu_enable_triton_gemm"
+    if importlib.util.find_spec("jax_plugins") and flag not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {flag}=false".strip()
 
 
 def in_32_bits(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

@@ -9,6 +9,8 @@ from pathlib import Path
 def prepare() -> None:
     """Libraries read these as they are imported, so this comes first."""
     os.environ["JAX_ENABLE_X64"] = "false"
+    # Otherwise each process, even one that only draws, takes three quarters of a GPU's memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import jax
+
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.solver import Solver, solver_of
@@ -52,5 +54,7 @@ def exploit(game: AnyGame, agent: Agent) -> Exploitation:
 def plans_of(solver: Solver, agent: Agent, players: Iterable[int]) -> dict[int, Plan]:
     if reason := solver.why_not(agent):
         raise RnadError(reason)
-    choices = solver.choices(agent, players)
+    # By default a GPU multiplies with about three digits.
+    with jax.default_matmul_precision("highest"):
+        choices = solver.choices(agent, players)
     return {player: solver.form.players[player].plan(own) for player, own in choices.items()}

@@ -18,7 +18,7 @@ from rnad_core.learners.base import LearnerState
 from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.decisions import Decisions
+from rnad_core.rollout.decisions import Decisions, blank_trajectory
 from rnad_core.rollout.device import DeviceRollout, Playing
 from rnad_core.training import cluster, updates
 from rnad_core.training.assembly import batch_steps, learner_and_plan, metric_names
@@ -200,6 +200,18 @@ class Trainer:
         return int(
             updates.played_batch(learner, *players, self.settings.games, carry)().valid.sum()
         )
+
+    def program(self) -> tuple[Any, tuple[Any, ...]]:
+        """The jitted function that trains, and arguments for it. Nothing is compiled or run.
+
+        If the games come from the host, it is one update, on the smallest batch.
+        """
+        carry = jax.eval_shape(lambda: _carry(self.start(0)))
+        if self.settings.offline_updates or not isinstance(self._rollout, DeviceRollout):
+            batch = blank_trajectory(self._game)
+            return updates.learn_in_place, (self._learner, self._plan, carry, batch)
+        fixed = self._learner, self._plan, self._rollout, None
+        return updates.compiled_updates, (*fixed, carry, np.int32(0), self._shape)
 
     def follow(self, start: Callable[[int], Progress]) -> None:
         """In a process other than the first: takes its share of each chunk, until dismissed."""

@@ -155,7 +155,7 @@ def stepped_updates(
                     update=carry.update + 1, actors=_next_actors(learner, carry)
                 )
                 ahead = thread.submit(here(in_32_bits(order(coming))))
-            carry = _learn_in_place(learner, plan, carry, trajectory)
+            carry = learn_in_place(learner, plan, carry, trajectory)
     return carry
 
 
@@ -242,7 +242,7 @@ def _learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -
     )
 
 
-_learn_in_place = jax.jit(_learn, donate_argnames="carry")
+learn_in_place = jax.jit(_learn, donate_argnames="carry")
 
 
 @functools.partial(jax.jit, static_argnums=2)

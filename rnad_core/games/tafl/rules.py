@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from rnad_core.games.hashing import scramble
+from rnad_core.games.loops import bounded_while
 from rnad_core.games.tafl import squares as sq
 from rnad_core.games.tafl.rule_sets import RuleSet
 from rnad_core.games.tafl.squares import DIRECTIONS, Squares, meet, opposite, shifted, union
@@ -166,9 +167,8 @@ def _is_fort(rules: RuleSet, pieces: Pieces) -> Bool[Array, ""]:
         weak, holds = wall & _between(exposed, exposed), ~meet(inside, attackers)
         return wall & ~weak, holds, holds & jnp.any(weak)
 
-    return (
-        jax.lax.while_loop(lambda test: test[2], discard, (pieces.defenders, able, able))[1] & able
-    )
+    start, most = (pieces.defenders, able, able), "".join(rules.rows).count("D") + 1
+    return bounded_while(lambda test: test[2], discard, start, most)[1] & able
 
 
 def _settle(rules: RuleSet, state: State) -> State:

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
+from rnad_core.games.loops import bounded_while
+
 Squares: TypeAlias = Any
 """`Int[Array, "rows"]`, or the same in NumPy."""
 
@@ -87,4 +89,4 @@ def flood(start: Squares, through: Squares, until: Squares) -> Squares:
     def grow(reached: tuple[Squares, Squares]) -> tuple[Squares, Squares]:
         return reached[1], reached[1] | (neighbours(reached[1]) & through)
 
-    return jax.lax.while_loop(growing, grow, (jnp.zeros_like(start), start))[1]
+    return bounded_while(growing, grow, (jnp.zeros_like(start), start), len(start) ** 2)[1]

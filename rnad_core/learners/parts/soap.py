@@ -37,6 +37,8 @@ def scale_by_soap(
         axes = [_sides(matrix) for matrix in zeros]
         return SoapState(jnp.int32(0), zeros, zeros, optax.tree.zeros_like(axes), axes)
 
+    # With a GPU's usual three digits, the axes of small variance would be noise.
+    @jax.default_matmul_precision("highest")
     def update(gradient: Weights, state: SoapState, _: Any = None) -> tuple[Weights, SoapState]:
         count, matrices = state.steps + 1, _matrices(gradient)
         latest = list(map(_products, matrices, state.axes))

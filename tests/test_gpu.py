@@ -1,0 +1,71 @@
+"""What can be known of a GPU without one, or JAX's CUDA build. `make gpu-compile` goes further."""
+
+import os
+
+import jax
+import jax.numpy as jnp
+import pytest
+from jax.extend.core import jaxprs_in_params
+
+from benchmarks.gpu_cases import GAMES, cases, program
+from rnad_core import runtime
+from rnad_core.games.loops import bounded_while
+from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.parts.soap import scale_by_soap
+from rnad_core.networks.catalog import NETWORKS
+
+
+def for_cuda(traced):
+    return traced.lower(lowering_platforms=("cuda",)).as_text()
+
+
+def waits(jaxpr):
+    """Its branches and its loops of unknown length, leaving out what only a CPU runs."""
+    for equation in jaxpr.eqns:
+        inner = list(jaxprs_in_params(equation.params))
+        if platforms := equation.params.get("branches_platforms"):
+            inner = [inner[platforms.index(None)]]
+        elif equation.primitive.name in ("cond", "while"):
+            yield equation.primitive.name
+        for part in inner:
+            yield from waits(part)
+
+
+def test_the_cases_leave_nothing_out():
+    trained = {word for case in cases() if case.startswith("train") for word in case.split(":")}
+    assert trained >= {*LEARNERS, *NETWORKS, *GAMES}
+
+
+@pytest.mark.parametrize("case", cases())
+def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
+    function, arguments = program(case)
+    traced = function.trace(*arguments)
+    assert "lapack" not in for_cuda(traced)
+    if case.startswith("match"):
+        assert any(waits(traced.jaxpr)) == (":mcts:" in case)
+
+
+def test_a_bounded_loop_stops_at_the_same_place_on_either_device(monkeypatch):
+    def doubled():
+        return bounded_while(lambda x: x < 20, lambda x: 2 * x, jnp.int32(3), 10)
+
+    on_cpu = doubled()
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *x, cpu, default: default(*x))
+    assert on_cpu == doubled() == 24
+
+
+def test_soap_multiplies_in_full_precision():
+    soap, weights = scale_by_soap(), {"kernel": jnp.ones((3, 4)), "bias": jnp.ones(4)}
+    text = for_cuda(jax.jit(soap.update).trace(weights, soap.init(weights)))
+    assert 0 < text.count("dot_general") == text.count("[HIGHEST, HIGHEST]")
+
+
+@pytest.mark.parametrize(
+    ("has_cuda", "given", "added"),
+    [(True, "--a", True), (True, "--xla_gpu_enable_triton_gemm=true", False), (False, "", False)],
+)
+def test_triton_is_off_unless_the_user_asks_for_it(monkeypatch, has_cuda, given, added):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: has_cuda)
+    monkeypatch.setenv("XLA_FLAGS", given)
+    runtime.avoid_triton()
+    assert os.environ["XLA_FLAGS"] == given + " --xla_gpu_enable_triton_gemm=false" * added
