@@ -1,42 +1,24 @@
-# Junqi on the real 12 x 5 board, on a CPU, with the pyramid beside the MLP.
+# Junqi on the real 12 x 5 board, from self-play alone, in twenty minutes a seed on a CPU.
+# With whole moves, R-NaD turns on its options for long games. `rnad check` prints them.
 
-seeds: [0]
+seeds: [0, 1, 2]
 
 games:
   junqi:
-    name: junqi(board=standard)
-    evaluate: {baselines: [uniform, heuristic], games_per_pair: 400}
+    name: junqi(board=standard, moves=whole)
+    evaluate:
+      baselines: [uniform, heuristic]
+      checkpoints: {junqi_rnad: [1000]} # from a quarter of the way
+      games_per_pair: 2000
 
 runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 2500
-    batch_size: 64 # games side by side
-    unroll: 32 # decisions in each of them between updates
-    learning_rate: 1.5e-3
-    value_rate: 0.2
-    trace_lambda: 0.97
-    # Penalties add up over hundreds of decisions, so they are far smaller than in a short game.
-    eta: 0.01
-    uniform_penalty: 0.001
-    log_every: 1250
-    network: {kind: mlp, hidden: [64, 64]}
-
-  junqi_rnad_pyramid:
-    game: junqi
-    learner: rnad
-    updates: 1100
-    batch_size: 64
-    unroll: 32
-    learning_rate: 3e-3
-    value_rate: 0.2
-    trace_lambda: 0.97
-    eta: 0.01
-    uniform_penalty: 0.001
-    log_every: 550
-    network: {kind: pyramid}
+    updates: 4000
+    log_every: 250
+    checkpoint_every: 1000
 
 gates:
-  - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.5}
-  - {run: junqi_rnad, metric: mean_return, opponent: uniform, min: 0.25}
+  - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}
+  - {run: junqi_rnad, metric: win_rate, opponent: heuristic, min: 0.85}

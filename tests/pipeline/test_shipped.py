@@ -1,0 +1,49 @@
+"""The checkpoint that comes with the package."""
+
+import io
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+import rnad_core
+from rnad_core.learners.rnad.recipe import deployment
+from tests.kit import game_of
+
+
+def test_its_layouts_all_differ_and_use_both_headquarters():
+    agent = rnad_core.load_agent("Trained")
+    placed = deployment.draw(agent.network, agent.weights, 500, jax.random.key(0))
+    layouts = np.asarray(placed.whole(agent.network.squares.deployment.order)).argmax(-1)
+    assert len(np.unique(layouts, axis=0)) == 1_000
+    assert min(np.mean(layouts[:, [1, 3]] == 0, 0)) >= 0.3
+
+
+def test_a_users_own_folder_of_that_name_comes_first(study):
+    shutil.copytree("artifacts/train/kuhn/main/seed-0/final", "trained")
+    assert rnad_core.load_agent("trained").signature.game == "kuhn_poker"
+
+
+def test_a_study_may_name_it_and_another_game_refuses_it(rnad, edit):
+    guest = "    evaluate: {guests: {champion: trained}}\n"
+    edit("games:\n", f"games:\n  junqi:\n    name: junqi(moves=whole)\n{guest}")
+    edit(
+        "runs:\n", "runs:\n  more: {game: junqi, learner: rnad, updates: 9, start_from: trained}\n"
+    )
+    assert rnad("check").status == 0
+    assert rnad("match", "kuhn_poker", "trained", "uniform").is_refusal("trained on junqi")
+
+
+@pytest.mark.slow
+def test_a_newcomer_can_play_it(rnad, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 4 + "quit\n"))
+    done = rnad("play", "junqi", "trained", "--seed", 1)
+    assert done.status == 0 and "You are red" in done.out
+
+
+@pytest.mark.slow
+def test_it_beats_the_script():
+    game = game_of("junqi(moves=whole)")
+    agents = (rnad_core.make_agent(name, game) for name in ("trained", "heuristic"))
+    assert rnad_core.match(game, *agents, games=100).win > 0.75
