@@ -88,9 +88,9 @@ def _covering(accepted: list[tuple[str, str, str]]) -> Iterator[tuple[str, str, 
 def program(case: str, **keys: Any) -> Program:
     """`train:LEARNER:NETWORK:GAME`, with a run's `keys`, or `match:AGENT:GAME` against uniform."""
     kind, *names, game = case.split(":")
-    played = _built(game)
+    played: Any = _built(game)
     if kind == "train":
-        settings = settings_of(*names, game, **keys)
+        settings = settings_of(names[0], names[1], game, **keys)
         collected: Any = blank_trajectory(played.info) if settings.offline_updates else None
         return Program(*Trainer(played, settings, collected=collected).program())
     if names[0] in NETWORKS:
