@@ -65,6 +65,8 @@ def _keys_read(game: AnyGame, settings: RunSettings) -> set[str]:
     weights = jax.eval_shape(lambda: settings.network.init(key, signature))
     metric_names(learner, plan, weights)
     jax.eval_shape(lambda w: learner.behaviour(learner.init(w, key)), weights)
+    if settings.games:
+        jax.eval_shape(lambda w: learner.starts(learner.init(w, key), key), weights)
     _ = watched.rollout_options, watched.held_out_share
     return read
 

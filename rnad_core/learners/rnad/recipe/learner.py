@@ -66,7 +66,7 @@ class Rnad(Published):
     def init(self, weights: Weights, key: PRNGKeyArray) -> RecipeState:
         settings, signature = self.settings, self.game.signature
         is_balanced = settings.estimator == "sampled" and settings.balance
-        deploys = settings.deployment_games
+        deploys = settings.estimator == "sampled" and settings.deployment_games
         return RecipeState(
             **super().init(weights, key)._asdict(),
             average=weights if settings.export == "average" else None,
