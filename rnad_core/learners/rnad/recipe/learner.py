@@ -79,9 +79,9 @@ class Rnad(Published):
         return self.exploring(self.agent(state.online), self.settings.exploration)
 
     def starts(self, state: RecipeState, key: PRNGKeyArray) -> State | None:
-        games, exploration = self.settings.deployment_games, self.settings.deployment_exploration
-        if not games:
+        if not (games := self.settings.deployment_games):
             return None
+        exploration = self.settings.deployment_exploration
         layouts = deployment.draw(self._square_net, state.online, games, key, exploration)
         return deployment.deployed(self.prepared, layouts, key)
 
