@@ -1,7 +1,7 @@
 # Junqi on the real 12 x 5 board, from self-play alone, in twenty minutes a seed on a CPU.
 # With whole moves, R-NaD turns on its options for long games. `rnad check` prints them.
 
-seeds: [0, 1, 2]
+seeds: [1, 2, 3]
 
 games:
   junqi:
@@ -21,4 +21,4 @@ runs:
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}
-  - {run: junqi_rnad, metric: win_rate, opponent: heuristic, min: 0.85}
+  - {run: junqi_rnad, metric: win_rate, opponent: heuristic, min: 0.9}

@@ -18,6 +18,9 @@ from rnad_core.networks.prediction import Prediction
 from rnad_core.networks.squares import SquareNet
 from rnad_core.types import Weights
 
+_FIRST_PIECE = 6.0
+"""Play improves faster on the side where the flag usually is, so any lean feeds itself."""
+
 
 class Layouts(NamedTuple):
     """For each of the `H` placements, by `N` armies: first each game's first player's."""
@@ -29,6 +32,11 @@ class Layouts(NamedTuple):
     def whole(self, order: Int[np.ndarray, " H"]) -> Float[Array, "N H K"]:
         last = jax.nn.one_hot(self.action[-1], len(order))
         return self.placed[-1].at[..., order[-1]].add(last)
+
+    def penalty_weights(self) -> Float[Array, "H N 1"]:
+        """A placement pays for the share of its entropy that it gives up, not for the amount."""
+        weights = 1 / jnp.log(self.legal.sum(-1, keepdims=True).clip(2))
+        return weights.at[0].multiply(_FIRST_PIECE)
 
     def predict(self, network: SquareNet, weights: Weights) -> Prediction:
         logits = network.deploy(weights, self.placed.reshape(-1, *self.placed.shape[-2:]))

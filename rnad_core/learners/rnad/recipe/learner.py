@@ -204,8 +204,7 @@ class Rnad(Published):
         worth = critic.worth(self._deployment, layouts.whole(self._deployment.order))
         anchor = layouts.predict(network, state.anchor.weights)
         eta = self.decayed(s.eta, s.eta_decay, state.update)
-        # A placement pays for the share of its entropy that it gives up, however few its choices.
-        pull = s.deployment_penalty / jnp.log(layouts.legal.sum(-1, keepdims=True).clip(2))
+        pull = s.deployment_penalty * layouts.penalty_weights()
 
         def loss(weights: Weights) -> tuple[Array, Array]:
             online = layouts.predict(network, weights)
