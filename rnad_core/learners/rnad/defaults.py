@@ -140,9 +140,13 @@ def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:
 
 
 def _for_candidates(game: GameInfo) -> dict[str, Any]:
-    """One network scores every action, so a spring on the widest gap would narrow them all."""
+    """One network scores every action, so a spring on the widest gap would narrow them all.
+
+    With no spring, a floor drives the gaps so wide that a mistaken one is never unlearned.
+    """
     return {
         "network": {"kind": "mlp", "hidden": [32, 16]},
+        "force_floor": 0.0,
         "spring": 0.0,
         "batch_size": 16,
         "learning_rate_decay": 0.5,
