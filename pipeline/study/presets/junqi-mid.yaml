@@ -1,6 +1,6 @@
 # Junqi on the 10 x 2 board, from self-play alone.
 
-seeds: [0, 1, 2]
+seeds: [1, 2, 3]
 
 games:
   junqi:
@@ -11,10 +11,10 @@ runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 2500
+    updates: 4000
     log_every: 250
     network: {kind: squares, width: 32}
 
 gates:
-  - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.93}
-  - {run: junqi_rnad, metric: win_rate, opponent: heuristic, min: 0.8}
+  - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}
+  - {run: junqi_rnad, metric: win_rate, opponent: heuristic, min: 0.85}

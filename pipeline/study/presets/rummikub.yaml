@@ -35,14 +35,18 @@ runs:
     monitor_games: 20
     network: {kind: mlp, hidden: [32, 16]}
 
+  # Holding back one tile does not pay, so a clone stays as it is unless a penalty loosens it.
   rummikub_from_clone:
     game: rummikub
     learner: rnad
     seeds: [1]
     start_from: rummikub_cloning
-    updates: 300
-    log_every: 50
+    updates: 600
+    uniform_penalty: 0.1
+    uniform_penalty_decay: 0.01
+    log_every: 100
     monitor_games: 20
 
 gates:
   - {run: rummikub_rnad, metric: win_rate, opponent: greedy, min: 0.65}
+  - {run: rummikub_from_clone, metric: win_rate, opponent: rummikub_cloning, min: 0.5}

@@ -83,7 +83,7 @@ class RummikubBatch:
         legal: Any = np.arange(self._slots) < self._offered[:, None]
         features: Any = self._features
         if self._in_counts:
-            features = counts.of_actions(self._tiles(mover), features)
+            features = counts.of_actions(games.racks[live, mover], features)
         return Turn(live, mover, View(self.observe(mover), legal, action_features=features))
 
     def observe(self, players: Int[np.ndarray, " live"]) -> Any:

@@ -5,7 +5,7 @@ the rack. Until then it dare not hold tiles back.
 """
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from rnad_core.games.rummikub.tiles import JOKER, KINDS, VALUES
 
@@ -29,14 +29,14 @@ def of_state(
 
 
 def of_actions(
-    observation: Float[np.ndarray, "B 114"], features: Float[np.ndarray, "B A 57"]
+    rack: Int[np.ndarray, "B kinds"], features: Float[np.ndarray, "B A 57"]
 ) -> Float[np.ndarray, "B A 7"]:
     laid = features[..., :KINDS].sum(-1)
     columns = [
         features[..., KINDS],
         laid / 10,
         laid / np.maximum(laid[:, 1:2], 1),
-        laid == observation[:, :KINDS].sum(-1, keepdims=True),
+        laid == rack.sum(-1, keepdims=True),
         features[..., JOKER],
         *np.moveaxis(features[..., -2:], -1, 0),
     ]

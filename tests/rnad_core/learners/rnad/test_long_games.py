@@ -76,6 +76,21 @@ def test_a_layout_of_more_worth_is_favoured():
     np.testing.assert_allclose(-jax.grad(loss)(jnp.zeros(legal.shape)).sum(1), [[0.25, -0.25]])
 
 
+def test_a_lead_of_a_tenth_of_a_win_does_not_settle_the_flags_side():
+    game = game_of("junqi(moves=whole)")
+    order, allowed = game.squares.deployment.order, game.squares.deployment.allowed
+    layouts = deployment.Layouts(None, jnp.asarray(allowed[order, None]), None)
+    pull = run_settings(game).deployment_penalty * layouts.penalty_weights()[0].item()
+    # A penalised choice settles at the softmax of worth over penalty.
+    assert jax.nn.sigmoid(-0.1 / pull) > 0.4
+
+
+@pytest.mark.parametrize("name", [TINY, "rummikub", "junqi(board=tiny)", "kuhn_poker"])
+def test_no_default_has_a_floor_or_a_spring_alone_since_logits_then_run_away(name):
+    settings = run_settings(game_of(name))
+    assert bool(settings.force_floor) == bool(settings.spring)
+
+
 def test_exploration_places_that_share_of_the_pieces_at_random():
     network = SquareNet(width=4).fitted_to(game_of(TINY).info)
     weights = jax.tree.map(np.array, random_agent(game_of(TINY), network=network).weights)
