@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import rnad_core
+from rnad_core.agents.base import Agent
 
 CHANGES: dict[str, dict[str, Any]] = {
     "the recipe": {},
@@ -28,7 +29,8 @@ def main() -> None:
     parser.add_argument("--updates", type=int, default=500)
     parser.add_argument("--only", choices=CHANGES, nargs="+", default=list(CHANGES))
     given = parser.parse_args()
-    game, whole = rnad_core.make_game("junqi(board=mid, moves=whole)"), {}
+    game = rnad_core.make_game("junqi(board=mid, moves=whole)")
+    whole: dict[int, Agent] = {}
     for name in dict.fromkeys(["the recipe", *given.only]):
         keys = {"updates": given.updates, "log_every": given.updates // 5} | CHANGES[name]
         agents, decided, started = {}, [], time.monotonic()
