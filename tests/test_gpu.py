@@ -13,6 +13,7 @@ from rnad_core.games.loops import bounded_while
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.networks.catalog import NETWORKS
+from tests.kit import game_of, run_settings
 
 
 def for_cuda(traced):
@@ -42,7 +43,8 @@ def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
     traced = function.trace(*arguments)
     assert "lapack" not in for_cuda(traced)
     if case.startswith("match"):
-        assert any(waits(traced.jaxpr)) == (":mcts:" in case)
+        between_blocks, *in_steps = waits(traced.jaxpr)
+        assert between_blocks == "while" and bool(in_steps) == (":mcts:" in case)
 
 
 def test_a_bounded_loop_stops_at_the_same_place_on_either_device(monkeypatch):
@@ -69,3 +71,14 @@ def test_triton_is_off_unless_the_user_asks_for_it(monkeypatch, has_cuda, given,
     monkeypatch.setenv("XLA_FLAGS", given)
     runtime.avoid_triton()
     assert os.environ["XLA_FLAGS"] == given + " --xla_gpu_enable_triton_gemm=false" * added
+
+
+def test_only_a_run_that_insists_on_a_gpu_gets_a_larger_batch():
+    def sizes(**keys):
+        settings = run_settings(game_of("junqi(board=mid,moves=whole)"), **keys)
+        return settings.batch_size, settings.deployment_games
+
+    batch, layouts = sizes(device="cpu")
+    assert sizes() == sizes(device="gpu", updates=None, decisions=10**6) == (batch, layouts)
+    assert sizes(device="gpu") == (16 * batch, 16 * layouts)
+    assert sizes(device="gpu", batch_size=8)[0] == 8

@@ -17,6 +17,8 @@ from rnad_core.evaluation.intervals import Interval, bounded_mean
 from rnad_core.games.base import AnyGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
+from rnad_core.rollout.device import DeviceRollout
+from rnad_core.rollout.lanes import lanes_for
 from rnad_core.settings import Range, Seed, parse_value
 from rnad_core.types import Deals, GameInfo
 
@@ -24,8 +26,8 @@ Games = Annotated[int, Range(1, 10_000_000)]
 FIGURES = ("win", "draw", "loss", "mean_return")
 SEATS = ("first", "second")
 
-_BATCH = 256
-"""Games in play at once, which bounds a long match's memory."""
+_GAMES_PER_LANE = 4
+"""In one batch, which bounds a long match's memory. A host game has no lanes to refill."""
 
 Listener: TypeAlias = Callable[[int], None] | None
 """Is told the number of games played so far."""
@@ -146,7 +148,11 @@ def play_in_batches(
 ) -> Iterator[tuple[int, Float[np.ndarray, "B P"]]]:
     """Each batch's first deal, and its returns. Batches have one size, so one program serves."""
     rollout, count = make_rollout(game), len(deals)
-    size = -(-count // -(-count // _BATCH)) if count else 1
+    if isinstance(rollout, DeviceRollout):
+        most = _GAMES_PER_LANE * lanes_for(rollout.dense)
+    else:
+        most = lanes_for(dense=False)
+    size = -(-count // -(-count // most)) if count else 1
     for start in range(0, count, size):
         batch = jax.device_put(np.asarray(deals)[np.arange(start, start + size) % count])
         with surfacing_agent_errors():

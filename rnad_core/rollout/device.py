@@ -1,4 +1,4 @@
-"""Plays a `Game` inside one `lax.scan`."""
+"""Plays a `Game` inside one compiled program."""
 
 import dataclasses
 from typing import ClassVar, NamedTuple, cast
@@ -11,12 +11,23 @@ from rnad_core.agents.base import Reactive
 from rnad_core.agents.search.playouts import opened
 from rnad_core.games.base import Game, State
 from rnad_core.rollout.base import Lineup, RolloutOptions
-from rnad_core.rollout.seating import Asked, Move, initial_memories, sample, think, think_where
+from rnad_core.rollout.lanes import lanes_for, play_out
+from rnad_core.rollout.seating import (
+    Asked,
+    Move,
+    initial_memories,
+    sample,
+    think,
+    think_in_halves,
+    think_where,
+)
 from rnad_core.rollout.trajectory import Trajectory
 from rnad_core.types import Deals, LazyObservation, Memory, View, select, static, take
 
 _LONG = 64
 """A scan of more steps than this idles once every game has ended."""
+_BLOCK = 16
+"""In a match of longer games than that, those that have ended are replaced this often."""
 
 
 class Playing(NamedTuple):
@@ -57,7 +68,7 @@ class DeviceRollout:
     alternate: bool = dataclasses.field(default=False, metadata={"static": True})
     options: RolloutOptions = dataclasses.field(default=RolloutOptions(), metadata={"static": True})
     dense: bool = dataclasses.field(default=False, metadata={"static": True})
-    """Every agent is asked about every game at every step, with no branch on data."""
+    """No step branches on data."""
     starts: State | None = None
     """If given, each new game begins from one of these states."""
 
@@ -69,12 +80,31 @@ class DeviceRollout:
 
     @jax.jit
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
-        playing, opening = self.begin(agents, deals), self.game.info.opening
-        playing = playing._replace(state=opened(self.game, playing.state, deals, opening, opening))
-        rewards = self._scan(agents, playing, deals, key)[1].reward
-        return jnp.sum(
-            self.game.info.discount ** jnp.arange(self.horizon)[:, None, None] * rewards, 0
+        game, info, numbers = self.game, self.game.info, jax.random.key_data(key)[None]
+        starts = self.begin(agents, deals)
+        starts = starts._replace(
+            state=opened(game, starts.state, deals, info.opening, info.opening)
         )
+        draws = jax.random.uniform(key, (self.horizon, len(deals)))
+
+        def turn(playing: Playing, games: Array, live: Array, step: Array) -> tuple[Playing, Array]:
+            """A game's chance goes by its own age, so neither its lane nor a wait changes it."""
+            asked, age = self._asked(playing, games), playing.age
+            thinking = _counted(numbers, step + 2)[0]
+            if self.dense:
+                thought, live = think_in_halves(live, agents, asked, thinking)
+            else:
+                thought = think_where(live, agents, asked, thinking, info.signature.slots)
+            action = self._choose(thought.policy, asked.view, age, draws[age, games])
+            state, paid = jax.vmap(game.step)(
+                playing.state, action, _counted(deals[games], age + 1)
+            )
+            after = select(live, Playing(state, thought.memories, age + 1), playing)
+            return after, jnp.where(live[:, None], info.discount ** age[:, None] * paid, 0.0)
+
+        lanes, shape = lanes_for(self.dense), (len(deals), info.players)
+        block = self.horizon if self.horizon <= _LONG else _BLOCK
+        return play_out(starts, turn, self._is_over, shape, lanes, block)
 
     def begin(self, agents: Lineup, deals: Deals) -> Playing:
         return self._fresh(agents, jax.random.wrap_key_data(deals))
@@ -111,14 +141,9 @@ class DeviceRollout:
         game, ended, length = self.game, jax.vmap(self.game.ended), unroll or self.horizon
 
         def turn(playing: Playing, keys: _Chance) -> tuple[Playing, _Step]:
-            state, valid = playing.state, ~ended(playing.state) & (playing.age < self.horizon)
-            view, mover = self._stored_view(state), jax.vmap(game.mover)(state)
-            chairs = mover ^ jnp.arange(len(mover)) % 2 if self.alternate else mover
-            asked = Asked(
-                playing.memories,
-                view._replace(state=state) if game.info.hides_nothing else view,
-                chairs,
-            )
+            state, valid = playing.state, ~self._is_over(playing)
+            asked = self._asked(playing, jnp.arange(len(valid)))
+            view, mover = asked.view._replace(state=None), jax.vmap(game.mover)(state)
             thought = (
                 think(agents, asked, keys.thinking, valid)
                 if unroll or self.dense
@@ -141,15 +166,24 @@ class DeviceRollout:
             over = ended(playing.state).all()
             return jax.lax.cond(over, lambda *_: (playing, nothing), turn, playing, keys)
 
-        counter = jnp.arange(1, length + 1, dtype=jnp.uint32)
+        counter = jnp.arange(1, length + 1)[:, None]
         keys = _Chance(
-            game=_count_from(deals, counter),
-            next_deal=_count_from(deals, counter + length),
+            game=_counted(deals, counter),
+            next_deal=_counted(deals, counter + length),
             draws=jax.random.uniform(key, (length, len(deals))),
-            thinking=_count_from(jax.random.key_data(key)[None], counter + 1)[:, 0],
+            thinking=_counted(jax.random.key_data(key)[None], counter + 1)[:, 0],
         )
         may_idle = self.horizon > _LONG and not (unroll or self.dense)
         return jax.lax.scan(turn_or_idle if may_idle else turn, playing, keys)
+
+    def _is_over(self, playing: Playing) -> Bool[Array, " B"]:
+        return jax.vmap(self.game.ended)(playing.state) | (playing.age >= self.horizon)
+
+    def _asked(self, playing: Playing, games: Int[Array, " B"]) -> Asked:
+        view, mover = self._stored_view(playing.state), jax.vmap(self.game.mover)(playing.state)
+        if self.game.info.hides_nothing:
+            view = view._replace(state=playing.state)
+        return Asked(playing.memories, view, mover ^ games % 2 if self.alternate else mover)
 
     def _choose(self, policy: Array, view: View, age: Array, draws: Array) -> Int[Array, " B"]:
         drawn = sample(policy, view.legal, draws)
@@ -204,7 +238,7 @@ class Lookup(Reactive):
         return self.by_slot[view.slot]
 
 
-def _count_from(seeds: UInt32[Array, "B 2"], counter: UInt32[Array, " T"]) -> PRNGKeyArray:
-    """`[T, B]` keys. Distinct keys give independent draws, so random seeds need no further hash."""
-    step = jnp.stack([jnp.zeros_like(counter), counter], -1)
-    return jax.random.wrap_key_data(seeds + step[:, None])
+def _counted(seeds: UInt32[Array, "B 2"], count: Int[Array, "..."]) -> PRNGKeyArray:
+    """Distinct keys give independent draws, so random seeds need no further hash."""
+    step = jnp.stack([jnp.zeros_like(count), count], -1)
+    return jax.random.wrap_key_data(seeds + step.astype(jnp.uint32))

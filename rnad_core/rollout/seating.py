@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Agent, is_cheap, is_reactive, shown_to
 from rnad_core.chunks import Chunks, representatives
 from rnad_core.rollout.base import Lineup
-from rnad_core.types import Memory, View, select
+from rnad_core.types import Memory, View, select, take
 
 _CHUNK = 64
 _MANY_ACTIONS, _BLOCK = 256, 32
@@ -69,8 +69,33 @@ def think_where(
         if len(agents) == 1:
             memory = select(asked.mover == 0, memory, asked.memories[-1])
         answers.append(_ask(agent, asked.view, memory, wanted, key, slots))
+    return _joined(answers, asked, live)
+
+
+def think_in_halves(
+    live: Bool[Array, " B"], agents: Lineup, asked: Asked, key: PRNGKeyArray
+) -> tuple[Thought, Bool[Array, " B"]]:
+    """`think_where` in fixed shapes, and the games that it served.
+
+    Each of two agents takes up to half of the batch, and its other games wait. That puts them out
+    of step with the rest, so from then on the agents have about half each.
+    """
+    if len(agents) == 1 or all(map(is_cheap, agents)):
+        return think(agents, asked, key, live), live
+    answers, served, half = [], jnp.zeros_like(live), -(-len(live) // 2)
+    for seat, agent in enumerate(agents):
+        wanted = live & (asked.mover == seat)
+        place, own = jnp.cumsum(wanted) - 1, jnp.argsort(~wanted)[:half]
+        view, memory = take((asked.view, asked.memories[seat]), own)
+        answer = agent.act(shown_to(agent, view.built(), wanted[own]), memory, key)
+        answers.append(take(answer, place.clip(0, half - 1)))
+        served |= wanted & (place < half)
+    return _joined(answers, asked, served), served
+
+
+def _joined(answers: list[tuple[Array, Memory]], asked: Asked, live: Array) -> Thought:
     advanced = tuple(
-        select(live & (asked.mover == seat), answers[seat % len(agents)][1], memory)
+        select(live & (asked.mover == seat), answers[seat % len(answers)][1], memory)
         for seat, memory in enumerate(asked.memories)
     )
     return Thought(select(asked.mover == 0, answers[0][0], answers[-1][0]), advanced)

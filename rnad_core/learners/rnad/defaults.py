@@ -46,6 +46,8 @@ def defaults_for(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         recipe |= _for_candidates(game)
     if _has_use_for_armies(given, game):
         recipe |= _for_armies(game)
+    if given.get("device") == "gpu" and game.backend != "host":
+        recipe = _for_a_gpu(recipe, has_budget=bool(given.get("decisions")))
     # The target must catch up with the online weights within an iteration.
     shortest = min(given.get("iteration_sizes", recipe["iteration_sizes"]), default=1)
     return recipe | {"tau": min(1.0, 3 / shortest)}
@@ -120,6 +122,13 @@ def _recipe(updates: int, game: GameInfo) -> dict[str, Any]:
         "uniform_penalty": 0.015,
         "value_rate": 0.5,
     }
+
+
+def _for_a_gpu(recipe: dict[str, Any], *, has_budget: bool) -> dict[str, Any]:
+    """A CPU's batch would leave a card idle. On a budget of decisions, more would cost updates."""
+    sizes = () if has_budget else ("batch_size", "deployment_games")
+    kept = {key: value for key, value in recipe.items() if key != "micro_batch"}
+    return kept | {key: 16 * recipe[key] for key in sizes if key in recipe}
 
 
 def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:

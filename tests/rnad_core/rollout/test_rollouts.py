@@ -118,3 +118,32 @@ def test_dense_play_gives_the_same_games():
     first, second = (from_trajectory(make_rollout(game, dense=x).play(*chance)) for x in (0, 1))
     assert np.array_equal(first.action, second.action)
     np.testing.assert_allclose(first.behaviour, second.behaviour, atol=1e-6)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Moody:
+    """Its policy depends on all that it has seen. It takes `most` games at a time."""
+
+    most: int = dataclasses.field(metadata={"static": True})
+
+    def initial_memory(self, games):
+        return jnp.zeros(games)
+
+    def act(self, view, memory, key):
+        assert len(memory) <= self.most
+        seen = view.observation.reshape(len(memory), -1).sum(-1)
+        logits = jnp.sin(memory[:, None] + jnp.arange(view.legal.shape[-1])) * 3
+        return jax.nn.softmax(logits, where=view.legal), memory + seen
+
+
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize("name", ["leduc_poker", "junqi(board=tiny)"])
+def test_games_that_share_lanes_end_as_they_would_apart(monkeypatch, name, dense):
+    monkeypatch.setattr("rnad_core.rollout.device.lanes_for", lambda dense: 7)
+    rollout = make_rollout(game_of(name), dense=dense, alternate=True)
+    chance = draw_deals(jax.random.key(0), 45), jax.random.key(1)
+    apart = rollout.play((Moody(64), Uniform()), *chance).reward.sum(0)
+    shared = rollout.returns((Moody(4 if dense else 7), Uniform()), *chance)
+    assert len(np.unique(apart)) > 1
+    np.testing.assert_array_equal(shared, apart)
