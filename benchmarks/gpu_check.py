@@ -3,6 +3,7 @@
 1. Training agrees with the CPU's: the first gradient, the policy after 30 updates across changes
    of anchor, and the NashConv of a whole run.
 2. Two runs with one seed give equal bytes, with and without XLA's deterministic flags.
+   Eight seeds side by side are timed against one.
 3. Decisions a second and peak memory, by game, precision and batch size.
 4. Some real training on the largest Junqi board, and its result against random play.
 
@@ -28,8 +29,8 @@ from rnad_core.learners.catalog import resolve_run
 from rnad_core.training.loop import Trainer
 
 DETERMINISTIC = "--xla_gpu_deterministic_ops=true --xla_gpu_autotune_level=0"
-BOARDS = [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
-TABLE_SECONDS = 240
+SMALL, LARGE = "junqi(board=tiny)", "junqi(moves=whole)"
+TABLE_SECONDS = 200
 
 
 def trainer_of(name: str, **keys: Any) -> Trainer:
@@ -78,12 +79,25 @@ def repeat(updates: int) -> dict[str, Any]:
     }
 
 
+def seeds(count: int, updates: int) -> dict[str, Any]:
+    trainer = trainer_of("leduc_poker")
+
+    def seconds(count: int) -> float:
+        compiled = trainer.advance_all(list(map(trainer.start, range(count))), 1)
+        started = time.perf_counter()
+        trainer.advance_all(compiled, updates)
+        return round(time.perf_counter() - started, 3)
+
+    return {"seconds_for_one": seconds(1), "seconds_for_all": seconds(count)}
+
+
 def speed(name: str, precision: str, batch: int) -> dict[str, Any]:
     game = rnad_core.make_game(name)
     keys = {
         "learner": "rnad",
         "updates": 10**4,
         "batch_size": batch,
+        "device": jax.default_backend(),
         "network": {"precision": precision},
     }
     found = bench(game, resolve_run(keys, game.info), 1.0)
@@ -94,10 +108,7 @@ def speed(name: str, precision: str, batch: int) -> dict[str, Any]:
 
 
 def training(name: str, batch: int, seconds: float) -> dict[str, Any]:
-    keys = {"eta": 0.01, "uniform_penalty": 0.001, "trace_lambda": 0.97, "iteration_sizes": [50]}
-    trainer = trainer_of(
-        name, batch_size=batch, export="online", network={"kind": "pyramid"}, **keys
-    )
+    trainer = trainer_of(name, batch_size=batch, export="online", device=jax.default_backend())
     _, progress = time_updates(trainer, trainer.advance(trainer.start(0), 1), seconds)
     game = rnad_core.make_game(name)
     result = rnad_core.match(
@@ -109,6 +120,7 @@ def training(name: str, batch: int, seconds: float) -> dict[str, Any]:
 JOBS: dict[str, Any] = {
     "agreement": agreement,
     "repeat": repeat,
+    "seeds": seeds,
     "speed": speed,
     "training": training,
 }
@@ -145,17 +157,17 @@ def main() -> None:
         is_repeatable = results[-1].get("sha256", 0) == results[-2].get("sha256", 1)
         print("  equal bytes:", is_repeatable)
 
-    names = ["leduc_poker", *BOARDS]
-    cells = [(x, p, b) for b in (1_024, 128, 8_192) for x in names for p in ("float32", "bfloat16")]
+    results.append(apart("seeds", 8, 20 if is_small else 200))
+
+    names = ["leduc_poker", "phantom_ttt", LARGE]
+    cells = [(x, p, b) for p in ("float32", "bfloat16") for b in (4_096, 512) for x in names]
     started = time.monotonic()
-    for cell in [(BOARDS[0], "bfloat16", 16)] if is_small else cells:
+    for cell in [(SMALL, "bfloat16", 16)] if is_small else cells:
         if time.monotonic() - started > TABLE_SECONDS:
             print("  no time for", *cell)
         else:
             results.append(apart("speed", *cell))
-    results.append(
-        apart("training", *((BOARDS[0], 16, 3) if is_small else (BOARDS[-1], 1_024, 120)))
-    )
+    results.append(apart("training", *((SMALL, 16, 3) if is_small else (LARGE, 512, 60))))
     sys.exit(
         not (results[0].get("passed") and is_repeatable) or any("failed" in x for x in results)
     )

@@ -6,6 +6,7 @@ every input: also of code, wherever it is installed, and of the files that the p
 """
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,16 @@ from pipeline.artifacts.collected import deals_origin
 from pipeline.artifacts.trained import device_kind, source_devices
 from pipeline.study import Study
 from pipeline.study.params_file import first_alias
+from rnad_core import devices
 from rnad_core.errors import Blame, RnadWarning
 from rnad_core.evaluation.contract import check_game
-from rnad_core.games.catalog import build_game, own_game
+from rnad_core.extensions import blaming_modules
+from rnad_core.games.catalog import build_game, describe, own_game
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.settings import plain
 from rnad_core.storage import replacing_folder, write_json
 from rnad_core.training.contract import faults_in_keys
+from rnad_core.training.estimate import CPU, H100, estimate
 
 
 def check_own_games(study: Study) -> None:
@@ -42,6 +46,27 @@ def check_own_learners(study: Study) -> None:
                 )
             for fault in faults:
                 warnings.warn(f"runs.{name}: {fault}", RnadWarning, stacklevel=1)
+
+
+def estimates(study: Study) -> Iterator[str]:
+    """A line for each run."""
+    for name, run in study.runs.items():
+        settings, game = run.settings, describe(study.games[run.game].settings)
+        on_gpu = devices.prefers_dense(None if settings.device == "auto" else settings.device)
+        machine = H100 if on_gpu else CPU
+        with Blame(f"runs.{name}"), blaming_modules():
+            seconds, memory = estimate(settings, game, machine)
+        took = f"{_duration(seconds)} a seed on {machine.name}"
+        took += f" of {settings.devices}" * (settings.devices > 1)
+        took += ", plus the game's own time," * (game.backend == "host")
+        yield f"{name}: about {took} in {(machine.process + memory) / 2**30:,.1f} GiB"
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{round(seconds, -1):.0f} seconds"
 
 
 def warn_of_dvcs_traps(params: Path) -> None:

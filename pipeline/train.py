@@ -4,6 +4,7 @@ Training happens in the study's work folder, under the run's training key. The r
 copied from there once every seed is finished.
 """
 
+import contextlib
 import functools
 import sys
 import time
@@ -12,11 +13,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 import jax
+import numpy as np
 
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles, agent_name, numbered_folders
 from pipeline.artifacts.seals import copy_seed
-from pipeline.artifacts.seed_run import SeedRun, Start, final_row, headline, make_trainer
+from pipeline.artifacts.seed_run import SeedRun, Start, final_row, finish, headline, make_trainer
 from pipeline.artifacts.sources import source_runs
 from pipeline.artifacts.trained import RunRecord, read_record
 from pipeline.artifacts.work import Work, alone
@@ -88,13 +90,16 @@ class _Job:
                 "updates and at each seed's end; solve_every changes that"
             )
         with LiveRun(self._study.layout, work.record, enabled=self._tracking) as live:
-            for seed in run.seeds:
-                try:
-                    self._train_seed(seed, live, watch)
-                except DivergedError as error:
-                    where = f"(the last good checkpoint is {self._keep_last_good(seed)})"
-                    error.args = (f"{agent_name(run.name, seed)}: {error} {where}",)
-                    raise
+            waiting = [seed for seed in run.seeds if not work.is_finished(seed)]
+            for seed in (seed for seed in run.seeds if seed not in waiting):
+                with live.seed(seed, work.seed(seed)):
+                    rows = read_numbers(work.seed(seed).metrics)
+                    self._on_row(seed, live, watch, rows, None)
+                self._announce(seed, "trained before")
+            # A sweep's trials share the device already, and are pruned by their first seed.
+            at_once = self._trainer[0].seeds_at_once if waiting and not watch else 1
+            for group in np.array_split(waiting, -(-len(waiting) // at_once)) if waiting else ():
+                self._train_group(group.tolist(), live, watch)
             live.log_means([work.seed(seed) for seed in run.seeds])
 
     def follow(self, sources: dict[str, Path]) -> None:
@@ -128,25 +133,39 @@ class _Job:
         results = {x.name: _Job(self._study, x, self._tracking).result() for x in sources}
         return make_trainer(self._run, self._collected, results)
 
-    def _train_seed(self, seed: int, live: LiveRun, watch: Watch) -> None:
-        files, label = self.work.seed(seed), agent_name(self._run.name, seed)
+    def _train_group(self, seeds: list[int], live: LiveRun, watch: Watch) -> None:
+        (trainer, start), started = self._trainer, time.monotonic()
+        name, work = self._run.name, self.work
+        label = agent_name(name, seeds[0]) + "".join(f",{seed}" for seed in seeds[1:])
 
-        def on_row(rows: Sequence[Row], speed: float | None) -> None:
-            live.log(seed, files, rows, speed)
-            if watch:
-                watch(seed, rows)
+        def begin(seed: int) -> SeedRun:
+            on_row = functools.partial(self._on_row, seed, live, watch)
+            places = work.seed(seed), work.states(seed)
+            return SeedRun(trainer, start(seed), *places, agent_name(name, seed), on_row)
 
-        with live.seed(seed, files):
-            if self.work.is_finished(seed):
-                took = "trained before"
-                on_row(read_numbers(files.metrics), None)
-            else:
-                (trainer, start), started = self._trainer, time.monotonic()
+        try:
+            with contextlib.ExitStack() as stack:
+                for seed in seeds:
+                    stack.enter_context(live.seed(seed, work.seed(seed)))
                 with deferred_stop() as stop:
-                    states = self.work.states(seed)
-                    SeedRun(trainer, start(seed), files, states, label, on_row).finish(stop)
+                    finish(trainer, list(map(begin, seeds)), label, stop)
                 took = f"{time.monotonic() - started:.0f} s"
-        row = final_row(files)
+        except DivergedError as error:
+            where = f"(the last good checkpoint is {self._keep_last_good(error.seed)})"
+            error.args = (f"{agent_name(name, error.seed)}: {error} {where}",)
+            raise
+        for seed in seeds:
+            self._announce(seed, took + f" for {len(seeds)} seeds" * (len(seeds) > 1))
+
+    def _on_row(
+        self, seed: int, live: LiveRun, watch: Watch, rows: Sequence[Row], speed: float | None
+    ) -> None:
+        live.log(seed, self.work.seed(seed), rows, speed)
+        if watch:
+            watch(seed, rows)
+
+    def _announce(self, seed: int, took: str) -> None:
+        row, label = final_row(self.work.seed(seed)), agent_name(self._run.name, seed)
         say(f"{label}: {headline(row)} after {row['update']:,} updates ({took})")
 
     def _keep_last_good(self, seed: int) -> Path:

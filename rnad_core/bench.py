@@ -1,7 +1,6 @@
 """How fast a run trains here, and how near that is to this machine's arithmetic."""
 
 import dataclasses
-import math
 import resource
 import sys
 import time
@@ -16,14 +15,12 @@ from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.catalog import make_agent
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.settings import RunSettings
-from rnad_core.networks.base import Network, blank_view
-from rnad_core.networks.layers.convolution import unbanded
+from rnad_core.networks.cost import cost_of
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.training.loop import Progress, Trainer
 from rnad_core.training.placement import Placement, describe_device, explaining_memory
-from rnad_core.types import Signature
 
 
 class Report(NamedTuple):
@@ -75,7 +72,7 @@ def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
     useful = (
         timing.speed
         * settings.passes(max(1, timing.decisions) / timing.updates)
-        * forward_flops(settings.network, game.info.signature)
+        * cost_of(settings.network, game.info.signature).flops
     )
     each = timing.seconds / timing.updates
     speeds = playing, timing.speed, each, max(0.0, first - each)
@@ -102,31 +99,6 @@ def matmul_rate(device: Any, precision: str) -> float:
         return 2 * side**3
 
     return max(_rate(multiply, 0.2) for _ in range(3))
-
-
-def forward_flops(network: Network, signature: Signature) -> int:
-    """The multiplications and additions in the matrix products and convolutions of one view."""
-    weights = jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
-    with unbanded():
-        return _flops(
-            jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights).jaxpr
-        )
-
-
-def _flops(jaxpr: Any) -> int:
-    total = sum(map(_flops, jax.extend.core.subjaxprs(jaxpr)))
-    for step in jaxpr.eqns:
-        if step.primitive.name == "dot_general":
-            (summed, _), _ = step.params["dimension_numbers"]
-            depth = math.prod(step.invars[0].aval.shape[axis] for axis in summed)
-        elif step.primitive.name == "conv_general_dilated":
-            depth = math.prod(step.invars[1].aval.shape[:-1]) // math.prod(
-                step.params["lhs_dilation"]
-            )
-        else:
-            continue
-        total += 2 * depth * step.outvars[0].aval.size
-    return total
 
 
 def _rate(work: Callable[[], int], seconds: float) -> float:

@@ -32,6 +32,19 @@ def prefers_dense(device: Any = None) -> bool:
     return bool(getattr(device, "platform", device) != "cpu")
 
 
+def seldom(is_due: jax.Array, work: Callable[[], _Tree], otherwise: _Tree) -> _Tree:
+    """`work()` if it is due. With seeds in one program, `lax.cond` alone would always do it."""
+
+    def where_due() -> _Tree:
+        return jax.tree.map(lambda new, old: jax.lax.select(is_due, new, old), work(), otherwise)
+
+    return jax.lax.cond(_for_any_seed(is_due), where_due, lambda: otherwise)
+
+
+_for_any_seed = jax.custom_batching.custom_vmap(lambda is_due: is_due)
+_for_any_seed.def_vmap(lambda size, is_batched, is_due: (is_due.any(), False))
+
+
 def count() -> int:
     mesh = jax.sharding.get_abstract_mesh()
     return mesh.shape[_AXIS] if _AXIS in mesh.manual_axes else 1

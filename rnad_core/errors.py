@@ -18,12 +18,12 @@ class RnadWarning(UserWarning):
 class DivergedError(RnadError):
     """Training produced a number that is not finite."""
 
-    def __init__(self, update: int) -> None:
+    def __init__(self, update: int, seed: int = 0) -> None:
         super().__init__(
             f"training diverged at update {update}, where a loss or a weight became NaN or "
             "infinite; lower learning_rate"
         )
-        self.update = update
+        self.update, self.seed = update, seed
 
 
 class AgentError(RnadError):

@@ -18,6 +18,11 @@ def require_supported_platform() -> None:
         raise RnadError("rnad-pipeline runs on Linux and macOS; on Windows, install it in WSL 2")
 
 
+def cores() -> int:
+    """Those that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def avoid_triton() -> None:
     """On a GPU, leaves matrix products to cuBLAS, unless the user's own flags say otherwise.
 

@@ -35,6 +35,7 @@ from rnad_core.types import GameInfo
 COLLECT = ("pipeline.collect.collect",)
 TRAIN = (
     "pipeline.artifacts.collected.Collected",
+    "pipeline.artifacts.seed_run.finish",
     "pipeline.artifacts.seed_run.SeedRun",
     "pipeline.artifacts.seed_run.make_trainer",
 )
@@ -43,7 +44,7 @@ REPORT = ("pipeline.report.figures.draw", "pipeline.report.pages.write_pages")
 """Where the code of each stage starts."""
 
 NUMERIC = ("flax", "jax", "jaxlib", "mctx", "numba", "numpy", "open_spiel", "optax", "scipy")
-_WITHOUT_EFFECT = ("workers", "device")
+_WITHOUT_EFFECT = ("workers", "seeds_at_once", "device")
 """Keys of a run. In place of `device`, the kind of device that it selects counts."""
 
 

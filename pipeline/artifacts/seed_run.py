@@ -1,6 +1,5 @@
-"""Trains one seed against the clock and the disk: progress, checkpoints, and a state to resume."""
+"""Trains seeds against the clock and the disk: progress, checkpoints, and a state to resume."""
 
-import dataclasses
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -52,39 +51,45 @@ def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tu
     return trainer, start
 
 
-@dataclasses.dataclass(frozen=True)
 class SeedRun:
-    trainer: Trainer
-    fresh: Progress
-    files: SeedFiles
-    states: Path
-    label: str
-    on_row: Callable[[Sequence[Row], float | None], None]
-    """Takes all the rows so far, and the decisions a second since the one before the last."""
+    """One seed's files. It begins from the last saved state, if there is one."""
 
-    def finish(self, stop: Stop) -> None:
-        """Trains to the end, from the last saved state if there is one."""
-        trainer, progress = self.trainer, self._first_progress()
-        self.on_row(progress.rows, None)
-        pace, save_at = _Pace(), time.monotonic() + _SECONDS_BETWEEN_SAVES
-        with progress_bar(self.label, trainer.settings.budget[1], trainer.spent(progress)) as show:
-            while not trainer.is_finished(progress):
-                before, progress = progress, pace.advance(trainer, progress)
-                now = time.monotonic()
-                if stop.requested or now > save_at or trainer.is_checkpoint(progress):
-                    self._save(progress)
-                    # A large state is saved less often, so that saving stays a small share.
-                    save_at = now + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - now))
-                if len(progress.rows) > len(before.rows):
-                    self.on_row(progress.rows, pace.take_speed())
-                show(trainer.spent(progress), headline(progress.rows[-1]))
-                stop.raise_if_requested(f"{self.label} is saved at update {progress.update}")
-        save_checkpoint(self.files.final, *trainer.checkpoint(progress, final=True))
+    def __init__(
+        self,
+        trainer: Trainer,
+        fresh: Progress,
+        files: SeedFiles,
+        states: Path,
+        label: str,
+        on_row: Callable[[Sequence[Row], float | None], None],
+    ) -> None:
+        """`on_row` takes all the rows so far, and the decisions a second since the one before."""
+        self.trainer, self.files, self.states, self.label = trainer, files, states, label
+        self.progress, self._on_row = self._first_progress(fresh), on_row
+        self._save_at = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        self._seconds, self._decisions = 0.0, 0
+        on_row(self.progress.rows, None)
+
+    def move_to(self, progress: Progress, seconds: float | None, *, must_save: bool) -> None:
+        """`seconds` is how long that took, unless it included compiling."""
+        before, self.progress, now = self.progress, progress, time.monotonic()
+        if seconds:
+            self._seconds += seconds
+            self._decisions += progress.decisions - before.decisions
+        if must_save or now > self._save_at or self.trainer.is_checkpoint(progress):
+            self._save(progress)
+            # A large state is saved less often, so that saving stays a small share.
+            self._save_at = now + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - now))
+        if len(progress.rows) > len(before.rows):
+            self._on_row(progress.rows, self._decisions / self._seconds if self._seconds else None)
+            self._seconds, self._decisions = 0.0, 0
+
+    def close(self) -> None:
+        save_checkpoint(self.files.final, *self.trainer.checkpoint(self.progress, final=True))
         seal(self.files)
         shutil.rmtree(self.states)
 
-    def _first_progress(self) -> Progress:
-        fresh = self.fresh
+    def _first_progress(self, fresh: Progress) -> Progress:
         for folder in reversed(numbered_folders(self.states)):
             try:
                 progress = load_progress(folder, fresh)
@@ -109,6 +114,38 @@ class SeedRun:
             shutil.rmtree(stale)
 
 
+def finish(trainer: Trainer, seeds: Sequence[SeedRun], label: str, stop: Stop) -> None:
+    """Trains the seeds to their ends, side by side, in chunks of updates sized by the clock.
+
+    The weights do not depend on the sizes.
+    """
+
+    def spent() -> int:
+        return min(trainer.spent(seed.progress) for seed in seeds)
+
+    chunk, has_compiled = 1, False
+    with progress_bar(label, trainer.settings.budget[1], spent()) as show:
+        while going := [seed for seed in seeds if not trainer.is_finished(seed.progress)]:
+            started, first = time.perf_counter(), going[0]
+            advanced = trainer.advance_all([seed.progress for seed in going], chunk)
+            seconds, made = (
+                time.perf_counter() - started,
+                advanced[0].update - first.progress.update,
+            )
+            chunk, is_stopping = max(1, int(_SECONDS_PER_CHUNK * made / seconds)), stop.requested
+            for seed, progress in zip(going, advanced, strict=True):
+                seed.move_to(progress, seconds if has_compiled else None, must_save=is_stopping)
+            has_compiled = True
+            show(spent(), headline(first.progress.rows[-1]))
+            if is_stopping:
+                saved = (
+                    f"{seed.label} is saved at update {seed.progress.update}" for seed in going
+                )
+                stop.raise_if_requested(", ".join(saved))
+    for seed in seeds:
+        seed.close()
+
+
 def final_row(files: SeedFiles) -> Row:
     """The row of a finished seed's final checkpoint."""
     update = read_manifest(files.final).update
@@ -121,28 +158,3 @@ def headline(row: Row) -> str:
     if "win_rate_vs_uniform" not in row:
         return f"mean return {row['mean_return']:.4g}"
     return f"wins {row['win_rate_vs_uniform']:.1%} against uniform"
-
-
-class _Pace:
-    """Sizes each chunk of updates by the clock. The weights do not depend on the sizes."""
-
-    def __init__(self) -> None:
-        self._chunk, self._compiled = 1, False
-        self._seconds, self._decisions = 0.0, 0
-
-    def advance(self, trainer: Trainer, progress: Progress) -> Progress:
-        started = time.perf_counter()
-        after = trainer.advance(progress, self._chunk)
-        seconds = time.perf_counter() - started
-        self._chunk = max(1, int(_SECONDS_PER_CHUNK * (after.update - progress.update) / seconds))
-        if self._compiled:
-            self._seconds += seconds
-            self._decisions += after.decisions - progress.decisions
-        self._compiled = True
-        return after
-
-    def take_speed(self) -> float | None:
-        """Decisions a second since the last call, leaving out the update that compiled."""
-        speed = self._decisions / self._seconds if self._seconds else None
-        self._seconds, self._decisions = 0.0, 0
-        return speed

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-import sys
 from pathlib import Path
+
+from rnad_core.runtime import cores
 
 
 def prepare() -> None:
@@ -11,6 +12,8 @@ def prepare() -> None:
     os.environ["JAX_ENABLE_X64"] = "false"
     # Otherwise each process, even one that only draws, takes three quarters of a GPU's memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    # SOAP's matrices are small, and idle BLAS threads spin on the cores that the seeds need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
@@ -23,8 +26,7 @@ def _share_compiled_programs() -> None:
     """Stages are processes of their own, and many would compile the same programs."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rnad-pipeline"
     # XLA fits a program to the number of cores, and that can change a result's last bits.
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    cache /= f"{cores}-cores"
+    cache /= f"{cores()}-cores"
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     if os.access(cache, os.W_OK):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)

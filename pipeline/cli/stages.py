@@ -29,8 +29,14 @@ def check(
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only a mistake.")] = False,
     stamp: Annotated[bool, typer.Option("--stamp", hidden=True)] = False,
 ) -> None:
-    """Check a params file, and print it with its defaults."""
-    from pipeline.check import check_own_games, check_own_learners, warn_of_dvcs_traps, write_stamps
+    """Check a params file, and print it with its defaults, and each run's time and memory."""
+    from pipeline.check import (
+        check_own_games,
+        check_own_learners,
+        estimates,
+        warn_of_dvcs_traps,
+        write_stamps,
+    )
     from pipeline.results.entrants import check_custom_agents
     from pipeline.study.loading import load_study
     from pipeline.study.params_file import to_yaml
@@ -45,7 +51,8 @@ def check(
     if as_json:
         print_json(study.as_params())
     elif not quiet:
-        print(to_yaml(study.as_params()), end="")
+        comments = "".join(f"# {line}\n" for line in estimates(study))
+        print(to_yaml(study.as_params()), comments, sep="\n", end="")
 
 
 def collect(games: _Games = None, params: ParamsFile = PARAMS) -> None:
@@ -77,6 +84,7 @@ def train(
 ) -> None:
     """Train each seed of a run, going on from saved work."""
     from pipeline import train as stage
+    from pipeline.cli.terminal import say
     from pipeline.study import choose
     from pipeline.study.loading import load_study
     from rnad_core.training import cluster
@@ -84,6 +92,7 @@ def train(
     if together := bool(distributed or coordinator or processes or process is not None):
         if len(runs or ()) != 1:
             raise RnadError("several processes train one run at a time; name it")
+        say(f"waiting up to {cluster.PATIENCE} s for the other processes; JAX aborts without them")
         cluster.join(coordinator, processes, process)
     study = load_study(params)
     for run in choose(study.runs, runs, "run"):

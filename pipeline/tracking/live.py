@@ -12,7 +12,7 @@ from pipeline.tracking.failures import reaching_the_store
 from pipeline.tracking.location import Location
 from pipeline.tracking.mirror import Mirror
 from pipeline.tracking.store import Store
-from rnad_core.errors import RnadError
+from rnad_core.errors import DivergedError, RnadError
 from rnad_core.training.loop import Row
 
 
@@ -41,7 +41,8 @@ class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
         try:
             yield
         except BaseException as error:
-            status = _status_after(error)
+            is_bystander = isinstance(error, DivergedError) and error.seed != seed
+            status = "KILLED" if is_bystander else _status_after(error)
             self._attempt(lambda: self._children[seed].set_status(status))
             raise
         self._attempt(lambda: self._child(seed).log_finished_seed(files))

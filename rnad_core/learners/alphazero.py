@@ -82,6 +82,14 @@ class AlphaZeroSettings(RunSettings):
     def shared_out(self) -> dict[str, int]:
         return {"batch_size": self.batch_size, "minibatch": self.minibatch}
 
+    @property
+    def steps_per_decision(self) -> int:
+        return 1 + self.simulations
+
+    @property
+    def replayed_views(self) -> int:
+        return self.replay_size
+
     def passes(self, decisions: float) -> float:
         return 1 + self.simulations + 3 * self.epochs
 

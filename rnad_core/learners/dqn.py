@@ -73,6 +73,10 @@ class DqnSettings(RunSettings):
     def shared_out(self) -> dict[str, int]:
         return {"parallel_games": self.parallel_games, "batch_size": self.batch_size}
 
+    @property
+    def replayed_views(self) -> int:
+        return 2 * self.replay_size
+
     def passes(self, decisions: float) -> float:
         return 1 + (4 + self.double) * self.batch_size * self.replay_steps / decisions
 

@@ -56,6 +56,8 @@ class RunSettings:
     devices: Annotated[int, Range(1, 65_536)] = 1
     workers: Annotated[int, Range(0, 256)] = 0
     """Processes that step a host game. Their number changes no result."""
+    seeds_at_once: Annotated[int, Range(1, 256)] | None = None
+    """The most seeds that train side by side. On a CPU, it changes no result."""
     actor_lag: Annotated[int, Range(0, 64)] = 0
     """Games are played with the weights of this many updates ago."""
     log_every: Count
@@ -101,6 +103,16 @@ class RunSettings:
     def shared_out(self) -> dict[str, int]:
         """By key, the counts that the devices take equal shares of."""
         return {"batch_size": self.batch_size}
+
+    @property
+    def steps_per_decision(self) -> int:
+        """Of the game, with those that a search takes."""
+        return 1
+
+    @property
+    def replayed_views(self) -> int:
+        """Those that the learner's state holds."""
+        return 0
 
     def passes(self, decisions: float) -> float:
         """The forward passes that each of an update's `decisions` needs. A backward one is two."""

@@ -14,7 +14,8 @@ from jax.experimental.multihost_utils import broadcast_one_to_all
 
 from rnad_core.errors import RnadError
 
-_PATIENCE = 120
+PATIENCE = 120
+"""Seconds to wait for the others. JAX then aborts the process, and no error can be caught."""
 
 
 class PeerLostError(RnadError):
@@ -37,7 +38,7 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
             coordinator,
             processes,
             process,
-            initialization_timeout=_PATIENCE,
+            initialization_timeout=PATIENCE,
             coordinator_bind_address=coordinator,
         )
     except (ValueError, RuntimeError) as error:

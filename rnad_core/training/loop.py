@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.checkpoint import Manifest
 from rnad_core.agents.network import NetworkAgent
@@ -20,7 +21,7 @@ from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, blank_trajectory
 from rnad_core.rollout.device import DeviceRollout, Playing
-from rnad_core.training import cluster, updates
+from rnad_core.training import cluster, side_by_side, updates
 from rnad_core.training.assembly import batch_steps, learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
 from rnad_core.training.solving import is_solved
@@ -122,35 +123,32 @@ class Trainer:
             Progress(seed, state, playing, opponent, sums, weights, best, actors=actors)
         )
 
-    @_at_home
-    @explaining_memory()
-    @surfacing_agent_errors()
     def advance(self, progress: Progress, at_most: int | None = None) -> Progress:
         """Trains up to the next row or checkpoint, or for `at_most` updates if that is sooner.
 
         Raises `DivergedError` rather than return weights that are not finite.
         """
-        settings, done = self.settings, progress.update
-        stops = [done + max(1, _MOST_DECISIONS // batch_steps(settings, self._game))]
-        stops += [] if settings.decisions else [settings.updates]
-        stops += [(done // n + 1) * n for n in (settings.log_every, settings.checkpoint_every)]
-        stops += [n for n in (settings.offline_updates, done + (at_most or 0)) if n > done]
+        return self.advance_all([progress], at_most)[0]
 
-        carry = self._run(progress, min(stops))
-        progress = dataclasses.replace(
-            progress,
-            update=int(carry.update),
-            episodes=progress.episodes + int(carry.episodes),
-            decisions=progress.decisions + int(carry.decisions),
-            state=carry.state,
-            playing=carry.playing,
-            sums=carry.sums,
-            actors=carry.actors,
-        )
-        weights = jax.tree.leaves(self.export(progress).weights)
-        if not (carry.finite and all(np.isfinite(array).all() for array in weights)):
-            raise DivergedError(progress.update)
-        return self._log(progress) if self._is_due(progress, settings.log_every) else progress
+    @_at_home
+    @explaining_memory()
+    @surfacing_agent_errors()
+    def advance_all(self, seeds: Sequence[Progress], at_most: int | None = None) -> list[Progress]:
+        """`advance` for as many as `seeds_at_once` seeds, side by side."""
+        stops = [self._next_stop(progress.update, at_most) for progress in seeds]
+        is_offline = any(progress.update < self.settings.offline_updates for progress in seeds)
+        if len(seeds) == 1 or is_offline:
+            carries = list(map(self._run, seeds, stops))
+        elif devices.prefers_dense():
+            changing = self._placement.put(list(map(_changing, seeds, stops)))
+            carries = side_by_side.batched_updates(self._placed, changing, self._shape)
+        else:
+            carries = side_by_side.in_threads(self._run, seeds, stops)
+        return list(map(self._moved_on, seeds, carries))
+
+    @property
+    def seeds_at_once(self) -> int:
+        return side_by_side.seeds_at_once(self.settings, self._game, self._placement.home)
 
     def spent(self, progress: Progress) -> int:
         """Of the run's budget, in the budget's own unit."""
@@ -223,6 +221,30 @@ class Trainer:
     def _shape(self) -> updates.Shape:
         return updates.Shape(self.settings.games, self.settings.unroll, self._placement.mesh)
 
+    def _next_stop(self, done: int, at_most: int | None) -> int:
+        settings = self.settings
+        stops = [done + max(1, _MOST_DECISIONS // batch_steps(settings, self._game))]
+        stops += [] if settings.decisions else [settings.updates]
+        stops += [(done // n + 1) * n for n in (settings.log_every, settings.checkpoint_every)]
+        stops += [n for n in (settings.offline_updates, done + (at_most or 0)) if n > done]
+        return min(stops)
+
+    def _moved_on(self, progress: Progress, carry: updates.Carry) -> Progress:
+        progress = dataclasses.replace(
+            progress,
+            update=int(carry.update),
+            episodes=progress.episodes + int(carry.episodes),
+            decisions=progress.decisions + int(carry.decisions),
+            state=carry.state,
+            playing=carry.playing,
+            sums=carry.sums,
+            actors=carry.actors,
+        )
+        weights = jax.tree.leaves(self.export(progress).weights)
+        if not (carry.finite and all(np.isfinite(array).all() for array in weights)):
+            raise DivergedError(progress.update, progress.seed)
+        return self._log(progress) if self._is_due(progress, self.settings.log_every) else progress
+
     def _run(self, progress: Progress, until: int) -> updates.Carry:
         settings, seed, carry = self.settings, progress.seed, _carry(progress)
         if self._collected is not None and progress.update < settings.offline_updates:
@@ -264,7 +286,7 @@ class Trainer:
             previous = dataclasses.replace(agent, weights=progress.logged_weights)
             row |= monitor(agent, previous, is_solved(self.settings, self._game, row))
         if not np.isfinite(list(row.values())).all():
-            raise DivergedError(progress.update)
+            raise DivergedError(progress.update, progress.seed)
         rows = (*progress.rows, row)
         keeps_best = progress.best_weights is not None
         if monitor and keeps_best and monitor.merit(row) >= monitor.merit(rows[progress.best_row]):
@@ -289,6 +311,10 @@ def _carry(progress: Progress) -> updates.Carry:
     kept = zero + progress.update, key, progress.state, progress.sums, progress.playing
     earlier: Any = np.array(divmod(progress.decisions, updates.DIGIT), np.uint32)
     return updates.Carry(*kept, zero, zero, earlier, zero == 0, progress.actors)
+
+
+def _changing(progress: Progress, until: int) -> tuple[Agent | None, updates.Carry, Any]:
+    return progress.opponent, _carry(progress), np.int32(until)
 
 
 @functools.partial(jax.jit, static_argnums=5)

@@ -71,6 +71,6 @@ def explaining_memory() -> Iterator[None]:
         if not isinstance(error, MemoryError) and not any(x in str(error).lower() for x in words):
             raise
         raise RnadError(
-            "training ran out of memory; lower batch_size, micro_batch, unroll or replay_size, or "
-            "make the network smaller"
+            "training ran out of memory; lower batch_size, micro_batch, unroll, replay_size or "
+            "seeds_at_once, or make the network smaller"
         ) from None

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,13 @@ def test_a_file_that_is_no_params_file(rnad, edit, content, reason):
 def test_every_preset_is_valid(rnad, preset):
     outcome = rnad("check", presets()[preset], "--json")
     assert outcome.json["runs"] and first_alias(presets()[preset]) is None
+
+
+@pytest.mark.parametrize("preset", [name for name in presets() if name.endswith("-gpu")])
+def test_a_gpu_preset_is_estimated_to_fit_a_card_and_a_day(rnad, preset):
+    last = rnad("check", presets()[preset]).out.splitlines()[-1]
+    amount, unit, size = re.search(r"(\d+) (\w+) a seed on an H100.* ([\d.]+) GiB", last).groups()
+    assert int(amount) <= {"minutes": 60, "hours": 24}[unit] and float(size) < 79
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,9 @@ def stop_in_the_second_seed(study, number):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=lambda number: number.name)
-def test_a_stopped_run_goes_on_to_the_same_bytes(study, rnad, edit, number):
-    edit("updates: 600", "updates: 2000")
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_a_stopped_run_goes_on_to_the_same_bytes(study, rnad, edit, number, at_once):
+    edit("updates: 600", f"updates: 2000\n    seeds_at_once: {at_once}")
     assert rnad("train", "main", "--no-tracking").status == 0
     whole = contents(study / "artifacts")
 
@@ -95,6 +96,6 @@ def test_a_stopped_run_goes_on_to_the_same_bytes(study, rnad, edit, number):
         latest = saved_states(study)[-2]
 
     resumed = rnad("train", "main", "--no-tracking")
-    assert resumed.err.count("trained before") == 1
+    assert resumed.err.count("trained before") == 2 - at_once
     assert f"main/seed-1: going on from update {latest.name}\n" in resumed.err
     assert contents(study / "artifacts") == whole

@@ -1,4 +1,4 @@
-# AlphaZero on 11 x 11 Copenhagen Hnefatafl, sized on paper for one large GPU.
+# AlphaZero on 11 x 11 Copenhagen Hnefatafl, sized on paper for a day on one H100.
 
 seeds: [0]
 
@@ -9,14 +9,14 @@ games:
       baselines: [uniform]
       games_per_pair: 512
       search: {copenhagen_alphazero: [200]}
-      checkpoints: {copenhagen_alphazero: [1000, 2000, 3000, 4000]}
+      checkpoints: {copenhagen_alphazero: [600, 1200, 1800, 2400]}
 
 runs:
   copenhagen_alphazero:
     game: copenhagen
     learner: alphazero
     device: gpu # add `devices: 8` to share the games between GPUs
-    updates: 5000
+    updates: 3000
     batch_size: 1024
     unroll: 64
     simulations: 64

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
+from rnad_core import devices
 from rnad_core.types import Weights
 
 _WIDEST = 512
@@ -43,10 +44,8 @@ def scale_by_soap(
         count, matrices = state.steps + 1, _matrices(gradient)
         latest = list(map(_products, matrices, state.axes))
         covariances = optax.incremental_update(latest, state.covariances, 1 - _MEMORY)
-        axes = jax.lax.cond(
-            count % _REFRESH == 0,
-            lambda: jax.tree.map(_principal_axes, covariances),
-            lambda: state.axes,
+        axes = devices.seldom(
+            count % _REFRESH == 0, lambda: jax.tree.map(_principal_axes, covariances), state.axes
         )
         turned = list(map(_turn, matrices, axes))
         second = optax.tree.update_moment(turned, state.second, b2, 2)

@@ -8,7 +8,7 @@ import pytest
 from pipeline.artifacts import code, keys
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles
-from pipeline.artifacts.seed_run import SeedRun, make_trainer
+from pipeline.artifacts.seed_run import SeedRun, finish, make_trainer
 from pipeline.check import stamps
 from pipeline.cli.interrupts import Stop
 from pipeline.collect import collect
@@ -95,9 +95,8 @@ def test_every_function_that_runs_is_in_the_key(learner, monkeypatch):
 
     def train():
         trainer, start = make_trainer(run, collected, {})
-        SeedRun(trainer, start(0), SeedFiles(Path("seed")), Path("states"), "", print).finish(
-            Stop()
-        )
+        seed = SeedRun(trainer, start(0), SeedFiles(Path("seed")), Path("states"), "", print)
+        finish(trainer, [seed], "", Stop())
 
     def keyed(key_of):
         used, real = [], code.used_code

@@ -33,6 +33,7 @@ DEPENDENTS = {
     "runs.subject.seeds": {"train child", "evaluate a"},
     "runs.subject.device": set(),
     "runs.subject.workers": set(),
+    "runs.subject.seeds_at_once": set(),
     "runs.child.game": {"train child", "evaluate a", "evaluate b"},
 }
 OTHER_VALUES = {

@@ -1,0 +1,48 @@
+"""What a network costs for one view, counted from its matrix products and convolutions."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.extend
+
+from rnad_core.networks.base import Network, blank_view
+from rnad_core.networks.layers.convolution import unbanded
+from rnad_core.types import Signature
+
+
+class Cost(NamedTuple):
+    weights: int
+    flops: int
+    """The multiplications and additions of a forward pass."""
+    activations: int
+    """The numbers that its products give."""
+
+
+def cost_of(network: Network, signature: Signature) -> Cost:
+    weights = jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
+    with unbanded():
+        traced = jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights)
+    products = list(_products(traced.jaxpr))
+    return Cost(
+        sum(array.size for array in jax.tree.leaves(weights)),
+        sum(2 * depth * size for depth, size in products),
+        sum(size for _, size in products),
+    )
+
+
+def _products(jaxpr: Any) -> Iterator[tuple[int, int]]:
+    """The terms in each sum, and the number of sums."""
+    for inner in jax.extend.core.subjaxprs(jaxpr):
+        yield from _products(inner)
+    for step in jaxpr.eqns:
+        if step.primitive.name == "dot_general":
+            (summed, _), _ = step.params["dimension_numbers"]
+            depth = math.prod(step.invars[0].aval.shape[axis] for axis in summed)
+        elif step.primitive.name == "conv_general_dilated":
+            window = math.prod(step.invars[1].aval.shape[:-1])
+            depth = window // math.prod(step.params["lhs_dilation"])
+        else:
+            continue
+        yield depth, step.outvars[0].aval.size
