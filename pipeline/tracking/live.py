@@ -68,12 +68,13 @@ class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
         if seed not in self._children:
             self._children[seed] = self._store.child(self._record, self._parent, seed)
         if not self._children[seed].agrees_with(self._seeds[seed]):
-            for left in (self._children[seed], self._parent):
+            for left in (*self._children.values(), self._parent):
                 left.set_status("KILLED")
             self._choose_parent()
             for other, files in self._seeds.items():
                 child = self._children[other] = self._store.child(self._record, self._parent, other)
-                if other != seed:
+                child.set_status("RUNNING")
+                if other != seed and files.seal.exists():
                     child.log_finished_seed(files)
         return self._children[seed]
 
