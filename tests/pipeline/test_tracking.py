@@ -249,11 +249,12 @@ def test_each_dvc_experiment_shows_its_own_runs(study, rnad, client, monkeypatch
 
 @pytest.mark.slow
 def test_a_run_that_diverges_is_marked_failed(study, rnad, edit, client):
-    edit("6e-3", "1e30")
+    edit("6e-3", "1e30\n    seeds_at_once: 2")
     shutil.rmtree("artifacts/train/kuhn/main")
     outcome = rnad("train", "main")
     assert outcome.status == 1 and "main/seed-0: training diverged at update 2" in outcome.err
-    assert {run.info.status for run in runs(client).values()} == {"FAILED"}
+    statuses = {name: run.info.status for name, run in runs(client).items()}
+    assert statuses == {"main": "FAILED", "main/seed-0": "FAILED", "main/seed-1": "KILLED"}
     kept = study / "artifacts/train/kuhn/main/seed-0"
     assert rnad_core.load_agent(kept / "checkpoints/0") and not (kept / "final").exists()
 
