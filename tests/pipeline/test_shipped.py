@@ -23,7 +23,6 @@ def test_its_layouts_all_differ(layouts):
     assert len(np.unique(layouts, axis=0)) == 1_000
 
 
-@pytest.mark.xfail(strict=True, reason="its flag is on d1 only 23% of the time")
 def test_it_uses_both_headquarters(layouts):
     assert min(np.mean(layouts[:, [1, 3]] == 0, 0)) >= 0.3
 

@@ -1,4 +1,4 @@
-# How the checkpoint `trained` is made: a seed of junqi-standard, and then twice as long again.
+# How the checkpoint `trained` is made: a seed of junqi-standard, and then as long again.
 
 seeds: [1]
 
@@ -19,7 +19,7 @@ runs:
     game: junqi
     learner: rnad
     start_from: junqi_rnad
-    updates: 8000
+    updates: 4000
     log_every: 500
     learning_rate: 1.5e-3
     uniform_penalty: 0.006
