@@ -6,6 +6,7 @@ copied from there once every seed is finished.
 
 import contextlib
 import functools
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -96,10 +97,11 @@ class _Job:
                     rows = read_numbers(work.seed(seed).metrics)
                     self._on_row(seed, live, watch, rows, None)
                 self._announce(seed, "trained before")
-            # A sweep's trials share the device already, and are pruned by their first seed.
-            at_once = self._trainer[0].seeds_at_once if waiting and not watch else 1
-            for group in np.array_split(waiting, -(-len(waiting) // at_once)) if waiting else ():
-                self._train_group(group.tolist(), live, watch)
+            if waiting:
+                # A sweep's trials share the device already, and are pruned by their first seed.
+                at_once = 1 if watch else self._trainer[0].seeds_at_once
+                for group in np.array_split(waiting, math.ceil(len(waiting) / at_once)):
+                    self._train_group(group.tolist(), live, watch)
             live.log_means([work.seed(seed) for seed in run.seeds])
 
     def follow(self, sources: dict[str, Path]) -> None:
