@@ -33,7 +33,8 @@ def main() -> None:
     whole: dict[int, Agent] = {}
     for name in dict.fromkeys(["the recipe", *given.only]):
         keys = {"updates": given.updates, "log_every": given.updates // 5} | CHANGES[name]
-        agents, decided, started = {}, [], time.monotonic()
+        agents: dict[int, Agent] = {}
+        decided, started = [], time.monotonic()
         for seed in given.seeds:
             rows: list[dict[str, float]] = []
             agents[seed] = rnad_core.train(game, seed=seed, on_metrics=rows.append, **keys)
