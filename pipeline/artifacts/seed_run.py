@@ -128,10 +128,8 @@ def finish(trainer: Trainer, seeds: Sequence[SeedRun], label: str, stop: Stop) -
         while going := [seed for seed in seeds if not trainer.is_finished(seed.progress)]:
             started, first = time.perf_counter(), going[0]
             advanced = trainer.advance_all([seed.progress for seed in going], chunk)
-            seconds, made = (
-                time.perf_counter() - started,
-                advanced[0].update - first.progress.update,
-            )
+            seconds = time.perf_counter() - started
+            made = advanced[0].update - first.progress.update
             chunk, is_stopping = max(1, int(_SECONDS_PER_CHUNK * made / seconds)), stop.requested
             for seed, progress in zip(going, advanced, strict=True):
                 seed.move_to(progress, seconds if has_compiled else None, must_save=is_stopping)

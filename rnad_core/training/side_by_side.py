@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from rnad_core import devices
 from rnad_core.learners.settings import RunSettings
 from rnad_core.memory import memory_limit
-from rnad_core.runtime import cores, in_32_bits
+from rnad_core.runtime import cores
 from rnad_core.training import updates
 from rnad_core.training.estimate import CPU, estimate
 from rnad_core.types import GameInfo, take
@@ -39,10 +39,9 @@ def seeds_at_once(settings: RunSettings, game: GameInfo, device: Any) -> int:
 
 
 def in_threads(function: Callable[..., _Result], *arguments: Sequence[Any]) -> list[_Result]:
-    """Like `map`. A new thread inherits none of JAX's settings, so it is given them."""
-    here = jax.default_device(jax.default_device.value)
+    """Like `map`."""
     with ThreadPoolExecutor(len(arguments[0])) as threads:
-        return list(threads.map(here(in_32_bits(function)), *arguments))
+        return list(threads.map(updates.for_another_thread(function), *arguments))
 
 
 @functools.partial(jax.jit, static_argnames="shape")

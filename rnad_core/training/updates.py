@@ -8,7 +8,7 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,7 @@ from rnad_core.types import Metrics, Weights, take
 
 Job: TypeAlias = Callable[[], Trajectory]
 """Makes one batch. It holds all that it needs, so it may run later, on another thread."""
+_Result = TypeVar("_Result")
 
 GIVEN_UP = "abandoned"
 """The name under which resume states sum the games that were truncated for good."""
@@ -145,8 +146,6 @@ def stepped_updates(
     """
     # Each update takes over its predecessor's memory, and the caller's must stay whole.
     carry, ahead = jax.tree.map(jnp.copy, carry), None
-    # A new thread inherits none of JAX's settings.
-    here = jax.default_device(jax.default_device.value)
     with ThreadPoolExecutor(1) as thread:
         while _goes_on(learner, until, carry):
             trajectory, ahead = ahead.result() if ahead else order(carry)(), None
@@ -154,9 +153,14 @@ def stepped_updates(
                 coming = carry._replace(
                     update=carry.update + 1, actors=_next_actors(learner, carry)
                 )
-                ahead = thread.submit(here(in_32_bits(order(coming))))
+                ahead = thread.submit(for_another_thread(order(coming)))
             carry = learn_in_place(learner, plan, carry, trajectory)
     return carry
+
+
+def for_another_thread(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """With this thread's JAX settings, since a new one inherits none."""
+    return jax.default_device(jax.default_device.value)(in_32_bits(function))
 
 
 def played_batch(
