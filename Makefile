@@ -11,13 +11,15 @@ export MLFLOW_DISABLE_TELEMETRY := true
 # Every stage is a process of its own, and without bytecode each would parse its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
+.PHONY: run example test test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
 
 # The check comes first because it explains a broken params file better than DVC's parser does.
+# DVC refuses a dvc.lock that git ignores, so one that this run makes is removed again. DVC's run
+# cache still knows what has been done.
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 	@.venv/bin/rnad check --quiet
-	.venv/bin/dvc repro
+	@test -e dvc.lock || trap "rm -f dvc.lock" EXIT INT TERM; .venv/bin/dvc repro
 
 # In file order, the slow tests of the pipeline start first and both workers end together.
 test: lint
@@ -25,6 +27,11 @@ test: lint
 
 test-slow: install
 	.venv/bin/pytest -q -n 2 -m slow
+
+# The default study's report, for the manual.
+example: run
+	cp reports/README.md docs/report/
+	for game in reports/*/; do cp $$game[chr]*.png docs/report/$$(basename $$game)/; done
 
 # A new study of the smallest preset, through `dvc repro` to its gates.
 smoke: install

@@ -8,7 +8,7 @@ stages:
     params:
       - params.yaml:
     outs:
-      - artifacts/check: {cache: false}
+      - artifacts/check
 
   collect:
     foreach: ${games}
@@ -42,16 +42,16 @@ stages:
         - artifacts/collect/${key}
         - artifacts/train/${key}
       outs:
-        - reports/${key}/summary.json: {cache: false}
-        - reports/${key}/matches.csv: {cache: false}
-        - reports/${key}/ratings.csv: {cache: false}
-        - reports/${key}/runs.csv: {cache: false}
-        - reports/${key}/comparisons.csv: {cache: false}
+        - reports/${key}/summary.json
+        - reports/${key}/matches.csv
+        - reports/${key}/ratings.csv
+        - reports/${key}/runs.csv
+        - reports/${key}/comparisons.csv
+        - reports/${key}/replays.json
       metrics:
-        - reports/${key}/metrics.json: {cache: false}
+        - reports/${key}/metrics.json
       plots:
         - reports/${key}/curves.csv:
-            cache: false
             template: curves.vega.json
             title: ${key}
             x: update
@@ -66,11 +66,29 @@ stages:
         - reports/${key}/summary.json
         - reports/${key}/curves.csv
       outs:
-        - artifacts/draw/${key}.json: {cache: false}
+        - artifacts/draw/${key}.json
+        - reports/${key}/curves.pdf
+        - reports/${key}/curves.svg
+        - reports/${key}/head_to_head.pdf
+        - reports/${key}/head_to_head.svg
+        - reports/${key}/ratings.pdf
+        - reports/${key}/ratings.svg
+        - reports/${key}/by_decisions.png
+        - reports/${key}/by_decisions.pdf
+        - reports/${key}/by_decisions.svg
+        - reports/${key}/by_updates.png
+        - reports/${key}/by_updates.pdf
+        - reports/${key}/by_updates.svg
+        - reports/${key}/runs.tex
+        - reports/${key}/comparisons.tex
+        - reports/${key}/ratings.tex
+        - reports/${key}/settings.tex
+        - reports/${key}/settings.csv
+        - reports/${key}/replays.html
       plots:
-        - reports/${key}/curves.png: {cache: false}
-        - reports/${key}/head_to_head.png: {cache: false}
-        - reports/${key}/ratings.png: {cache: false}
+        - reports/${key}/curves.png
+        - reports/${key}/head_to_head.png
+        - reports/${key}/ratings.png
 
   report:
     cmd: sh rnad.sh report --no-figures
@@ -81,8 +99,8 @@ stages:
       # Checksums of each game's tables and figures: a stage cannot depend on its own folder.
       - artifacts/draw
     outs:
-      - reports/index.html: {cache: false}
-      - reports/README.md: {cache: false}
+      - reports/index.html
+      - reports/README.md
 
   track:
     desc: Adds to MLflow whatever it lacks, such as the results of stages that DVC skipped.
@@ -91,7 +109,7 @@ stages:
     deps:
       - reports/index.html
     outs:
-      - .rnad/tracked.json: {cache: false}
+      - .rnad/tracked.json
 
   gate:
     cmd: sh rnad.sh gate

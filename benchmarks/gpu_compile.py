@@ -5,6 +5,7 @@ other kernels. Each case has a process of its own, since a compiler that fails m
 """
 
 import argparse
+import dataclasses
 import json
 import os
 import re
@@ -19,6 +20,10 @@ import jax
 from jax.experimental import topologies
 
 from benchmarks.gpu_cases import cases, program
+from pipeline.study.loading import load_study
+from pipeline.study.scaffold import presets
+from rnad_core.games.catalog import build_game
+from rnad_core.training.loop import Trainer
 
 H100 = {
     "core_count": 132,
@@ -51,9 +56,17 @@ def target() -> Any:
     return jax.sharding.SingleDeviceSharding(found.devices[0])
 
 
+def preset_program(name: str) -> tuple[Any, tuple[Any, ...]]:
+    """Of the preset's first run, at its full size."""
+    study = load_study(presets()[name])
+    run = next(iter(study.runs.values()))
+    settings = dataclasses.replace(run.settings, device="auto", plan="dense", workers=0)
+    return Trainer(build_game(study.games[run.game].settings), settings).program()
+
+
 def counts(case: str, keys: dict[str, Any]) -> list[int]:
     """An open loop is one whose length is not known when it is compiled."""
-    function, arguments = program(case, **keys)
+    function, arguments = preset_program(case) if case in presets() else program(case, **keys)
     there, began = target(), time.process_time()
 
     def placed(x: Any) -> Any:
@@ -88,7 +101,8 @@ def main() -> None:
         return
     print(f"{'':42}", *(f"{name:>11}" for name in COLUMNS), sep="")
     failures = 0
-    for case in (x for x in cases() if not given.only or any(word in x for word in given.only)):
+    listed = [*cases(), *(name for name in presets() if name.endswith("-gpu"))]
+    for case in (x for x in listed if not given.only or any(word in x for word in given.only)):
         command = [sys.executable, "-m", __spec__.name, "--case", case, "--keys", given.keys]
         done = subprocess.run(command, capture_output=True, text=True)
         failures += done.returncode != 0

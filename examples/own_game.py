@@ -49,6 +49,15 @@ class Matches:
     def action_to_string(self, action: int) -> str:
         return f"take-{action + 1}"
 
+    def scene(self, state: Any, player: int | None) -> dict[str, Any]:
+        """Also optional: the board for the browser. A click takes that match and those after it."""
+        left, match = int(state[0]), {"text": "|", "colour": "orange", "name": "match"}
+        return {
+            "cells": [
+                {"key": f"take-{left - x}", "x": x, "y": 0, "piece": match} for x in range(left)
+            ]
+        }
+
 
 @dataclass(frozen=True)
 class Linear:

@@ -91,10 +91,11 @@ def warn_of_dvcs_traps(params: Path) -> None:
 
 def stamps(study: Study) -> dict[str, dict[str, Any]]:
     """By file name. The names are fixed, since every study's own `dvc.yaml` lists them."""
-    found = {"training": keys.versions(*keys.NUMERIC), "reporting": plain(keys.report_key())}
+    found = {"training": keys.versions(*keys.NUMERIC), "reporting": plain(keys.report_key(study))}
     for name, run in study.runs.items():
         devices = {"device": device_kind(study, run), "sources": source_devices(study, run)}
-        found[f"sources/{name}"] = plain(keys.run_key(study, run)) | devices
+        stamp = plain(keys.run_key(study, run)) | devices
+        found.setdefault(f"sources/{run.entry}", {})[name] = stamp
     for game in study.games:
         deals = {"deals": deals_origin(study, game)}
         found[f"teachers/{game}"] = plain(keys.collect_key(study, game)) | deals

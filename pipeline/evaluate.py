@@ -9,9 +9,10 @@ from pipeline.cli.terminal import say
 from pipeline.results import standings
 from pipeline.results.across_seeds import compare_runs
 from pipeline.results.entrants import gather
+from pipeline.results.replays import write_replays
 from pipeline.results.summary import rating, write_summary
 from pipeline.results.tables import read_numbers, write_table
-from pipeline.study import Study
+from pipeline.study import Study, choose
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.matches import FIGURES
 from rnad_core.exploiter import Exploiter
@@ -31,12 +32,17 @@ def evaluate(study: Study, name: str) -> None:
     game, folder = collected.game(), study.layout.report(name)
     entrants = gather(study, collected, game)
     play = standings.play if game.info.players == 2 else standings.score_alone
-    played = play(collected, game, {n: entrant.agent for n, entrant in entrants.items()})
+    players = {agent: entrant.agent for agent, entrant in entrants.items()}
+    played = play(collected, game, players)
     agents = {agent: entrants[agent].facts | entry for agent, entry in played.items()}
+    responses, responders = {}, {}
     if exploit := study.games[name].evaluate.exploit:
         exploiter = Exploiter(game, exploit)
-        for agent, entrant in entrants.items():
-            agents[agent] |= standings.learned_bounds(exploiter, agent, entrant.agent)
+        for agent in choose(entrants, list(exploit.agents or ()), "entrant"):
+            bound, responses[agent], responders[agent] = standings.learned_bound(
+                exploiter, agent, players[agent]
+            )
+            agents[agent] |= bound
     is_exact = standings.is_exact(played, game.info)
     runs = compare_runs(study.runs_of(name), agents)
     method = {
@@ -46,7 +52,13 @@ def evaluate(study: Study, name: str) -> None:
     _write_agent_tables(folder, agents, method)
     _write_run_tables(folder, runs)
     write_table(folder / "curves.csv", _curves(study, name), ["agent", "run", "seed", "update"])
-    results = {"agents": agents, "runs": runs, "cycle": standings.cycle(agents)}
+    write_replays(study, name, game, players, agents, responders)
+    results = {
+        "agents": agents,
+        "runs": runs,
+        "cycle": standings.cycle(agents),
+        "responses": responses,
+    }
     described = {"game": game.info.name, "players": game.info.players}
     write_summary(collected, described | method | results)
     say(f"{name}: {len(agents)} agents, {method['method']} results in {folder}")

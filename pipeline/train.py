@@ -17,6 +17,7 @@ import jax
 import numpy as np
 
 from pipeline.artifacts.collected import Collected
+from pipeline.artifacts.earlier import take_over
 from pipeline.artifacts.paths import SeedFiles, agent_name, numbered_folders
 from pipeline.artifacts.seals import copy_seed
 from pipeline.artifacts.seed_run import SeedRun, Start, final_row, finish, headline, make_trainer
@@ -31,8 +32,9 @@ from pipeline.tracking.live import LiveRun
 from rnad_core.errors import DivergedError
 from rnad_core.games.catalog import describe
 from rnad_core.training import cluster
-from rnad_core.training.loop import Row, Trainer
+from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import describe_device
+from rnad_core.training.progress import Row
 from rnad_core.training.solving import solve_period
 
 Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
@@ -47,7 +49,7 @@ def train(
         if fresh:
             # A machine that cannot train the run says so before anything is set aside.
             describe_device(study.runs[name].settings)
-        job.work.prepare(fresh=fresh)
+        job.prepare(fresh=fresh)
         job.train_every_seed(watch)
         job.work.publish()
 
@@ -74,6 +76,11 @@ class _Job:
         self._collected = Collected.open(study, run.game)
         self._collected.require_whole()
         self.work = Work(study.layout, RunRecord.of(study, run, self._collected))
+
+    def prepare(self, *, fresh: bool = False) -> None:
+        self.work.prepare(fresh=fresh)
+        if not fresh:
+            take_over(self._study, self._run, self.work)
 
     def train_every_seed(self, watch: Watch = None) -> None:
         run, work = self._run, self.work
@@ -124,7 +131,7 @@ class _Job:
         if self.work.is_published():
             return self.work.output
         with alone(self._study.layout.attempts(self._run.name), self._run.name):
-            self.work.prepare()
+            self.prepare()
             self.train_every_seed()
         return self.work.folder
 

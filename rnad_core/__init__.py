@@ -26,10 +26,12 @@ if TYPE_CHECKING:
     from rnad_core.extensions import load_module
     from rnad_core.games.catalog import make_game
     from rnad_core.learners.base import Learner
+    from rnad_core.learners.parts.replay import Replay
     from rnad_core.learners.settings import RunSettings
     from rnad_core.networks.base import Output
     from rnad_core.networks.prediction import Prediction
     from rnad_core.settings import Range
+    from rnad_core.solvers.metagame import nash_mixture
     from rnad_core.training.contract import check_learner
     from rnad_core.types import GameInfo, Signature, View
 
@@ -41,6 +43,7 @@ __all__ = [
     "Output",
     "Prediction",
     "Range",
+    "Replay",
     "RnadError",
     "RunSettings",
     "Signature",
@@ -54,6 +57,7 @@ __all__ = [
     "make_game",
     "match",
     "nash_conv",
+    "nash_mixture",
     "openspiel_bot",
     "openspiel_policy",
     "score",
@@ -68,6 +72,7 @@ _HOMES = {
     "Output": "networks.base",
     "Prediction": "networks.prediction",
     "Range": "settings",
+    "Replay": "learners.parts.replay",
     "RunSettings": "learners.settings",
     "Signature": "types",
     "View": "types",
@@ -80,6 +85,7 @@ _HOMES = {
     "make_game": "games.catalog",
     "match": "evaluation.matches",
     "nash_conv": "evaluation.best_response",
+    "nash_mixture": "solvers.metagame",
     "openspiel_bot": "agents.openspiel",
     "openspiel_policy": "agents.openspiel",
     "score": "evaluation.scores",

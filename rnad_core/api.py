@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rnad_core.agents.catalog import make_agent, require_fit
+from rnad_core.agents.catalog import make_opponent, require_fit
 from rnad_core.agents.checkpoint import FORMAT, load_agent, save_checkpoint
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.errors import RnadError
@@ -45,10 +45,7 @@ def train(
         require_fit(start, played.info)
     run = resolve_run(keys, played.info, inherited=start.network if start else None)
     monitor = Monitor(played, run.monitor_games) if on_metrics or run.keep == "best" else None
-    trainer, opponent = (
-        Trainer(played, run, monitor),
-        make_agent(run.opponent, played) if run.opponent else None,
-    )
+    trainer, opponent = Trainer(played, run, monitor), make_opponent(run.pool, played)
     progress = trainer.start(parse_value(Seed, seed, "seed"), start and start.weights, opponent)
     while True:
         if on_metrics and progress.rows[-1]["update"] == progress.update:
@@ -56,9 +53,9 @@ def train(
         if trainer.is_finished(progress):
             break
         progress = trainer.advance(progress)
-    agent, manifest = trainer.checkpoint(progress, final=True)
+    agent, manifest, critics = trainer.checkpoint(progress, final=True)
     if folder:
-        save_checkpoint(folder, agent, manifest)
+        save_checkpoint(folder, agent, manifest, critics)
     return agent
 
 

@@ -11,15 +11,16 @@ import jax
 import jax.numpy as jnp
 
 from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.catalog import make_opponent
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.cost import cost_of
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory
-from rnad_core.training.loop import Progress, Trainer
+from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import Placement, describe_device, explaining_memory
+from rnad_core.training.progress import Progress
 
 
 class Report(NamedTuple):
@@ -48,7 +49,7 @@ class Timing(NamedTuple):
 def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
     """Each timing lasts about `seconds`, after a first call that compiles."""
     endless: dict[str, Any] = dict.fromkeys(("updates", "log_every", "checkpoint_every"), 10**9)
-    endless["decisions"] = None
+    endless |= {"decisions": None, "stop_at": None}
     collected, key, home = None, jax.random.key(0), Placement.of(settings).home
     if settings.offline_updates:
         endless["offline_updates"] = 10**9
@@ -57,7 +58,7 @@ def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
             rollout.play((Uniform(),), draw_deals(key, 2 * settings.games), key)
         )
     trainer = Trainer(game, dataclasses.replace(settings, **endless), collected=collected)
-    opponent = make_agent(settings.opponent, game) if settings.opponent else None
+    opponent = make_opponent(settings.pool, game)
 
     started = time.perf_counter()
     progress = trainer.advance(trainer.start(0, opponent=opponent), 1)

@@ -81,7 +81,7 @@ def parse_field(kind: type, given: Mapping[str, Any], name: str, key: str = "") 
     """Reads one field of a dataclass ahead of the others, whose defaults may depend on it."""
     if name not in given:
         raise _mistake(_join(key, name), "this key is missing; add it")
-    return parse_value(_annotations(kind)[name], given[name], _join(key, name))
+    return parse_value(annotations_of(kind)[name], given[name], _join(key, name))
 
 
 def parse_choice(given: object, choices: typing.Iterable[T], key: str = "") -> T:
@@ -238,7 +238,7 @@ def _record(kind: Any, given: object, key: str) -> Any:
 
 
 @functools.cache
-def _annotations(kind: type) -> dict[str, Any]:
+def annotations_of(kind: type) -> dict[str, Any]:
     try:
         return typing.get_type_hints(kind, include_extras=True)
     except NameError as error:

@@ -1,7 +1,9 @@
 """The manual against the code."""
 
 import dataclasses
+import os
 import re
+import sys
 import typing
 from pathlib import Path
 
@@ -9,15 +11,22 @@ import pytest
 
 from pipeline.study import schema
 from pipeline.sweep.space import Sweep
-from rnad_core.exploiter import ExploitSettings
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import keys_of
+from tests import tutorial
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-GENERAL = [schema.GameEntry, schema.Gate, RunSettings, ExploitSettings, *NETWORKS.values()]
+GENERAL = [
+    schema.GameEntry,
+    schema.Gate,
+    schema.RunPlacement,
+    RunSettings,
+    schema.Exploit,
+    *NETWORKS.values(),
+]
 
 
 def dotted_keys(kind):
@@ -54,3 +63,20 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.+?)```", (ROOT / "docs/python.md").read_text(), re.S)[1], {})
     assert float(capsys.readouterr().out.split()[0]) < 0.1
+
+
+@pytest.mark.slow
+def test_the_tutorial_ends_in_a_figure_and_a_table(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    # A user has none of the flags that trade the speed of programs for that of compiling.
+    for name in ("XLA_FLAGS", "JAX_NUM_CPU_DEVICES"):
+        monkeypatch.delenv(name)
+    assert tutorial.follow(tutorial.PAGE.read_text().split("\n## ")[1], tmp_path) == 0
+    monkeypatch.chdir(tmp_path / "paper")
+    assert len(Path("params.yaml").read_text().splitlines()) < 30
+    assert Path("reports/leduc/by_decisions.pdf").read_bytes().startswith(b"%PDF")
+    rows = re.findall(r"^(\S+) & 5 & ([\d.]+)", Path("reports/leduc/runs.tex").read_text(), re.M)
+    assert [label for label, _ in rows] == ["R-NaD", "PPO", "NFSP", "PSRO", "Ours"]
+    assert all(float(nash_conv) < 4.747 / 2 for _, nash_conv in rows)
+    exec(re.search(r"```python\n(.+?)```", (ROOT / "docs/outputs.md").read_text(), re.S)[1], {})
+    assert float(capsys.readouterr().out.split()[-1]) < 1

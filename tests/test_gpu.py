@@ -37,8 +37,19 @@ def test_the_cases_leave_nothing_out():
     assert trained >= {*LEARNERS, *NETWORKS, *GAMES}
 
 
-@pytest.mark.parametrize("case", cases())
-def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
+def is_quick(case):
+    """The matches, and each learner with an MLP."""
+    return case.startswith("match") or ":mlp:" in case
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(x, marks=[pytest.mark.slow] * (not is_quick(x))) for x in cases()]
+)
+def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case, monkeypatch):
+    # A call to the host, as PSRO's to its meta-solver, lowers only where there is a card.
+    monkeypatch.setattr(
+        jax, "pure_callback", lambda _, out, *x, **y: jnp.zeros(out.shape, out.dtype)
+    )
     function, arguments = program(case)
     traced = function.trace(*arguments)
     assert "lapack" not in for_cuda(traced)

@@ -22,6 +22,7 @@ from pipeline.study import Run, Study
 from pipeline.study.named_files import files_in_game, files_in_settings
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.catalog import split_search
+from rnad_core.agents.pool import PAST
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
@@ -91,13 +92,15 @@ def run_key(study: Study, run: Run) -> Key:
         del collection["episodes"]
     settings = {key: x for key, x in plain(run.settings).items() if key not in _WITHOUT_EFFECT}
     sources = {source.name: run_key(study, source) for source in source_runs(study, run)}
-    for role in ("start_from", "opponent"):
-        if source := study.runs.get(settings[role]):
-            stand_ins = {seed: matching_seed(source, seed) for seed in run.seeds}
-            others = [pair for pair in sorted(stand_ins.items()) if pair[0] != pair[1]]
-            settings[role] = [sources[source.name].settings, others]
-        else:
-            settings[role] = _agent(study, settings[role])
+
+    def identity(name: Any) -> Any:
+        if not (source := study.runs.get(name)):
+            return _agent(study, name)
+        stand_ins = {seed: matching_seed(source, seed) for seed in run.seeds}
+        return [sources[name].settings, [x for x in sorted(stand_ins.items()) if x[0] != x[1]]]
+
+    settings["start_from"] = identity(settings["start_from"])
+    settings["opponent"] = [[identity(name), share] for name, share in run.settings.pool.items()]
     named = files_in_settings(settings, study.layout.root)
     return _key(study, run.game, TRAIN, [settings, collection], sources.values(), named)
 
@@ -115,13 +118,16 @@ def evaluation_key(study: Study, game: str) -> Key:
     return _key(study, game, EVALUATE, content, keys)
 
 
-def report_key() -> Key:
-    templates = sorted((Path(__file__).parents[1] / "report").rglob("*.jinja"))
+def report_key(study: Study) -> Key:
+    """Labels, and which keys the user set, show in the report alone."""
+    shown = [[run.name, run.label, sorted(flattened(run.given))] for run in study.runs.values()]
+    package = Path(__file__).parents[1]
+    templates = [x for name in ("report/templates", "board/web") for x in files_in(package / name)]
     used = [
         code.used_code(frozenset(REPORT), frozenset()),
         [file.read_text(encoding="utf-8") for file in templates],
     ]
-    return Key(code=digest(used), versions=versions("matplotlib", "pandas"))
+    return Key(digest(shown), code=digest(used), versions=versions("matplotlib", "pandas"))
 
 
 def _key(
@@ -153,7 +159,7 @@ def _key(
     paths = files_in_game(given.name, study.layout.root) | dict(named)
     files = {name: checksum(path.read_bytes())[:16] for name, path in paths.items()}
     files |= {name: digest(text) for module in modules for name, text in module.texts.items()}
-    libraries = versions(*NUMERIC) | _libraries_behind(uses)
+    libraries = versions(*NUMERIC, *entries & {"pgx"}) | _libraries_behind(uses)
     codes = [digest(used)]
     for source in sources:
         files, libraries = files | source.files, libraries | source.versions
@@ -184,7 +190,8 @@ def _agent(study: Study, given: str | None) -> Any:
         return None
     path, simulations = split_search(str(folder_named(given, study.layout.root)))
     name = given.rpartition("+")[0] if simulations else given
-    return [name.lower() if name.lower() in BASELINES else _checkpoint(Path(path)), simulations]
+    is_word = name.lower() in (*BASELINES, PAST)
+    return [name.lower() if is_word else _checkpoint(Path(path)), simulations]
 
 
 def _checkpoint(folder: Path) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.artifacts.earlier import earlier_training
 from pipeline.artifacts.keys import run_key
 from pipeline.artifacts.trained import find_record
 from pipeline.artifacts.work import alone
@@ -28,16 +29,31 @@ class Leftover(NamedTuple):
 def leftovers(study: Study) -> list[Leftover]:
     """Never what the params describe now, nor the copy of what a run's artifacts hold."""
     found, layout = list[Leftover](), study.layout
+    # What a renamed or a longer run has yet to take over is still of use.
+    wanted = {
+        earlier.folder
+        for run in study.runs.values()
+        if not _is_published(study, run)
+        for earlier in earlier_training(study, run)
+        if earlier.record.name != run.name or not earlier.is_same_length
+    }
     for folder in _folders(layout.attempts("*").parent, "*/*"):
         if run := study.runs.get(folder.parent.name):
             found += _in_attempt(study, run, folder)
         else:
             found.append(Leftover(folder, folder.parent.name, "the run is not in the params"))
     outputs = {layout.trained(run.game, run.name) for run in study.runs.values()}
-    for folder in _folders(layout.trained("*", "*").parents[1], "*/[!.]*"):
-        if folder not in outputs:
+    grids = {layout.trained(run.game, run.entry) for run in study.runs.values()} - outputs
+    folders = _folders(layout.trained("*", "*").parents[1], "*/[!.]*")
+    for folder in (*folders, *(x for grid in sorted(grids) for x in _folders(grid, "[!.]*"))):
+        if folder not in outputs | grids:
             found.append(Leftover(folder, folder.name, "the run is not in the params"))
-    return found
+    return [x for x in found if not any(folder.is_relative_to(x.folder) for folder in wanted)]
+
+
+def _is_published(study: Study, run: Run) -> bool:
+    record = find_record(study.layout.trained(run.game, run.name))
+    return bool(record and record.key == run_key(study, run))
 
 
 def delete(study: Study, leftover: Leftover) -> None:

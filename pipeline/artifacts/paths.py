@@ -41,7 +41,16 @@ class Layout:
         return self._results / "artifacts" / "collect" / game
 
     def trained(self, game: str, run: str) -> Path:
-        return (self.sweep or self._results / "artifacts" / "train" / game) / run
+        """The runs of a grid lie in one folder, since DVC has one stage for them all."""
+        if self.sweep:
+            return self.sweep / run
+        return self._results.joinpath("artifacts", "train", game, *run.split(".", 1))
+
+    def run_folders(self) -> list[Path]:
+        """Every folder that holds a run's record: the attempts, and then the artifacts."""
+        trained, shapes = self._results / "artifacts" / "train", ("*/[!.]*", "*/[!.]*/[!.]*")
+        patterns = [(self.work, "runs/*/*"), *((trained, x) for x in shapes if not self.sweep)]
+        return [x.parent for root, y in patterns for x in sorted(root.glob(f"{y}/run.json"))]
 
     def report(self, game: str) -> Path:
         return self.reports / game
@@ -79,6 +88,16 @@ class SeedFiles:
     @property
     def checkpoints(self) -> Path:
         return self.folder / "checkpoints"
+
+
+def states_of(attempt: Path, seed: int) -> Path:
+    """Where a seed in training saves its states."""
+    return attempt / "resume" / str(seed)
+
+
+def ended(states: Path) -> Path:
+    """Where the last of them stays afterwards, for a longer run to go on from."""
+    return states.with_name(f"ended-{states.name}")
 
 
 def numbered_folders(parent: Path) -> list[Path]:

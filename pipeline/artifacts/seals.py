@@ -26,10 +26,14 @@ def damaged_file(files: SeedFiles) -> Path | None:
 
 
 def copy_seed(source: SeedFiles, destination: SeedFiles) -> None:
-    with storage.replacing_folder(destination.folder) as folder:
+    copy_folder(source.folder, destination.folder)
+
+
+def copy_folder(source: Path, destination: Path) -> None:
+    with storage.replacing_folder(destination) as folder:
         # Not `copytree`, which would keep DVC's read-only modes and garble a full disk's error.
-        for file in sorted(path for path in source.folder.rglob("*") if path.is_file()):
-            copy = folder / file.relative_to(source.folder)
+        for file in sorted(path for path in source.rglob("*") if path.is_file()):
+            copy = folder / file.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
             with storage.naming(copy):
                 shutil.copyfile(file, copy)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pipeline.artifacts.collected import Collected
-from pipeline.artifacts.paths import SeedFiles, numbered_folders
+from pipeline.artifacts.paths import SeedFiles, ended, numbered_folders
 from pipeline.artifacts.seals import seal
 from pipeline.artifacts.sources import matching_seed
 from pipeline.cli.interrupts import Stop
@@ -15,11 +15,13 @@ from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import read_numbers, write_table
 from pipeline.study import Run
 from pipeline.study.loading import locate
-from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.catalog import make_opponent
 from rnad_core.agents.checkpoint import load_agent, read_manifest, save_checkpoint
+from rnad_core.agents.pool import PAST
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.monitor import Monitor
-from rnad_core.training.loop import Progress, Row, Trainer
+from rnad_core.training.loop import Trainer
+from rnad_core.training.progress import Progress, Row
 from rnad_core.training.resume import load_progress, save_progress
 
 _SECONDS_PER_CHUNK = 0.5
@@ -45,7 +47,8 @@ def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tu
 
     def start(seed: int) -> Progress:
         weights = settings.start_from and load_agent(source(settings.start_from, seed)).weights
-        opponent = make_agent(source(settings.opponent, seed), game) if settings.opponent else None
+        named = [name for name in settings.pool if name.lower() != PAST or name in sources]
+        opponent = make_opponent(settings.pool, game, {x: source(x, seed) for x in named})
         return trainer.start(seed, weights or None, opponent)
 
     return trainer, start
@@ -66,6 +69,7 @@ class SeedRun:
         """`on_row` takes all the rows so far, and the decisions a second since the one before."""
         self.trainer, self.files, self.states, self.label = trainer, files, states, label
         self.progress, self._on_row = self._first_progress(fresh), on_row
+        self._save(self.progress)
         self._save_at = time.monotonic() + _SECONDS_BETWEEN_SAVES
         self._seconds, self._decisions = 0.0, 0
         on_row(self.progress.rows, None)
@@ -87,7 +91,9 @@ class SeedRun:
     def close(self) -> None:
         save_checkpoint(self.files.final, *self.trainer.checkpoint(self.progress, final=True))
         seal(self.files)
-        shutil.rmtree(self.states)
+        for stale in (ended(self.states), *numbered_folders(self.states)[:-1]):
+            shutil.rmtree(stale, ignore_errors=True)
+        self.states.rename(ended(self.states))
 
     def _first_progress(self, fresh: Progress) -> Progress:
         for folder in reversed(numbered_folders(self.states)):
@@ -99,8 +105,7 @@ class SeedRun:
                 shutil.rmtree(folder)
             else:
                 say(f"{self.label}: going on from update {progress.update}")
-                return progress
-        self._save(fresh)
+                return self.trainer.with_row(progress)
         return fresh
 
     def _save(self, progress: Progress) -> None:
@@ -109,7 +114,7 @@ class SeedRun:
             folder = self.files.checkpoints / str(progress.update)
             save_checkpoint(folder, *self.trainer.checkpoint(progress))
         write_table(self.files.metrics, progress.rows, columns=progress.rows[-1])
-        save_progress(self.states / str(progress.update), progress)
+        save_progress(self.states / str(progress.update), progress.unlogged or progress)
         for stale in numbered_folders(self.states)[:-2]:
             shutil.rmtree(stale)
 

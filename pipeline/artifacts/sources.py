@@ -1,10 +1,10 @@
-"""The runs that a run takes an agent from: the one that it starts from, and a fixed opponent."""
+"""The runs that a run takes an agent from: the one that it starts from, and its opponents."""
 
 from pipeline.study import Run, Study
 
 
 def source_runs(study: Study, run: Run) -> list[Run]:
-    names = dict.fromkeys([run.settings.start_from, run.settings.opponent])
+    names = dict.fromkeys([run.settings.start_from, *run.settings.pool])
     return [study.runs[name] for name in names if name in study.runs]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import filelock
 
-from pipeline.artifacts.paths import Layout, SeedFiles
+from pipeline.artifacts.paths import Layout, SeedFiles, ended, states_of
 from pipeline.artifacts.seals import copy_seed, damaged_file
 from pipeline.artifacts.trained import RunRecord, find_record, write_record
 from pipeline.cli.terminal import say
@@ -36,7 +36,7 @@ class Work:
         return SeedFiles.under(self.folder, seed)
 
     def states(self, seed: int) -> Path:
-        return self.folder / "resume" / str(seed)
+        return states_of(self.folder, seed)
 
     def is_finished(self, seed: int) -> bool:
         return self.seed(seed).seal.exists()
@@ -69,7 +69,7 @@ class Work:
         self._set_damage_aside()
         for seed in self.record.seeds:
             published = SeedFiles.under(self.output, seed)
-            if self.seed(seed).final.exists() or self._is_begun(seed):
+            if self.seed(seed).final.exists() or self.is_begun(seed):
                 continue
             if published.final.exists() and not (self.record.inputs and damaged_file(published)):
                 copy_seed(published, self.seed(seed))
@@ -78,16 +78,17 @@ class Work:
     def _set_damage_aside(self) -> None:
         for seed in self.record.seeds if self.record.inputs else ():
             files = self.seed(seed)
-            has_ended = files.seal.exists() or (files.final.exists() and not self._is_begun(seed))
+            has_ended = files.seal.exists() or (files.final.exists() and not self.is_begun(seed))
             if has_ended and (file := damaged_file(files)):
                 self._set_aside(seed)
                 say(f"warning: {file} is damaged, so that copy of the seed is set aside")
 
-    def _is_begun(self, seed: int) -> bool:
+    def is_begun(self, seed: int) -> bool:
         return any(self.states(seed).glob("[!.]*"))
 
     def _set_aside(self, seed: int) -> None:
-        shutil.rmtree(self.states(seed), ignore_errors=True)
+        for states in (self.states(seed), ended(self.states(seed))):
+            shutil.rmtree(states, ignore_errors=True)
         folder = self.seed(seed).folder
         names = (folder.with_name(f"{folder.name}.replaced-{n}") for n in itertools.count(1))
         folder.rename(next(name for name in names if not name.exists()))

@@ -37,7 +37,7 @@ def games(as_json: AsJson = False) -> None:
     playable = [entry for entry in entries if not entry["refusal"]]
     print_table(columns, [[_cell(entry[column]) for column in columns] for entry in playable])
     print("\nNot playable as they stand:")
-    print("\n".join(f"  {entry['refusal']}" for entry in entries if entry["refusal"]))
+    print("\n".join(dict.fromkeys(f"  {x['refusal']}" for x in entries if x["refusal"])))
 
 
 def match(
@@ -113,9 +113,10 @@ def exploit(
         bool | None, typer.Option("--exact/--learned", help="By default, exact where possible.")
     ] = None,
     learner: Annotated[
-        str | None, typer.Option(help="Learns the response: dqn, reinforce.")
+        str | None, typer.Option(help="Learns the response: rnad, ppo, dqn, reinforce.")
     ] = None,
-    updates: Annotated[int | None, typer.Option(help="How long it learns.")] = None,
+    updates: Annotated[int | None, typer.Option(help="How long each try learns.")] = None,
+    tries: Annotated[int | None, typer.Option(help="How many responses to learn.")] = None,
     games: Annotated[int | None, typer.Option(help="Fresh games to measure it on.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes its training and its games.")] = None,
     rounded: Rounded = False,
@@ -123,7 +124,7 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
-    from pipeline.cli.terminal import progress_bar, say
+    from pipeline.cli.terminal import print_table, progress_bar, say
     from rnad_core.agents.catalog import make_agent
     from rnad_core.agents.solver import solver_of
     from rnad_core.evaluation import best_response
@@ -131,7 +132,7 @@ def exploit(
     from rnad_core.games.catalog import build_game, describe, require_solvable
     from rnad_core.settings import parse
 
-    options = {"learner": learner, "updates": updates, "games": games, "seed": seed}
+    options = {"learner": learner, "updates": updates, "tries": tries, "games": games, "seed": seed}
     plan = parse(ExploitSettings, {key: x for key, x in options.items() if x is not None})
     settings = checked_game(game, [agent], max_histories)
     describe(settings).require_players(2, "a best response")
@@ -156,8 +157,14 @@ def exploit(
         exploiter = Exploiter(played, plan)
         with progress_bar("best response", exploiter.updates) as advance:
             bound = exploiter(frozen, lambda done: advance(done, ""))
-        value, low, high, (first, second) = bound
+        value, low, high, (first, second), curve = bound
         result = {"method": "learned", "nash_conv": None, "exploitability": None, **bound._asdict()}
+        result["curve"] = [point._asdict() for point in curve]
+        if not as_json:
+            rows = [
+                [str(x.attempt), x.start, f"{x.update:,}", f"{x.nash_conv:+.4f}"] for x in curve
+            ]
+            print_table(["try", "from", "update", "found"], rows)
         headline = f"NashConv, learned lower bound: {value:.4f} (95%: {low:.4f} to {high:.4f})"
         if low <= 0:
             say("NashConv is never below zero, so this shows nothing; raise --updates")

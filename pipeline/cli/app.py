@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli import agents, board, research, stages
+from pipeline.cli import agents, board, outputs, research, stages
 
 app = typer.Typer(
     help="Train game-playing agents, and measure them.",
@@ -15,8 +15,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (*stages.COMMANDS, *research.COMMANDS, *agents.COMMANDS, *board.COMMANDS):
-    app.command()(command)
+for group in (stages, research, agents, board, outputs):
+    for command in group.COMMANDS:
+        app.command()(command)
 
 
 @app.callback()

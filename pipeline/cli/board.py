@@ -1,18 +1,35 @@
 """The subcommands that sit at one board."""
 
+import contextlib
+import os
+import sys
 import warnings
+import webbrowser
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
 from pipeline.cli.agents import checked_game
-from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
-from rnad_core.errors import RnadWarning
+from pipeline.cli.options import (
+    PARAMS,
+    AgentName,
+    AsJson,
+    GameName,
+    Moves,
+    ParamsFile,
+    Rounded,
+    print_json,
+)
+from rnad_core.errors import Blame, RnadError, RnadWarning
 
 if TYPE_CHECKING:
     from rnad_core.agents.adviser import Adviser
     from rnad_core.games.base import GameSettings
     from rnad_core.games.text.position import Position
+
+_Port = Annotated[int, typer.Option(min=0, max=65_535, help="Any free one, if left out.")]
 
 
 def play(
@@ -21,20 +38,79 @@ def play(
     games: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes chance and the agent's draws.")] = None,
     rounded: Rounded = False,
+    web: Annotated[bool, typer.Option("--web", help="Play in the browser.")] = False,
+    port: _Port = 0,
 ) -> None:
     """Play against an agent yourself."""
     from pipeline.board.terminal import play_games
+    from rnad_core.agents.catalog import adviser_for
     from rnad_core.games.catalog import describe, read_position
 
     settings = checked_game(game, [agent])
-    start, adviser = read_position(settings), _adviser(settings, agent, rounded)
+    if port and not web:
+        raise RnadError("--port is for a board in the browser; add --web")
+    if web:
+        from pipeline.board.lobby import Lobby
+        from pipeline.board.server import serve
+
+        (lobby := Lobby.of_agent(settings, agent, rounded)).warm_up()
+        serve(lobby, port, seed)
+        return
+    start, adviser = read_position(settings), adviser_for(agent, settings, rounded)
     play_games(start, adviser, describe(settings), games, seed)
+
+
+def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
+    """Open the study's page: its report, and any agent to play or watch."""
+    from pipeline.board.lobby import Lobby
+    from pipeline.board.server import serve
+    from pipeline.study.loading import load_study
+
+    server = urlsplit(os.environ.get("MLFLOW_TRACKING_URI", ""))
+    mlflow = "http://127.0.0.1:5000"
+    if server.scheme in ("http", "https"):
+        mlflow = f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path}"
+    serve(Lobby.of_study(load_study(params)), port, mlflow=mlflow)
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A saved game.")],
+    agent: Annotated[
+        str | None, typer.Option(help="Whose thoughts to show. By default, the players'.")
+    ] = None,
+) -> None:
+    """Open a saved game in the browser, as a page beside the file."""
+    from pipeline.board.record import read_record
+    from pipeline.board.replay import replay as prepare
+    from pipeline.report.replays import write_viewer
+    from rnad_core.agents.catalog import adviser_for
+    from rnad_core.games.catalog import describe, read_position
+
+    def adviser(name: str) -> "Adviser | None":
+        """A person, or an agent that is not on this machine, has no thoughts to show."""
+        with contextlib.suppress(*[] if agent else [RnadError]):
+            return adviser_for(name, checked_game(record.game, [name]))
+        return None
+
+    with Blame(str(file)):
+        record = read_record(file)
+        start = read_position(settings := checked_game(record.game, []))
+        list(record.replayed(start))
+    own = [adviser(agent or name) for name in record.players[: describe(settings).players]]
+    judge = next((seat for seat, x in enumerate(own) if x), 0)
+    if own[judge]:
+        start = read_position(checked_game(record.game, [agent or record.players[judge]]))
+    seated, page = [x or own[judge] for x in own], file.with_name(f"{file.name}.html")
+    write_viewer(page, record.game, [prepare(file.name, record, start, seated, judge)])
+    print(f"the replay is {page}")
+    if sys.stdout.isatty():
+        webbrowser.open(page.resolve().as_uri())
 
 
 def position(
     game: GameName,
     text: Annotated[str | None, typer.Argument(help="The start, if left out.")] = None,
-    moves: Annotated[str, typer.Option("--play", help="Moves to make first, by name.")] = "",
+    moves: Moves = "",
     perft: Annotated[
         int | None, typer.Option(min=1, max=100, help="Count move sequences to this depth.")
     ] = None,
@@ -43,26 +119,18 @@ def position(
     as_json: AsJson = False,
 ) -> None:
     """Show a position, its moves, and what an agent makes of it."""
-    from rnad_core.games.catalog import read_position
     from rnad_core.games.text import position as positions
 
     settings = checked_game(game, [agent] if agent else [])
-    first = read_position(settings, text)
-    line = list(positions.read_line(first, moves))
-    *earlier, here = [first, *(after for _, after in line)]
+    here, shares = policy_at(settings, text, moves, agent, rounded)
     result: dict[str, Any] = {
         "position": here.text,
         "mover": here.mover,
         "moves": [move.name for move in here.moves],
         "returns": here.returns,
         "perft": positions.perft(here, perft or 0) if perft else None,
-        "policy": None,
+        "policy": shares,
     }
-    if agent:
-        adviser = _caught_up(_adviser(settings, agent, rounded), read_position(settings), first)
-        for before, (move, _) in zip(earlier, line, strict=True):
-            adviser = adviser.after(before, move)
-        result["policy"] = {move.name: share for move, share in adviser.policy(here).items()}
     if as_json:
         print_json(result)
         return
@@ -75,15 +143,23 @@ def position(
             print(f"{key}: {', '.join(map(str, value)) if isinstance(value, list) else value}")
 
 
-def _adviser(settings: "GameSettings", name: str, rounded: bool) -> "Adviser":
-    from rnad_core.agents.adviser import Adviser
-    from rnad_core.agents.catalog import make_agent, needs_tree, without_tree
-    from rnad_core.games.catalog import build_game, describe
+def policy_at(
+    settings: "GameSettings", text: str | None, moves: str, agent: str | None, rounded: bool
+) -> tuple["Position", dict[str, float] | None]:
+    """The position after the moves, and the agent's probability of each move there."""
+    from rnad_core.agents.catalog import adviser_for
+    from rnad_core.games.catalog import read_position
+    from rnad_core.games.text.position import read_line
 
-    if not needs_tree(name, describe(settings)):
-        settings = without_tree(settings)
-    game = build_game(settings)
-    return Adviser(make_agent(name, game, rounded=rounded), game)
+    first = read_position(settings, text)
+    line = list(read_line(first, moves))
+    *earlier, here = [first, *(after for _, after in line)]
+    if not agent:
+        return here, None
+    adviser = _caught_up(adviser_for(agent, settings, rounded), read_position(settings), first)
+    for before, (move, _) in zip(earlier, line, strict=True):
+        adviser = adviser.after(before, move)
+    return here, {move.name: share for move, share in adviser.policy(here).items()}
 
 
 def _caught_up(adviser: "Adviser", start: "Position", given: "Position") -> "Adviser":
@@ -102,4 +178,4 @@ def _caught_up(adviser: "Adviser", start: "Position", given: "Position") -> "Adv
     return adviser
 
 
-COMMANDS = (play, position)
+COMMANDS = (play, ui, replay, position)

@@ -20,6 +20,7 @@ AgentName = Annotated[
         "searches, with 64 simulations."
     ),
 ]
+Moves = Annotated[str, typer.Option("--play", help="Moves to make first, by name.")]
 Rounded = Annotated[bool, typer.Option("--rounded", help="Round a checkpoint's policy.")]
 
 

@@ -38,11 +38,10 @@ def sweep(
 def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Do the work again elsewhere, and compare every byte."""
     from pipeline import verify as check
-    from pipeline.study import choose
     from pipeline.study.loading import load_study
 
     study = load_study(params)
-    found, changes = check.verify(study, choose(study.runs, runs, "run"), with_reports=not runs)
+    found, changes = check.verify(study, study.runs_named(runs), with_reports=not runs)
     if as_json:
         where = {"file": found and str(found.file), "update": found and found.update}
         print_json({"identical": not found, **where, "changes": changes})

@@ -85,7 +85,6 @@ def train(
     """Train each seed of a run, going on from saved work."""
     from pipeline import train as stage
     from pipeline.cli.terminal import say
-    from pipeline.study import choose
     from pipeline.study.loading import load_study
     from rnad_core.training import cluster
 
@@ -95,7 +94,9 @@ def train(
         say(f"waiting up to {cluster.PATIENCE} s for the other processes; JAX aborts without them")
         cluster.join(coordinator, processes, process)
     study = load_study(params)
-    for run in choose(study.runs, runs, "run"):
+    if len(names := study.runs_named(runs)) > 1 and together:
+        raise RnadError(f"several processes train one run at a time; name one, as in {names[0]}")
+    for run in names:
         try:
             (stage.train_together if together else stage.train)(
                 study, run, tracking=tracking, fresh=fresh
@@ -172,6 +173,19 @@ def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
         raise RnadError(f"{len(failed)} of {len(verdicts)} results missed their gates")
 
 
+def status(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
+    """Show what is done, stale or half-way, and why."""
+    from pipeline.cli.terminal import print_table
+    from pipeline.results.status import Status, statuses
+    from pipeline.study.loading import load_study
+
+    found = list(statuses(load_study(params)))
+    if as_json:
+        print_json({"results": [entry._asdict() for entry in found]})
+    else:
+        print_table(Status._fields, found)
+
+
 def clean(
     params: ParamsFile = PARAMS,
     yes: Annotated[bool, typer.Option("--yes", help="Delete it without asking.")] = False,
@@ -195,4 +209,4 @@ def clean(
     print("Deleted.")
 
 
-COMMANDS = (init, check, collect, train, evaluate, report, track, gate, clean)
+COMMANDS = (init, check, status, collect, train, evaluate, report, track, gate, clean)

@@ -1,117 +1,66 @@
-"""One game's figures, drawn from its tables."""
+"""One game's figures and LaTeX tables, made from its results."""
 
-import io
-from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator
 
-from pipeline.artifacts.keys import folder_digest
+from pipeline.artifacts.keys import digest, folder_digest
+from pipeline.report import sections
+from pipeline.report.curves import draw_curves
+from pipeline.report.latex import write_latex
+from pipeline.report.replays import listed, write_viewer
 from pipeline.report.sections import RETURNS
+from pipeline.report.style import COLOURS, lighten, save, styled
+from pipeline.results.frames import read_frame, settings_row
 from pipeline.results.summary import read_summary
-from pipeline.results.tables import abreast
+from pipeline.results.tables import write_table
 from pipeline.study import Study
 from rnad_core.errors import RnadError
-from rnad_core.storage import read_json, write_file, write_json
+from rnad_core.storage import read_json, write_json
 
 FIGURES = {
     "curves.png": "Learning curves",
     "head_to_head.png": "Head to head",
     "ratings.png": "Ratings",
 }
-
-_PANELS = {
-    "nash_conv": "NashConv (exact, lower is better)",
-    "win_rate_vs_uniform": "Share of wins against uniform",
-    "mean_return": "Mean return",
-    "greedy_return": "Mean return, greedy",
-    "far_greedy_return": "Mean return, greedy, from the far starts",
-    "entropy": "Entropy in training (nats)",
-}
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_DASHES = ("-", "--", ":", "-.")
 _MOST_LABELLED = 16
 
 
-@matplotlib.rc_context({"text.parse_math": False})
 def draw(study: Study, game: str) -> None:
-    folder, summary = study.layout.report(game), read_summary(study, game)
-    labels = {
-        run.name: f"{run.name} ({run.settings.variant_label()})" for run in study.runs_of(game)
-    }
-    curves = pd.read_csv(folder / "curves.csv", converters={"run": str})
-    _save(_curves(curves, labels, summary["game"]), folder / "curves.png")
-    _save(_head_to_head(summary), folder / "head_to_head.png")
-    _save(_ratings(summary), folder / "ratings.png")
-    write_json(study.layout.drawn(game), {"digest": folder_digest(folder)})
+    folder, summary, runs = (
+        study.layout.report(game),
+        read_summary(study, game),
+        study.runs_of(game),
+    )
+    labels = {run.name: run.label for run in runs}
+    # Unless the user has named a run, its curve says which form of the algorithm it is.
+    legend = {x.name: f"{x.name} ({x.settings.variant_label()})" for x in runs if x.label == x.name}
+    with styled():
+        draw_curves(read_frame(folder / "curves.csv"), labels | legend, summary["game"], folder)
+        save(_head_to_head(summary), folder / "head_to_head")
+        save(_ratings(summary, labels), folder / "ratings")
+    tables = sections.tables(summary, runs)
+    tables["runs"] = sections.for_a_column(tables["runs"])
+    for name in ("runs", "comparisons", "ratings", "settings"):
+        write_latex(tables[name], folder / f"{name}.tex")
+    write_viewer(folder / "replays.html", summary["game"], listed(folder, labels))
+    write_table(folder / "settings.csv", list(map(settings_row, runs)), ["game", "run", "label"])
+    write_json(study.layout.drawn(game), _stamp(study, game))
 
 
 def is_drawn(study: Study, game: str) -> bool:
-    """Whether the figures are whole, and were drawn from the tables that are there now."""
+    """Whether the figures are whole, and were drawn from the tables and labels that hold now."""
     try:
-        stamp = read_json(study.layout.drawn(game))
+        return read_json(study.layout.drawn(game)) == _stamp(study, game)
     except (FileNotFoundError, RnadError):
         return False
-    return stamp == {"digest": folder_digest(study.layout.report(game))}
 
 
-def _curves(curves: pd.DataFrame, labels: dict[str, str], title: str) -> Figure:
-    metrics = [metric for metric in _PANELS if metric in curves]
-    if "nash_conv" in metrics:
-        metrics.remove("win_rate_vs_uniform")
-    metrics = metrics[:3]
-    figure = Figure(figsize=(12, 4), layout="constrained")
-    if not metrics:
-        figure.suptitle(f"{title}: no runs")
-        return figure
-    figure.suptitle(f"{title}: mean over seeds, with their range")
-    for axes, metric in zip(
-        figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
-    ):
-        _panel(axes, curves, metric, labels)
-    # A run may have no points in some panel.
-    handles = max((x.get_legend_handles_labels() for x in figure.axes), key=lambda x: len(x[0]))
-    figure.legend(*handles, loc="outside lower center", ncols=3, frameon=False)
-    return figure
-
-
-def _panel(axes: Axes, curves: pd.DataFrame, metric: str, labels: dict[str, str]) -> None:
-    along = "decisions" if curves["decisions"].any() else "update"
-    for number, (run, label) in enumerate(labels.items()):
-        own = curves[curves["run"] == run]
-        steps = abreast([list(rows) for rows in own.groupby("seed").groups.values()])
-        step_of = {row: step for step, rows in enumerate(steps) for row in rows}
-        by_update = own[own[metric].notna()].groupby(step_of)
-        decisions, values = by_update[along].mean(), by_update[metric]
-        lap, place = divmod(number, len(_COLOURS))
-        colour, dashes = _COLOURS[place], _DASHES[lap % len(_DASHES)]
-        if decisions.empty:
-            continue
-        if not decisions.any():
-            # A run that reads the tree plays no games, so only its end can be shown.
-            axes.axhline(values.mean().iloc[-1], color=colour, ls=":", label=f"{label}, at its end")
-            continue
-        marker = "o" if len(decisions) < 10 else ""
-        axes.plot(decisions, values.mean(), marker=marker, color=colour, ls=dashes, label=label)
-        axes.fill_between(decisions, values.min(), values.max(), color=colour, alpha=0.2, lw=0)
-    if metric == "nash_conv" and (curves[metric] > 0).any():
-        axes.set_yscale("log")
-        is_wide = curves[metric].max() > 1_000 * curves[metric].min()
-        axes.yaxis.set_major_locator(LogLocator(subs=(1,) if is_wide else (1, 2, 5)))
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter("")
-    is_rivalry = metric == "mean_return" and "win_rate_vs_uniform" in curves
-    axes.set_title(_PANELS[metric] + " against uniform" * is_rivalry, fontsize=11)
-    axes.set_xlabel(along)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    _lighten(axes)
+def _stamp(study: Study, game: str) -> dict[str, str]:
+    shown = [[row["label"], row["given"]] for row in map(settings_row, study.runs_of(game))]
+    return {"digest": folder_digest(study.layout.report(game)), "labels": digest(shown)}
 
 
 def _head_to_head(summary: dict[str, Any]) -> Figure:
@@ -153,52 +102,49 @@ def _head_to_head(summary: dict[str, Any]) -> Figure:
     return figure
 
 
-def _ratings(summary: dict[str, Any]) -> Figure:
+def _ratings(summary: dict[str, Any], labels: dict[str, str]) -> Figure:
     """A run's row has its seeds' mean, and its bar shows how much the seeds differ."""
     panels = {"elo": "Elo", "nash_average": "Nash average"}
     if summary["players"] == 1:
         panels = {"mean_return": "Mean return", "greedy_return": "Mean return, greedy"}
-    bars = {key: _bars(summary, key) for key in panels}
+    bars = {key: _bars(summary, key, labels) for key in panels}
     first = next(iter(bars.values()))
     names = sorted(first, key=lambda name: first[name][0])
     figure = Figure(figsize=(9, min(40.0, 1.3 + 0.25 * len(names))), layout="constrained")
     figure.suptitle(f"Ratings ({summary['method']}), with 95% intervals", fontsize=11)
     for axes, key in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         for place, name in enumerate(names):
-            value, low, high, colour = bars[key][name]
+            value, low, high, _, is_run = bars[key][name]
             low, high = (value if end is None else end for end in (low, high))
             axes.errorbar(
-                value, place, xerr=[[value - low], [high - value]], fmt="o", ms=4, c=colour
+                value,
+                place,
+                xerr=[[value - low], [high - value]],
+                fmt="oD"[is_run],
+                ms=4,
+                c=COLOURS[is_run],
             )
-        axes.set_yticks(range(len(names)), names)
+        axes.set_yticks(range(len(names)), [first[name][3] for name in names])
         axes.set_xlabel(panels[key])
-        _lighten(axes)
+        axes.locator_params("x", nbins=5)
+        lighten(axes)
     return figure
 
 
-def _bars(summary: dict[str, Any], key: str) -> dict[str, tuple[Any, ...]]:
-    """Each row's value, the ends of its interval, and its colour."""
+def _bars(summary: dict[str, Any], key: str, labels: dict[str, str]) -> dict[str, tuple[Any, ...]]:
+    """Each row's value, the ends of its interval, its text, and whether it is a run's."""
     bars: dict[str, tuple[Any, ...]] = {
         name: (
             agent.get(key, np.nan),
             agent.get(f"{key}_low"),
             agent.get(f"{key}_high"),
-            _COLOURS[0],
+            name,
+            False,
         )
         for name, agent in summary["agents"].items()
     }
     for name, run in summary["runs"].items():
         if run["seeds"] > 1:
-            bars[f"{name}, all seeds"] = (*run["metrics"][key].values(), _COLOURS[1])
+            text = f"{labels[name]}, all seeds"
+            bars[f"{name}/"] = (*run["metrics"][key].values(), text, True)
     return bars
-
-
-def _lighten(axes: Axes) -> None:
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=100, metadata={"Software": None})
-    write_file(path, image.getvalue())

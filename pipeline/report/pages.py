@@ -2,6 +2,7 @@
 
 import base64
 import re
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -10,6 +11,7 @@ from pipeline import gate
 from pipeline.cli.terminal import say
 from pipeline.report import sections
 from pipeline.report.figures import FIGURES, draw, is_drawn
+from pipeline.report.replays import deployments, listed
 from pipeline.results.summary import read_summary
 from pipeline.study import Study
 from rnad_core.storage import write_file
@@ -24,6 +26,11 @@ _PREAMBLE = (
 
 
 def write_pages(study: Study) -> None:
+    render(study.layout.reports, [_section(study, game) for game in study.games], _gates(study))
+    say(f"the report is {study.layout.reports / _PAGES[0]}")
+
+
+def render(folder: Path, games: list[dict[str, Any]], gates: sections.Table) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.report"),
         autoescape=lambda name: name == "index.html.jinja",
@@ -33,12 +40,10 @@ def write_pages(study: Study) -> None:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["literal"] = _literal
-    games = [_section(study, game) for game in study.games]
-    content = {"preamble": _PREAMBLE, "games": games, "gates": _gates(study)}
+    content = {"preamble": _PREAMBLE, "games": games, "gates": gates}
     for page in _PAGES:
         text = templates.get_template(f"{page}.jinja").render(content)
-        write_file(study.layout.reports / page, text.encode())
-    say(f"the report is {study.layout.reports / _PAGES[0]}")
+        write_file(folder / page, text.encode())
 
 
 def _section(study: Study, game: str) -> dict[str, Any]:
@@ -46,11 +51,15 @@ def _section(study: Study, game: str) -> dict[str, Any]:
     if not is_drawn(study, game):
         say(f"{game}: the figures do not match the tables, so they are drawn again")
         draw(study, game)
+    folder, labels = study.layout.report(game), {x.name: x.label for x in study.runs_of(game)}
     return {
         "key": game,
+        "title": game,
+        "replays": [replay["title"] for replay in listed(folder, labels)],
+        "deployments": deployments(folder, labels),
         "text": " ".join([f"{summary['game']}.", *sections.sentences(summary)]),
-        "tables": sections.tables(summary, study.runs_of(game)),
-        "figures": [_figure(study, game, file, title) for file, title in FIGURES.items()],
+        "tables": [x for x in sections.tables(summary, study.runs_of(game)).values() if x.rows],
+        "figures": [figure(folder / file, title) for file, title in FIGURES.items()],
     }
 
 
@@ -67,9 +76,12 @@ def _gates(study: Study) -> sections.Table:
     return sections.Table("Gates", note, list(gate.COLUMNS), rows)
 
 
-def _figure(study: Study, game: str, file: str, title: str) -> dict[str, str]:
-    path = study.layout.report(game) / file
-    return {"file": file, "title": title, "base64": base64.b64encode(path.read_bytes()).decode()}
+def figure(path: Path, title: str) -> dict[str, str]:
+    return {
+        "file": path.name,
+        "title": title,
+        "base64": base64.b64encode(path.read_bytes()).decode(),
+    }
 
 
 def _literal(text: str) -> str:

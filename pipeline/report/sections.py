@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
+from pipeline.results.frames import settings_row
 from pipeline.results.summary import rating
 from pipeline.study import Run
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.evaluation.matches import FIGURES, SEATS
-from rnad_core.settings import flattened
 
 _MEASURES = {
     "head_to_head": "wins head to head",
@@ -70,34 +70,43 @@ def sentences(summary: dict[str, Any]) -> list[str]:
     return said
 
 
-def tables(summary: dict[str, Any], runs: list[Run]) -> list[Table]:
-    made = [
-        _runs(summary["runs"]),
-        _chances(summary["runs"]),
-        _agents(summary),
-        _seats(summary["agents"]),
-        _differences(runs),
-    ]
-    return [table for table in made if table.rows]
+def tables(summary: dict[str, Any], trained: list[Run]) -> dict[str, Table]:
+    """Some may have no rows."""
+    labels = {run.name: run.label for run in trained}
+    return {
+        "runs": runs(summary["runs"], labels),
+        "comparisons": _chances(summary["runs"], labels),
+        "ratings": _agents(summary),
+        "seats": _seats(summary["agents"]),
+        "responses": _responses(summary.get("responses", {})),
+        "settings": differences(list(map(settings_row, trained))),
+    }
 
 
-def _runs(runs: dict[str, Any]) -> Table:
+def runs(results: dict[str, Any], labels: dict[str, str]) -> Table:
     rows = [
-        {"run": name, "seeds": str(run["seeds"])}
+        {"run": labels[name], "seeds": str(run["seeds"])}
         | {
             title: _ranged(form, *run["metrics"][metric].values())
             for metric, (title, form) in _RUN_FIGURES.items()
             if metric in run["metrics"]
         }
-        for name, run in runs.items()
+        for name, run in results.items()
     ]
     return Table.of("Runs", "Means over seeds, with Student's interval if the seeds differ.", rows)
 
 
-def _chances(runs: dict[str, Any]) -> Table:
+def for_a_column(runs: Table) -> Table:
+    """With only the first measure of strength that means something outside the study."""
+    kept = [place for place, title in enumerate(runs.header) if title != "Elo"][:3]
+    header, *rows = ([row[place] for place in kept] for row in (runs.header, *runs.rows))
+    return runs._replace(header=header, rows=rows)
+
+
+def _chances(runs: dict[str, Any], labels: dict[str, str]) -> Table:
     order = list(runs)
     rows = [
-        {"run": name, "against": other}
+        {"run": labels[name], "against": labels[other]}
         | {
             _MEASURES[measure]: _ranged(".0%", *figure.values())
             for measure, figure in chances.items()
@@ -161,20 +170,32 @@ def _seats(agents: dict[str, Any]) -> Table:
     return Table.of("By seat", "Wins / draws / losses against the baselines.", rows)
 
 
-def _differences(runs: list[Run]) -> Table:
-    settings = {
-        run.name: flattened({"seeds": list(run.seeds), **run.settings.as_params()}) for run in runs
-    }
+def _responses(curves: dict[str, list[dict[str, Any]]]) -> Table:
+    rows: dict[tuple[str, int], dict[str, str]] = {}
+    for name, curve in curves.items():
+        for x in curve:
+            heading = {"agent": name, "try": str(x["attempt"]), "from": x["start"]}
+            row = rows.setdefault((name, x["attempt"]), heading)
+            row[f"update {x['update']:,}"] = f"{x['nash_conv']:+.3f}"
+    note = "What each try had found on its way. If a row is still rising, the bound is loose."
+    return Table.of("Learned best responses", note, [*rows.values()])
+
+
+def differences(runs: list[dict[str, Any]]) -> Table:
+    """Of the keys that the user set in some run, from each run's `settings_row`."""
     rows = []
-    for key in dict.fromkeys(key for own in settings.values() for key in own):
-        values = {name: _text(own.get(key, "")) for name, own in settings.items()}
-        if len(set(values.values())) > 1:
-            rows.append({"params key": key, **values})
-    return Table.of("Where the runs differ", "Defaults are filled in.", rows)
+    for key in dict.fromkeys(key for run in runs for key in run["given"].split()):
+        values = [_text(run.get(key)) for run in runs]
+        if len(set(values)) > 1:
+            is_default = (key not in run["given"].split() for run in runs)
+            cells = (f"({x})" if x and y else x for x, y in zip(values, is_default, strict=True))
+            rows.append([key, *cells])
+    note = "The keys that the params set. A value in brackets is a default."
+    return Table("Where the runs differ", note, ["key", *(run["label"] for run in runs)], rows)
 
 
 def _text(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _with_interval(form: str, figures: dict[str, Any], name: str) -> str:

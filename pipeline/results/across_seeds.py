@@ -41,7 +41,7 @@ def _figures(agent: dict[str, Any]) -> dict[str, float]:
 
 def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
     means = {}
-    for name in seeds[0]:
+    for name in (x for x in seeds[0] if all(x in seed for seed in seeds)):
         values = [seed[name] for seed in seeds]
         interval = mean_interval(values)
         floor = 0.0 if name in EXACT_FIGURES or name.startswith("win_rate") else -math.inf

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.trained import read_record, require_data
-from pipeline.results.tournament import Place, places
+from pipeline.results.tournament import Place, entrant_names, places
 from pipeline.study import Study
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import is_custom, make_agent, without_tree
@@ -24,27 +24,32 @@ class Entrant(NamedTuple):
 
 
 def gather(study: Study, collected: Collected, game: AnyGame) -> dict[str, Entrant]:
-    entry, entrants = study.games[collected.name], {}
-    for run in study.runs_of(collected.name):
+    key = collected.name
+    for run in study.runs_of(key):
         require_data(read_record(study, run), collected)
-    for place in places(entry, collected.name, study.runs):
-        folder = _folder(study, collected.name, place)
-        manifest = read_manifest(folder)
-        facts: dict[str, Any] = {"run": place.run, "seed": place.seed} if place.run else {}
-        facts |= {x: getattr(manifest, x) for x in ("learner", "variant", "weights", "update")}
-        facts |= {"simulations": place.simulations} if place.simulations else {}
-        agent = make_agent(
-            str(folder.resolve()), game, rounded=place.rounded, simulations=place.simulations
+    return {
+        x: entrant(study, key, x, game) for x in entrant_names(study.games[key], key, study.runs)
+    }
+
+
+def entrant(study: Study, key: str, name: str, game: AnyGame) -> Entrant:
+    """One of the `entrant_names` of the study's game `key`."""
+    entry = study.games[key]
+    place = next((x for x in places(entry, key, study.runs) if x.full_name == name), None)
+    if place is None:
+        iterations, simulations = entry.evaluate.cfr_iterations, entry.evaluate.mcts_simulations
+        return Entrant(
+            make_agent(name, game, cfr_iterations=iterations, simulations=simulations), {}
         )
-        entrants[place.full_name] = Entrant(agent, facts | {"rounded": place.rounded})
-    settings = entry.evaluate
-    options: dict[str, Any] = {
-        "cfr_iterations": settings.cfr_iterations,
-        "simulations": settings.mcts_simulations,
-    }
-    return entrants | {
-        x: Entrant(make_agent(x, game, **options), {}) for x in settings.baselines or ()
-    }
+    folder = folder_of(study, key, place)
+    manifest = read_manifest(folder)
+    facts: dict[str, Any] = {"run": place.run, "seed": place.seed} if place.run else {}
+    facts |= {x: getattr(manifest, x) for x in ("learner", "variant", "weights", "update")}
+    facts |= {"simulations": place.simulations} if place.simulations else {}
+    agent = make_agent(
+        str(folder.resolve()), game, rounded=place.rounded, simulations=place.simulations
+    )
+    return Entrant(agent, facts | {"rounded": place.rounded})
 
 
 def check_custom_agents(study: Study) -> None:
@@ -56,14 +61,15 @@ def check_custom_agents(study: Study) -> None:
             f"{key}.collect.teacher": collect.teacher,
             f"{key}.collect.opponent": collect.opponent,
         }
-        named |= {f"runs.{run.name}.opponent": run.settings.opponent for run in study.runs_of(game)}
         roles |= {name.lower(): role for role, name in named.items() if name}
+        for run in study.runs_of(game):
+            roles |= {name.lower(): f"runs.{run.name}.opponent" for name in run.settings.pool}
         for name in filter(is_custom, roles):
             with Blame(roles[name]):
                 check_agent(build_game(without_tree(entry.settings)), name)
 
 
-def _folder(study: Study, game: str, place: Place) -> Path:
+def folder_of(study: Study, game: str, place: Place) -> Path:
     if place.run is None:
         return folder_named(study.games[game].evaluate.guests[place.name], study.layout.root)
     files = SeedFiles.under(study.layout.trained(game, place.run), place.seed)

@@ -13,11 +13,11 @@ from pipeline.results.tables import tidy
 from rnad_core.agents.base import Agent
 from rnad_core.agents.solver import solver_of
 from rnad_core.evaluation.matches import ExactResults, Meeting, exact_round_robin, sampled_meeting
-from rnad_core.evaluation.metagame import strongest_cycle
 from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.evaluation.scores import score_on
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
+from rnad_core.solvers.metagame import strongest_cycle
 from rnad_core.types import GameInfo
 
 _NEGLIGIBLE = 1e-4
@@ -102,10 +102,15 @@ def is_exact(standings: Standings, game: GameInfo) -> bool:
     return all(x["win_low"] == x["win_high"] for x in results)
 
 
-def learned_bounds(exploiter: Exploiter, name: str, agent: Agent) -> dict[str, float]:
+def learned_bound(
+    exploiter: Exploiter, name: str, agent: Agent
+) -> tuple[dict[str, float], list[dict[str, Any]], list[Agent]]:
+    """The bound's figures, the points of its curve, and the response in each seat."""
     with progress_bar(f"exploit {name}", exploiter.updates) as advance:
-        bound = exploiter(agent, lambda done: advance(done, ""))
-    return {key: tidy(x) for key, x in bound._asdict().items() if key.startswith("nash_conv")}
+        bound, responses = exploiter.respond(agent, lambda done: advance(done, ""))
+    figures = {key: tidy(x) for key, x in bound._asdict().items() if key.startswith("nash_conv")}
+    curve = [x._asdict() | {"nash_conv": tidy(x.nash_conv)} for x in bound.curve]
+    return figures, curve, responses
 
 
 def lead(standings: Standings, agent: str, other: str, end: str = "") -> float:

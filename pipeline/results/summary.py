@@ -3,6 +3,7 @@
 It holds its own key and checksum, and the checksums of the tables beside it.
 """
 
+from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.collected import Collected
@@ -14,6 +15,7 @@ from rnad_core.errors import RnadError
 
 FORMAT = storage.Format("summary", 1, sealed=True)
 TABLES = ("matches.csv", "ratings.csv", "runs.csv", "comparisons.csv", "curves.csv", "metrics.json")
+REPLAYS = "replays.json"
 
 
 def write_summary(collected: Collected, results: dict[str, Any]) -> None:
@@ -25,25 +27,34 @@ def write_summary(collected: Collected, results: dict[str, Any]) -> None:
         "files": key.files,
         "software": digest([x.software for x in keys]),
         "trained": {run.name: weights_digest(study, run) for run in runs},
-        "sha256": {name: storage.checksum((folder / name).read_bytes()) for name in TABLES},
+        "sha256": {
+            name: storage.checksum((folder / name).read_bytes()) for name in (*TABLES, REPLAYS)
+        },
     }
     content = {"settings_digest": key.settings} | results | provenance
     storage.write_versioned(folder / "summary.json", FORMAT, content)
 
 
-def read_summary(study: Study, game: str) -> dict[str, Any]:
-    """Refuses results that are damaged, or that came from other settings, files or weights."""
-    folder, remedy = study.layout.report(game), f"run `rnad evaluate {game}`"
+def read_stored(folder: Path) -> dict[str, Any]:
+    """A game's summary, whatever it came from. Refuses it if it or a table is damaged."""
+    remedy = f"run `rnad evaluate {folder.name}`"
     if not (path := folder / "summary.json").is_file():
-        raise RnadError(f"{game} is not evaluated; {remedy} first")
+        raise RnadError(f"{folder.name} is not evaluated; {remedy} first")
     summary = storage.read_versioned(path, FORMAT, remedy)
     if "sha256" not in summary:
         raise RnadError(f"{path} has no checksums, so it cannot be trusted; run `dvc repro`")
+    if table := storage.first_mismatch(folder, summary["sha256"]):
+        raise RnadError(f"{table} is missing, cut short or damaged; {remedy}")
+    return summary
+
+
+def read_summary(study: Study, game: str) -> dict[str, Any]:
+    """Refuses results that are damaged, or that came from other settings, files or weights."""
+    path, remedy = study.layout.report(game) / "summary.json", f"run `rnad evaluate {game}`"
+    summary = read_stored(path.parent)
     key = evaluation_key(study, game)
     stored = Key(summary["settings_digest"], summary["files"], key.code, key.versions)
     key.require(stored, f"{path} was made", "run `dvc repro` to renew it")
-    if table := storage.first_mismatch(folder, summary["sha256"]):
-        raise RnadError(f"{table} is missing, cut short or damaged; {remedy}")
     for run in study.runs_of(game):
         if weights_digest(study, run) not in (None, summary["trained"][run.name]):
             raise RnadError(f"{path} was made with other weights of {run.name}; {remedy}")

@@ -9,8 +9,8 @@ from pipeline.artifacts.paths import ROUNDED, agent_name, searching
 from pipeline.study import Run, choose
 from pipeline.study.schema import GameEntry, Gate
 from rnad_core.agents.baselines.catalog import BASELINES
-from rnad_core.agents.catalog import require_guide, require_playable
-from rnad_core.agents.search.mcts import require_searchable
+from rnad_core.agents.catalog import require_playable
+from rnad_core.agents.search.catalog import require_search
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.evaluation.best_response import EXACT_FIGURES
@@ -101,7 +101,7 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
         settings = own[name].settings
         # Where the budget is in decisions, only training tells which update is the last.
         last, every = (
-            math.inf if settings.decisions else settings.updates,
+            math.inf if settings.decisions else settings.budget[1],
             settings.checkpoint_every,
         )
         for update in updates:
@@ -114,8 +114,7 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
     for name in entry.evaluate.search:
         with Blame(f"{key}.search"):
             choose(own, [name], f"run of {game} named")
-            require_searchable(describe(entry.settings), name)
-            require_guide(name, own[name].settings.network)
+            require_search(name, own[name].settings.network, describe(entry.settings))
     for name, path in entry.evaluate.guests.items():
         if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 64):
             raise RnadError(f"{key}.guests: {name!r} is no name; use up to 64 characters of text")
@@ -123,10 +122,11 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
             raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
         with Blame(f"{key}.guests.{name}"):
             require_playable(str(folder_named(path, root.absolute())), entry.settings)
-    if entry.evaluate.exploit:
+    names = entrant_names(entry, game, runs)
+    if exploit := entry.evaluate.exploit:
         with Blame(f"{key}.exploit"):
             describe(entry.settings).require_players(2, "a best response")
-    names = entrant_names(entry, game, runs)
+            choose(dict.fromkeys(names), list(exploit.agents or ()), "entrant")
     if not 0 < len(names) <= _MOST_ENTRANTS:
         raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
     if (

@@ -21,7 +21,13 @@ class Run:
     seeds: tuple[int, ...]
     settings: RunSettings
     given: dict[str, Any]
-    """The keys as they were written."""
+    """The keys that the user set, here or in the run that it extends."""
+    label: str
+
+    @property
+    def entry(self) -> str:
+        """Its key under `runs`, which the runs of a grid share."""
+        return self.name.partition(".")[0]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,10 +43,18 @@ class Study:
     def runs_of(self, game: str) -> list[Run]:
         return [run for run in self.runs.values() if run.game == game]
 
+    def runs_named(self, names: Iterable[str] | None) -> list[str]:
+        """The runs that a command names, or else all. A grid's name stands for each of its runs."""
+        known = {run.entry: run for run in self.runs.values()} | self.runs
+        chosen = choose(known, names, "run")
+        found = (x.name for name in chosen for x in self.runs.values() if name in (x.name, x.entry))
+        return list(dict.fromkeys(found))
+
     def as_params(self) -> dict[str, Any]:
-        """A params file that spells out every key, and reads back as this study."""
+        """A params file that spells out every key. Unless it has a grid, it reads back as this."""
         runs = {
-            name: {"game": run.game, "seeds": list(run.seeds), **run.settings.as_params()}
+            name: {"game": run.game, "seeds": list(run.seeds), "label": run.label}
+            | run.settings.as_params()
             for name, run in self.runs.items()
         }
         return plain(Params(self.seeds, self.games, runs, self.gates, self.modules))

@@ -15,9 +15,11 @@ from pipeline.study.modules import load_modules
 from pipeline.study.named_files import files_in_game
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
+from pipeline.study.variants import expand
 from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
 from rnad_core.agents.catalog import require_playable
 from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.agents.pool import PAST
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.catalog import describe, own_game
@@ -44,16 +46,39 @@ def load_study(path: Path) -> Study:
             own = load_modules(path.parent, params.modules)
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
         study = Study(Layout(path.parent), params.seeds, games, {}, (), params.modules, own)
-        for name in _sources_first(params.runs):
-            study.runs[name] = make_run(params.runs[name], name, study, known=params.runs)
-        runs = {name: study.runs[name] for name in params.runs}
-        for name, entry in games.items():
-            games[name] = with_method(entry, name, runs, params.gates)
-            check_entrants(games[name], name, runs, path.parent)
+        variants = expand(params.runs)
+        for name, given in params.runs.items():
+            with Blame(f"runs.{name}"):
+                _require_lower_case(given or {}, ("game",) if "game" in lower_keys(given) else ())
+        for name in _sources_first({name: x.keys for name, x in variants.items()}):
+            run = make_run(variants[name].keys, name, study, known=variants)
+            study.runs[name] = dataclasses.replace(run, label=variants[name].label)
+        study = dataclasses.replace(study, runs={name: study.runs[name] for name in variants})
         gates = [
-            check_gate(gate, f"gates[{i}]", games, runs) for i, gate in enumerate(params.gates)
+            (f"gates[{i}]", dataclasses.replace(gate, run=name))
+            for i, gate in enumerate(params.gates)
+            for name in _runs_behind(gate.run, study)
         ]
-    return dataclasses.replace(study, runs=runs, gates=tuple(gates))
+        for name, entry in games.items():
+            entry = _with_grids(entry, study)
+            games[name] = with_method(entry, name, study.runs, [gate for _, gate in gates])
+            check_entrants(games[name], name, study.runs, path.parent)
+        checked = tuple(check_gate(gate, key, games, study.runs) for key, gate in gates)
+    return dataclasses.replace(study, gates=checked)
+
+
+def _runs_behind(name: str, study: Study) -> list[str]:
+    """A grid's runs. Any other name is left for its own check."""
+    return [run.name for run in study.runs.values() if run.entry == name] or [name]
+
+
+def _with_grids(entry: GameEntry, study: Study) -> GameEntry:
+    by_run: dict[str, Any] = {
+        key: {run: x for name, x in given.items() for run in _runs_behind(name, study)}
+        for key in ("search", "checkpoints")
+        if (given := getattr(entry.evaluate, key))
+    }
+    return dataclasses.replace(entry, evaluate=dataclasses.replace(entry.evaluate, **by_run))
 
 
 def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
@@ -118,9 +143,9 @@ def _episodes(wanted: int | None, info: GameInfo) -> int:
 
 def _sources_first(runs: Mapping[str, Any]) -> list[str]:
     needs = {}
-    for name, given in runs.items():
-        keys = lower_keys(given, f"runs.{name}")
-        named = [keys.get(key) for key in ("start_from", "opponent")]
+    for name, keys in runs.items():
+        pool = keys.get("opponent")
+        named = [keys.get("start_from"), *(pool if isinstance(pool, Mapping) else [pool])]
         needs[name] = {x.strip() for x in named if isinstance(x, str)} & runs.keys()
     try:
         return list(graphlib.TopologicalSorter(needs).static_order())
@@ -145,8 +170,6 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
         if suggest(stray, own, cutoff=0.75).endswith("?"):
             raise RnadError(f"{key}.{stray}: unknown key; {suggest(stray, own)}")
     placement = parse(RunPlacement, {word: keys.pop(word) for word in own if word in keys}, key)
-    with Blame(key):
-        _require_lower_case(given, ("game",))
     with Blame(f"{key}.game"):
         choose(games, [given["game"]], "game")
     seeds = seeds if placement.seeds is None else placement.seeds
@@ -157,14 +180,16 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
         inherited = _source_network(keys.get("start_from"), placement.game, study, known)
     settings = resolve_run(keys, describe(entry.settings), key, inherited)
     with Blame(f"{key}.opponent"):
-        _source_network(settings.opponent, placement.game, study, [*known, *BASELINES])
+        for member in settings.pool:
+            if member.lower() != PAST or member in study.runs:
+                _source_network(member, placement.game, study, [*known, *BASELINES, PAST])
     fewest = 2 if settings.held_out_share else 1
     if settings.offline_updates and (entry.collect.episodes or 0) < fewest:
         raise RnadError(
             f"{key}: there are no games to learn from, or none to hold out; raise "
             f"games.{placement.game}.collect.episodes"
         )
-    return Run(name, placement.game, seeds, settings, given)
+    return Run(name, placement.game, seeds, settings, given, name)
 
 
 def _source_network(

@@ -26,6 +26,12 @@ class CollectSettings:
 
 
 @dataclasses.dataclass(frozen=True)
+class Exploit(ExploitSettings):
+    agents: tuple[str, ...] | None = None
+    """The entrants to learn a response to, if not all."""
+
+
+@dataclasses.dataclass(frozen=True)
 class EvaluateSettings:
     baselines: tuple[str, ...] | None = None
     exact: bool | None = None
@@ -41,8 +47,10 @@ class EvaluateSettings:
     """By run, the earlier updates that enter beside the final one."""
     guests: dict[str, str] = dataclasses.field(default_factory=dict)
     """Checkpoints from elsewhere: a name for each, and its folder."""
-    exploit: ExploitSettings | None = None
+    exploit: Exploit | None = None
     """Learns a best response to each entrant, for a lower bound on its NashConv."""
+    replays: bool = True
+    """The report holds a few games of each run."""
     seed: Seed = 0
 
 
@@ -89,6 +97,9 @@ class RunPlacement:
 
     game: str
     seeds: tuple[Seed, ...] | None = None
+    extends: str | None = None
+    label: str | None = None
+    """For figures and tables."""
 
 
 @dataclasses.dataclass(frozen=True)

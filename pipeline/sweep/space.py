@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pipeline.study import Run, Study, choose
+from pipeline.study import Run, Study
 from pipeline.study.loading import check_seeds, make_run
 from pipeline.study.params_file import read_yaml
+from pipeline.study.variants import with_values
 from rnad_core.errors import Blame, RnadError
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.monitor import figures_for
@@ -62,7 +63,8 @@ def load_sweep(path: Path, study: Study) -> Sweep:
     with Blame(str(path)):
         sweep = parse(Sweep, content)
         with Blame("run"):
-            choose(study.runs, [sweep.run], "run")
+            if "." in study.runs_named([sweep.run])[0]:
+                raise RnadError(f"{sweep.run} lists values already; move those lists to space")
         check_seeds(sweep.seeds, "seeds")
         axes = _dotted(sweep.space).items()
         space: dict[str, Any] = {key: _axis(study, sweep, key, given) for key, given in axes}
@@ -93,15 +95,7 @@ def load_sweep(path: Path, study: Study) -> Sweep:
 
 def trial_run(study: Study, sweep: Sweep, point: Mapping[str, Any]) -> Run:
     """The run as written, with the point's keys set, so defaults that follow them still do."""
-    keys = lower_keys(study.runs[sweep.run].given)
-    keys["seeds"] = sweep.seeds
-    for dotted, value in point.items():
-        *groups, last = dotted.split(".")
-        inner = keys
-        for group in groups:
-            inner[group] = lower_keys(inner.get(group), group)
-            inner = inner[group]
-        inner[last] = value
+    keys = with_values(study.runs[sweep.run].given, {"seeds": sweep.seeds, **point})
     return make_run(keys, sweep.run, study)
 
 

@@ -17,7 +17,7 @@ from pipeline.train import train
 from rnad_core import storage
 from rnad_core.errors import DivergedError, RnadError
 from rnad_core.games.catalog import describe
-from rnad_core.training.loop import Row
+from rnad_core.training.progress import Row
 
 FORMAT = storage.Format("trial", 1, sealed=True)
 

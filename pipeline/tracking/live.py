@@ -1,7 +1,12 @@
-"""Logs a run while it trains. A store that fails costs a warning, and training goes on."""
+"""Logs a run while it trains. A store that fails costs a warning, and training goes on.
+
+A thread does the logging, in order, so importing MLflow and writing to it overlap with compiling
+and training.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 
 from pipeline.artifacts.paths import Layout, SeedFiles
@@ -13,7 +18,7 @@ from pipeline.tracking.location import Location
 from pipeline.tracking.mirror import Mirror
 from pipeline.tracking.store import Store
 from rnad_core.errors import DivergedError, RnadError
-from rnad_core.training.loop import Row
+from rnad_core.training.progress import Row
 
 
 class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
@@ -26,17 +31,19 @@ class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
         self._layout, self._record, self._enabled = layout, record, enabled
         self._seeds: dict[int, SeedFiles] = {}
         self._children: dict[int, Mirror] = {}
+        self._writer = ThreadPoolExecutor(1)
         self._attempt(self._open)
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._attempt(lambda: self._parent.set_status(_status_after(error)))
+        self._writer.shutdown()
 
     @contextlib.contextmanager
     def seed(self, seed: int, files: SeedFiles) -> Iterator[None]:
         """A child run, which is complete if the block succeeds."""
-        self._seeds[seed] = files
+        self._attempt(lambda: self._seeds.update({seed: files}))
         self._attempt(lambda: self._child(seed).set_status("RUNNING"))
         try:
             yield
@@ -79,6 +86,9 @@ class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
         return self._children[seed]
 
     def _attempt(self, action: Callable[[], None]) -> None:
+        self._writer.submit(self._write, action)
+
+    def _write(self, action: Callable[[], None]) -> None:
         if not self._enabled:
             return
         try:

@@ -12,10 +12,14 @@ import numpy as np
 
 from rnad_core.agents.base import Agent, act
 from rnad_core.agents.custom.bots import OpenSpielAgent, Sitting
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.search.host import HostLookahead
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
 from rnad_core.games.text.position import Freeform, Move, Position
 from rnad_core.games.tree.game import TreeGame
+from rnad_core.networks.base import remembers
 from rnad_core.types import Memory, View
 
 
@@ -26,6 +30,7 @@ class Adviser:
 
     agent: Agent
     game: AnyGame
+    critics: Critics | None = None
     memories: tuple[Memory, ...] | None = None
     """None at the start of a game."""
     sitting: Sitting | None = None
@@ -40,6 +45,7 @@ class Adviser:
         sitting = Sitting(agent, rng.getrandbits(30)) if isinstance(agent, OpenSpielAgent) else None
         return dataclasses.replace(self, memories=None, sitting=sitting)
 
+    @surfacing_agent_errors()
     def after(self, position: Position, move: Move) -> Self:
         """The adviser once `move` has been played in `position`, by anyone."""
         if not self.remembers:
@@ -47,7 +53,7 @@ class Adviser:
         memories = [self._memory(seat) for seat in range(2)]
         for action in move.actions:
             if (seat := position.mover) is not None:
-                memories[seat] = self._ask(position, memories[seat], 0)[1]
+                memories[seat] = _remember(self.agent, self._view(position), memories[seat])
             position = position.after(action)
         return dataclasses.replace(self, memories=tuple(memories))
 
@@ -81,6 +87,18 @@ class Adviser:
         moves = position.candidates if isinstance(position, Freeform) else position.moves
         return {move: weigh(move) for move in moves}
 
+    def value(self, position: Any, seat: int) -> float | None:
+        """That seat's expected return, by the agent's critic or else its network's own value."""
+        agent, mover, info = self.agent, position.mover, self.game.info
+        if not isinstance(agent, NetworkAgent):
+            return None
+        view, both = self._view(position), None
+        if self.critics and self.critics.critic is not None:
+            sides = [position.observation(x)[None] for x in (mover, 1 - mover)]
+            both = View(jax.numpy.concatenate(sides, -1), view.legal)
+        value = float(_value(agent, self.critics, view, both, self._memory(mover))[0])
+        return info.even_payoff + info.reward_scale * (value if mover == seat else -value)
+
     def _memory(self, seat: int) -> Memory:
         return self.memories[seat] if self.memories else self.agent.initial_memory(1)
 
@@ -88,6 +106,8 @@ class Adviser:
     def _ask(self, position: Any, memory: Memory, seed: int) -> tuple[np.ndarray, Memory]:
         if isinstance(self.agent, OpenSpielAgent):
             return (self.sitting or Sitting(self.agent, seed)).policy(position.state), None
+        if isinstance(self.agent, HostLookahead):
+            return self.agent.policy_at(position, seed), None
         policy, memory = act(self.agent, self._view(position), memory, jax.random.key(seed))
         shares = np.asarray(policy, np.float64)[0]
         return shares / shares.sum(), memory
@@ -106,3 +126,18 @@ class Adviser:
             node = tree.first_child[node] + branch
         state: Any = tree.information_state[[node]]
         return position.view()._replace(slot=tree.slot[state], information_state=state)
+
+
+@jax.jit
+def _value(agent: NetworkAgent, critics: Any, view: View, both: View | None, memory: Memory) -> Any:
+    if both is not None:
+        return critics.privileged_value(agent, view, both)
+    if remembers(agent.network):
+        return agent.network.step(agent.weights, view, memory)[0].value
+    return agent.network.apply(agent.weights, view).value
+
+
+@jax.jit
+def _remember(agent: Any, view: View, memory: Memory) -> Memory:
+    """Compiling drops the work that only the policy needs, such as a search."""
+    return agent.act(view, memory, jax.random.key(0))[1]

@@ -4,24 +4,27 @@ import dataclasses
 import os
 import re
 import reprlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import jax
 
+from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import Agent
-from rnad_core.agents.baselines.catalog import BASELINES, unsuited, with_search
-from rnad_core.agents.checkpoint import load_agent, read_manifest
+from rnad_core.agents.baselines.catalog import BASELINES, unsuited
+from rnad_core.agents.checkpoint import load_agent, load_critics, read_manifest
 from rnad_core.agents.custom.building import build_custom
 from rnad_core.agents.junqi_forms import from_other_form
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search.mcts import Search, Simulations, require_searchable
+from rnad_core.agents.pool import PAST, Past, make_pool
+from rnad_core.agents.search.catalog import require_search, searching
+from rnad_core.agents.search.mcts import Simulations, require_searchable
 from rnad_core.agents.shipped import NAME, folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
-from rnad_core.games.catalog import describe, require_solvable, same_game
+from rnad_core.games.catalog import build_game, describe, require_solvable, same_game
 from rnad_core.games.text.spec import short_name
-from rnad_core.networks.base import Network, remembers
 from rnad_core.settings import parse_value
 from rnad_core.types import GameInfo
 
@@ -65,7 +68,26 @@ def make_agent(
     with Blame(name):
         agent = _fitted(trained, game.info)
     _check_search(name, simulations, game.info)
-    return with_search(trained, game, Search(simulations)) if simulations else agent
+    return searching(trained, load_critics(name), game, simulations) if simulations else agent
+
+
+def adviser_for(name: str, settings: GameSettings, rounded: bool = False) -> Adviser:
+    """The agent at one board. The game is tabulated only if the agent needs that."""
+    game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
+    agent = make_agent(name, game, rounded=rounded)
+    return Adviser(agent, game, load_critics(name) if isinstance(agent, NetworkAgent) else None)
+
+
+def make_opponent(
+    pool: Mapping[str, float], game: AnyGame, places: Mapping[str, str] = {}
+) -> Agent | None:
+    """A run's `opponent`. `places` says where the agents of some names are."""
+
+    def build(name: str) -> Agent:
+        is_past = name.lower() == PAST and name not in places
+        return Past() if is_past else make_agent(places.get(name, name), game)
+
+    return make_pool(pool, build)
 
 
 def _fitted(agent: NetworkAgent, info: GameInfo) -> Agent:
@@ -109,17 +131,15 @@ def require_playable(name: str, settings: GameSettings) -> None:
 
 
 def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:
-    if simulations or name.lower() == "mcts":
+    if name.lower() == "mcts":
         require_searchable(game, name)
-    if simulations and name.lower() != "mcts":
+    elif simulations:
         if name.lower() in BASELINES:
             raise RnadError(f"{name} does not search; remove +{simulations}")
-        require_guide(name, read_manifest(name).network)
-
-
-def require_guide(name: str, network: Network) -> None:
-    if remembers(network):
-        raise RnadError(f"{name} has memory, which a search cannot carry; play it with no search")
+        manifest = read_manifest(name)
+        if not same_game(manifest.game, game.name):
+            raise RnadError(f"{name} can search only its own game; name {manifest.game}")
+        require_search(name, manifest.network, game)
 
 
 def needs_tree(name: str, game: GameInfo) -> bool:

@@ -1,7 +1,11 @@
-"""A trained agent on disk: its weights, and a manifest with all that is needed to play them."""
+"""A trained agent on disk: its weights, and a manifest with all that is needed to play them.
+
+Version 2 adds the critic and the belief, for search. A checkpoint of version 1 has neither.
+"""
 
 import dataclasses
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import jax
@@ -10,13 +14,15 @@ import numpy as np
 from rnad_core import storage
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError
+from rnad_core.networks.belief import Belief
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.settings import Seed, Whole, parse, plain
-from rnad_core.types import Signature
+from rnad_core.types import Signature, Weights
 
-FORMAT = storage.Format("checkpoint", 1)
+FORMAT = storage.Format("checkpoint", 2)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,15 +37,22 @@ class Manifest(Signature):
     """Which of the learner's sets of weights these are."""
     seed: Seed
     update: Whole
+    critic: CriticShape | None = None
 
     @property
     def signature(self) -> Signature:
         return Signature(*(getattr(self, field.name) for field in dataclasses.fields(Signature)))
 
 
-def save_checkpoint(folder: Path, agent: NetworkAgent, manifest: Manifest) -> None:
-    weights = storage.flatten(agent.weights)
-    storage.write_bundle(folder, FORMAT, plain(manifest), {"weights": weights})
+def save_checkpoint(
+    folder: Path, agent: NetworkAgent, manifest: Manifest, critics: Critics | None = None
+) -> None:
+    critics = critics or Critics()
+    parts = {"weights": agent.weights, "critic": critics.critic, "belief": critics.belief}
+    files = {name: storage.flatten(x) for name, x in parts.items() if x is not None}
+    storage.write_bundle(
+        folder, FORMAT, plain(dataclasses.replace(manifest, critic=critics.shape)), files
+    )
 
 
 def read_manifest(path: str | os.PathLike[str]) -> Manifest:
@@ -49,14 +62,31 @@ def read_manifest(path: str | os.PathLike[str]) -> Manifest:
 def load_agent(path: str | os.PathLike[str], *, rounded: bool = False) -> NetworkAgent:
     """The agent in a checkpoint's folder. It plays its raw policy unless `rounded`."""
     bundle, manifest = _open(folder_named(path))
-    arrays = bundle.arrays("weights")
-    template = jax.eval_shape(lambda: manifest.network.init(jax.random.key(0), manifest.signature))
-    with Blame(str(path)):
+    weights = _weights(bundle, "weights", manifest.network.init, manifest.signature)
+    rounding = manifest.rounding if rounded else None
+    return NetworkAgent(weights, manifest.network, manifest.signature, rounding, manifest.greedy)
+
+
+def load_critics(path: str | os.PathLike[str]) -> Critics:
+    bundle, manifest = _open(folder_named(path))
+    shape, critic, belief = manifest.critic, None, None
+    if shape and shape.kind != "value":
+        critic = _weights(bundle, "critic", shape.init, manifest.signature)
+    if "belief" in bundle.checksums:
+        belief = _weights(bundle, "belief", Belief(manifest.game).init, manifest.signature)
+    return Critics(shape, critic, belief)
+
+
+def _weights(
+    bundle: storage.Bundle, name: str, init: Callable[..., Weights], signature: Signature
+) -> Weights:
+    arrays = bundle.arrays(name)
+    with Blame(str(bundle.folder)):
+        template = jax.eval_shape(lambda: init(jax.random.key(0), signature))
         weights = jax.device_put(storage.unflatten(template, arrays))
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise RnadError("some weights are not finite; use an earlier checkpoint")
-    rounding = manifest.rounding if rounded else None
-    return NetworkAgent(weights, manifest.network, manifest.signature, rounding, manifest.greedy)
+    return weights
 
 
 def _open(folder: Path) -> tuple[storage.Bundle, Manifest]:

@@ -27,7 +27,7 @@ class NetworkAgent(Reactive):
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         """With memory, this is the policy of one who has seen nothing before."""
-        return self._distribution(self.network.apply(self.weights, view).logits, view)
+        return self.distribution(self.network.apply(self.weights, view).logits, view)
 
     def initial_memory(self, games: int) -> Memory:
         return self.network.initial_memory(games) if remembers(self.network) else None
@@ -36,13 +36,13 @@ class NetworkAgent(Reactive):
         if not remembers(self.network):
             return self.policy(view), memory
         output, memory = self.network.step(self.weights, view, memory)
-        return self._distribution(output.logits, view), memory
+        return self.distribution(output.logits, view), memory
 
     def judge(self, game: Game, views: View, key: PRNGKeyArray) -> Output:
         """As a guide to search."""
         return self.network.apply(self.weights, views)
 
-    def _distribution(self, logits: Float[Array, "B A"], view: View) -> Float[Array, "B A"]:
+    def distribution(self, logits: Float[Array, "B A"], view: View) -> Float[Array, "B A"]:
         raw = (greedy_policy if self.greedy else policy)(logits, view.legal)
         return self.rounding(raw) if self.rounding else raw
 

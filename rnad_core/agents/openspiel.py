@@ -9,10 +9,10 @@ import numpy as np
 
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
-from rnad_core.agents.baselines.catalog import with_search
-from rnad_core.agents.catalog import require_guide
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search.mcts import Search, Simulations
+from rnad_core.agents.search.catalog import require_search, searching
+from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.search.mcts import Simulations
 from rnad_core.agents.tabular import slot_finder
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
@@ -144,8 +144,10 @@ def _at_our_board(agent: NetworkAgent, simulations: int | None) -> _Answer:
     settings = GameSettings(agent.signature.game, input=agent.signature.input)
     game, start = build_game(settings), read_position(settings)
     if simulations:
-        require_guide("this agent", agent.network)
-    adviser = Adviser(with_search(agent, game, Search(simulations)) if simulations else agent, game)
+        require_search("this agent", agent.network, game.info)
+    adviser = Adviser(
+        searching(agent, Critics(), game, simulations) if simulations else agent, game
+    )
 
     def answer(state: loading.SpielState, player: int) -> Any:
         caught_up, position = adviser.after_history(start, state.history())

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core.agents.base import Agent, OnHost, Reactive, shown_to
+from rnad_core.agents.search.lookahead import Lookahead
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.phantom.game import UNTRIED, PhantomGame
 from rnad_core.solvers.base import Choices
@@ -67,6 +68,10 @@ class PhantomSolver:
         return phantom_form(self.game.board)
 
     def why_not(self, agent: Agent) -> str | None:
+        if isinstance(agent, Lookahead):
+            return (
+                "a search in each of millions of information states would take days; use --learned"
+            )
         if not isinstance(agent, OnHost):
             return None
         return (

@@ -13,9 +13,10 @@ from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown
 from rnad_core.errors import RnadError
 from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
 from rnad_core.games.catalog import build_game
+from rnad_core.games.tree.arrays import ranges
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.base import Choices
-from rnad_core.solvers.sequence_form import TreeForm, ranges, sequence_form
+from rnad_core.solvers.sequence_form import TreeForm, sequence_form
 from rnad_core.types import Memory, Signature, View, take
 
 _BLOCK = 256

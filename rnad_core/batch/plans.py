@@ -13,11 +13,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
+from rnad_core.agents.search.critics import both_observations
 from rnad_core.batch.batch import Batch
 from rnad_core.batch.rows import Rows, Runner
 from rnad_core.batch.runners import AtOnce, InChunks, VisitedPart
 from rnad_core.chunks import representatives
-from rnad_core.games.base import Game, State
+from rnad_core.games.base import Game
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.trajectory import Trajectory
 from rnad_core.types import GameInfo, View, static
@@ -131,10 +132,3 @@ class Plan:
     def _in_chunks(self, size: int = 0) -> InChunks:
         size = max(size, _SMALL_CHUNK)
         return InChunks(min(size, self.micro_batch or size))
-
-
-def both_observations(game: Game, states: State) -> View:
-    """What a privileged critic sees: the mover's observation, and then the other player's."""
-    movers, observe = jax.vmap(game.mover)(states), jax.vmap(game.observe)
-    both = jnp.concatenate([observe(states, movers), observe(states, 1 - movers)], -1)
-    return View(both, jax.vmap(game.view)(states).legal)

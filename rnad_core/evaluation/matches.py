@@ -134,13 +134,29 @@ def sampled_meeting(
 ) -> Meeting:
     """Plays each game to its end. If `games` is odd, `first` has the first seat once more."""
     returns = np.zeros(games)
-    for seat, agents in enumerate([(first, second), (second, first)]):
-        own, done = returns[seat::2], seat * len(returns[::2])
-        for start, paid in play_in_batches(game, agents, deals[: len(own)], key, seat):
-            own[start : start + len(paid)] = paid[:, seat]
-            if on_progress:
-                on_progress(done + start + len(paid))
+    for seat in range(2):
+        own, before = deals[: len(returns[seat::2])], seat * len(returns[::2])
+        returns[seat::2] = seat_returns(game, first, second, seat, own, key, on_progress, before)
     return Meeting(returns, None, game.info.largest_payoff, None, game.info.even_payoff)
+
+
+def seat_returns(
+    game: AnyGame,
+    agent: Agent,
+    opponent: Agent,
+    seat: int,
+    deals: Deals,
+    key: PRNGKeyArray,
+    on_progress: Listener = None,
+    before: int = 0,
+) -> Float[np.ndarray, " B"]:
+    """What the agent earns in one seat. `on_progress` counts on from `before`."""
+    agents, returns = (opponent, agent) if seat else (agent, opponent), np.zeros(len(deals))
+    for start, paid in play_in_batches(game, agents, deals, key, seat):
+        returns[start : start + len(paid)] = paid[:, seat]
+        if on_progress:
+            on_progress(before + start + len(paid))
+    return returns
 
 
 def play_in_batches(

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from rnad_core.evaluation.intervals import TAIL
 from rnad_core.evaluation.matches import Meeting
-from rnad_core.evaluation.metagame import nash_average
+from rnad_core.solvers.metagame import nash_average
 
 _ELO_PER_LOGIT = 400 / np.log(10)
 _EXACT_PRIOR = 1e-3

@@ -17,6 +17,7 @@ from rnad_core.games.openspiel import information, loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.position import OpenSpielPosition
 from rnad_core.games.openspiel.tabulation import tabulate_tree
+from rnad_core.games.pgx import FACTS, Pgx
 from rnad_core.games.phantom import openspiel as phantom
 from rnad_core.games.rummikub.game import Rummikub
 from rnad_core.games.squares import Squares
@@ -28,7 +29,7 @@ from rnad_core.games.tree.arrays import Tree
 from rnad_core.games.tree.game import tabulated_game
 from rnad_core.games.tree.walk import walk_tree
 from rnad_core.settings import parse
-from rnad_core.types import Backend, GameInfo
+from rnad_core.types import Backend, GameInfo, Signature
 
 OWN_GAMES: dict[str, type[OwnGame]] = {
     "junqi": Junqi,
@@ -37,6 +38,7 @@ OWN_GAMES: dict[str, type[OwnGame]] = {
     "rummikub": Rummikub,
     "cartpole": CartPole,
     "corridor": Corridor,
+    "pgx": Pgx,
 }
 
 _FORMS = {
@@ -44,6 +46,7 @@ _FORMS = {
     + ["junqi(board=standard,moves=whole)"],
     "rummikub": ["rummikub", "rummikub(features=counts)"],
     "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
+    "pgx": [f"pgx:{name}" for name in FACTS],
 }
 
 _AUDITED_HISTORIES = 3_000
@@ -101,6 +104,13 @@ def own_game(name: str) -> Any:
         remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
         raise RnadError(f"unknown game '{short_name}'; {remedy}")
     return None
+
+
+def action_names(signature: Signature) -> list[str]:
+    """In words if the game has them for an action alone, and otherwise by number."""
+    if own := own_game(signature.game):
+        return list(map(getattr(own, "action_to_string", str), range(signature.actions)))
+    return OpenSpielPosition.read(loading.load(signature.game), None).action_names()
 
 
 def squares_of(name: str) -> Squares | None:

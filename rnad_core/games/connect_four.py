@@ -12,9 +12,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.games.base import Symmetries
 from rnad_core.games.text.open_position import OpenPosition
 from rnad_core.games.text.position import play_line
+from rnad_core.games.text.scene import Cell, Piece, Scene
 from rnad_core.types import GameInfo, Signature, View
 
 ROWS, COLUMNS = 6, 7
+_DISCS = None, Piece("×", "red", name="disc"), Piece("○", "yellow", name="disc")
 
 
 class State(NamedTuple):
@@ -56,6 +58,9 @@ class ConnectFour:
     def position(self, text: str | None) -> Any:
         start = ConnectFourPosition(self, jax.device_get(self.start(jax.random.key(0))))
         return play_line(start, " ".join((text or "").lstrip("\ufeff").replace(",", "")))
+
+    def action_to_string(self, action: int) -> str:
+        return str(action + 1)
 
     def start(self, key: PRNGKeyArray) -> State:
         empty = jnp.zeros(COLUMNS, jnp.int32)
@@ -100,15 +105,21 @@ class ConnectFourPosition(OpenPosition):
 
     @property
     def text(self) -> str:
-        return " ".join(map(self.name_of, self.history))
-
-    def name_of(self, action: int) -> str:
-        return str(action + 1)
+        return " ".join(map(self.game.action_to_string, self.history))
 
     def show(self, player: int) -> str:
         first, second = np.moveaxis(self.game.observe(self.state, 0), -1, 0)[:2]
         rows = [" ".join(row) for row in np.where(first, "X", np.where(second, "O", "."))]
         return "\n".join([*reversed(rows), "1 2 3 4 5 6 7", f"You are {'XO'[player]}."])
+
+    def scene(self, player: int | None) -> Scene:
+        held = self.observation(0)[..., :2] @ [1, 2]
+        cells = tuple(
+            Cell(str(column + 1), column, ROWS - row, "hole", piece=_DISCS[int(disc)])
+            for (row, column), disc in np.ndenumerate(held)
+        )
+        notes = () if player is None else (f"You are {('red', 'yellow')[player]}.",)
+        return Scene(cells, last=tuple(self.text.split()[-1:]), notes=notes)
 
     def why_illegal(self, typed: str) -> str:
         return "that column is full" if typed.strip() in set("1234567") else "columns are 1 to 7"

@@ -33,8 +33,10 @@ class Deployment(NamedTuple):
 
         A layout is built round its first piece, so what is learned on one side holds on the other.
         """
-        is_later = placed[..., self.order[0]] @ (self.mirror < np.arange(len(self.mirror))) > 0
-        return select(is_later, by_square[:, self.mirror], by_square)
+        is_later = (self.mirror < np.arange(len(self.mirror))).astype(placed.dtype)
+        return select(
+            placed[..., self.order[0]] @ is_later > 0, by_square[:, self.mirror], by_square
+        )
 
 
 class Armies(NamedTuple):
@@ -60,3 +62,5 @@ class Squares(NamedTuple):
     armies: Callable[[Array, Array], Armies] | None = None
     """For a critic, from both players' observations."""
     deployment: Deployment | None = None
+    hidden: Callable[[Array], Float[Array, "S K"]] | None = None
+    """Each enemy piece's chance of each kind, by the rules alone. A belief also needs `armies`."""

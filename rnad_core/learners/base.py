@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import jax
@@ -10,13 +11,15 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
+from rnad_core.agents.pool import Mixture
+from rnad_core.agents.search.critics import Critics
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame, State
 from rnad_core.learners.settings import RunSettings
-from rnad_core.networks.base import Network, log_policy
+from rnad_core.networks.base import Network, blank_view, log_policy
 from rnad_core.networks.prediction import Frozen
-from rnad_core.types import GameInfo, Metrics, View, Weights, static
+from rnad_core.types import GameInfo, Metrics, View, Weights, static, take
 
 LearnerState: TypeAlias = Any
 """A `NamedTuple` of arrays and of pytrees of them. It is all that a resumed run needs."""
@@ -59,6 +62,9 @@ class Learner:
         """The agent that plays the next batch."""
         return self.agent(state.online)
 
+    def opponent(self, state: LearnerState, key: PRNGKeyArray) -> Agent | None:
+        """For a learner that picks its own: the agent in the other seat of the next batch."""
+
     def starts(self, state: LearnerState, key: PRNGKeyArray) -> State | None:
         """In a game that runs in JAX: a stack of states for the batch's new games to begin from.
 
@@ -68,6 +74,10 @@ class Learner:
     def export(self, state: LearnerState) -> NetworkAgent:
         """The agent to evaluate and to keep."""
         return self.agent(getattr(state, self.settings.export))
+
+    def saved_for_search(self, state: LearnerState) -> Critics:
+        """What checkpoints keep for search. With no critic, it plays its rollouts to the end."""
+        return Critics()
 
     @property
     def network(self) -> Network:
@@ -81,10 +91,23 @@ class Learner:
         """With a `share` of its decisions made uniformly at random."""
         return agent if isinstance(share, int | float) and not share else Exploring(agent, share)
 
+    def mixture(self, agents: Sequence[Agent], shares: Float[Array, " K"]) -> Agent:
+        """Each game draws one of the agents, who plays all of it."""
+        return Mixture(tuple(agents), shares)
+
+    def stored(self, views: View | None = None) -> View:
+        """The parts of views that the network reads, for a `Replay`. By default, of a blank one."""
+        view = take(blank_view(self.game.signature), 0) if views is None else views
+        slot = view.slot if self.network.needs_slots else None
+        return View(view.observation, view.legal, slot, action_features=view.action_features)
+
     def decayed(self, start: float, decay: float, update: Int[Array, ""]) -> Float[Array, ""]:
-        """Falls geometrically from `start` to `start * decay` as the run's budget is spent."""
+        """Falls geometrically from `start` to `start * decay` over the run's length, and stays."""
+        if decay == 1:
+            # A schedule that never reads the length lets a finished run go on.
+            return jnp.asarray(start, jnp.float32)
         spent = update / self.settings.updates if self.spent is None else self.spent
-        return start * jnp.power(decay, spent)
+        return start * jnp.power(decay, jnp.minimum(spent, 1))
 
     def freeze(self, weights: Weights) -> Frozen:
         """For weights that seldom change: on a small game, `Batch.forward` then costs nothing."""

@@ -13,8 +13,10 @@ from rnad_core.learners.alphazero import AlphaZero
 from rnad_core.learners.base import Learner
 from rnad_core.learners.cloning import Cloning
 from rnad_core.learners.dqn import Dqn
+from rnad_core.learners.nfsp import Nfsp
 from rnad_core.learners.parts.memory_estimate import require_memory
 from rnad_core.learners.ppo import Ppo
+from rnad_core.learners.psro import Psro
 from rnad_core.learners.reinforce import Reinforce
 from rnad_core.learners.rnad.recipe.learner import Rnad
 from rnad_core.learners.settings import RunSettings
@@ -34,6 +36,8 @@ from rnad_core.types import GameInfo
 LEARNERS: dict[str, type[Learner]] = {
     "rnad": Rnad,
     "ppo": Ppo,
+    "nfsp": Nfsp,
+    "psro": Psro,
     "actor_critic": ActorCritic,
     "alphazero": AlphaZero,
     "dqn": Dqn,
@@ -58,6 +62,15 @@ def learners_for(game: GameInfo) -> list[str]:
             learner.Settings.require(game, name)
             fitting.append(name)
     return fitting
+
+
+def has_opponent(settings: RunSettings) -> bool:
+    """Whether another agent has one seat: one that the run names, or that its learner picks."""
+    return bool(settings.opponent) or picks_opponent(settings)
+
+
+def picks_opponent(settings: RunSettings) -> bool:
+    return LEARNERS[settings.learner].opponent is not Learner.opponent
 
 
 def resolve_run(
@@ -89,6 +102,13 @@ def resolve_run(
             advice = f"{prefix}{x}: this run does not use it, since it needs {unused[x]}; remove it"
             warnings.warn(advice, RnadWarning, stacklevel=2)
         settings = dataclasses.replace(settings, **changed)
+    if settings.max_decisions > 2 * game.longest:
+        warnings.warn(
+            f"{prefix}max_decisions: it cuts one game short, and no game here passes "
+            f"{game.longest:,}; for the run's budget, write decisions in place of updates",
+            RnadWarning,
+            stacklevel=2,
+        )
     with Blame(key):
         _check(settings, game, inherited)
     return settings
@@ -98,7 +118,10 @@ def _length(kind: type[RunSettings], keys: dict[str, Any], game: GameInfo, key: 
     """The updates that were given, or those that `decisions` would last in random play."""
     prefix, updates = f"{key}." if key else "", keys.get("updates")
     if (keys.get("decisions") is None) == (updates is None):
-        raise RnadError(f"{prefix}updates: a run has one budget; give either updates or decisions")
+        aside = ", and max_decisions only cuts one game short" * ("max_decisions" in keys)
+        raise RnadError(
+            f"{prefix}updates: a run has one budget{aside}; give either updates or decisions"
+        )
     if updates is not None:
         return updates
     long = _filled_in(kind, keys | {"updates": _MOST_UPDATES}, game, key)
@@ -107,7 +130,7 @@ def _length(kind: type[RunSettings], keys: dict[str, Any], game: GameInfo, key: 
             f"{prefix}decisions: it suits a run that plays all of its games; give updates instead"
         )
     each = long.games * (long.unroll or min(long.max_decisions, game.typical_length))
-    expected = math.ceil(long.budget[1] / each)
+    expected = math.ceil(long.length / each)
     if expected > _MOST_UPDATES:
         raise RnadError(f"{prefix}decisions: too many for this batch; lower it or raise batch_size")
     return expected
@@ -122,7 +145,7 @@ def _filled_in(
     checked = {
         names[x]: parse_field(kind, {names[x]: value}, names[x], key)
         for x, value in keys.items()
-        if x != "network" and not isinstance(value, Mapping)
+        if x == "opponent" or (x != "network" and not isinstance(value, Mapping))
     }
     checked["updates"] = updates = parse_field(RunSettings, keys, "updates", key)
     checked["network"] = network = lower_keys(keys.get("network"), f"{prefix}network")
@@ -163,9 +186,12 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
         raise RnadError(
             "plan: distinct needs a tabulated game and a network with no memory; remove this key"
         )
-    if settings.opponent and game.players == 1:
+    for key in ("opponent", "offline_updates") if picks_opponent(settings) else ():
+        if getattr(settings, key):
+            raise RnadError(f"{key}: {settings.learner} picks its own opponents; remove this key")
+    if has_opponent(settings) and game.players == 1:
         raise RnadError(f"opponent: {game.name} has one player; remove this key")
-    if settings.opponent and settings.games % 2:
+    if has_opponent(settings) and settings.games % 2:
         raise RnadError("opponent: each seat gets half of a batch's games; play an even number")
     if inherited and inherited != settings.network:
         raise RnadError(
@@ -187,7 +213,7 @@ def _check_parallelism(settings: RunSettings, game: GameInfo) -> None:
         return
     if game.backend == "host" or not settings.games:
         raise RnadError("devices share out games that are played in JAX; remove it, or use workers")
-    unit = settings.devices * (2 if settings.opponent else 1)
+    unit = settings.devices * (2 if has_opponent(settings) else 1)
     for key, count in settings.shared_out.items():
         if count % unit:
             raise RnadError(f"{key}: the devices take equal shares; make it a multiple of {unit}")

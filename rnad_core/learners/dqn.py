@@ -17,9 +17,9 @@ from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.replay import Replay, sample_gradient
 from rnad_core.learners.parts.transitions import next_decisions
 from rnad_core.learners.settings import RunSettings
-from rnad_core.networks.base import blank_view, greedy_policy, remembers
+from rnad_core.networks.base import greedy_policy, remembers
 from rnad_core.settings import Amount, Count, Range, Rate, Share
-from rnad_core.types import GameInfo, Metrics, View, Weights, take
+from rnad_core.types import GameInfo, Metrics, View, Weights
 
 _USUAL_REPLAY_BYTES, _MOST_REPLAY_BYTES = 2**27, 2**32
 
@@ -129,7 +129,7 @@ class Dqn(Learner):
     settings: DqnSettings
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> DqnState:
-        number, view = jnp.int32(0), take(self._kept(blank_view(self.game.signature)), 0)
+        number, view = jnp.int32(0), self.stored()
         example = Transition(view, number, jnp.float32(0), view, jnp.bool_(False))
         networks = Networks(weights, weights, self._adamw().init(weights))
         replay = Replay.empty(example, self.settings.replay_size)
@@ -158,7 +158,7 @@ class Dqn(Learner):
         return DqnState(state.update + 1, networks, replay, state.seed), metrics
 
     def _transitions(self, batch: Batch) -> tuple[Transition, Bool[Array, "T B"]]:
-        views, then = batch.map_views(self._kept), next_decisions(batch.scaled())
+        views, then = batch.map_views(self.stored), next_decisions(batch.scaled())
         next_views = jax.tree.map(then.of, views)
         made = Transition(views, batch.action, then.reward, next_views, then.ended)
         return made, then.known & batch.own
@@ -190,10 +190,6 @@ class Dqn(Learner):
     def _epsilon(self, state: DqnState) -> Float[Array, ""]:
         start, end = self.settings.epsilon_start, self.settings.epsilon_end
         return end + (start - end) * jnp.exp(-self.settings.epsilon_rate * state.update)
-
-    def _kept(self, view: View) -> View:
-        slot = view.slot if self.network.needs_slots else None
-        return View(view.observation, view.legal, slot, action_features=view.action_features)
 
     def _adamw(self) -> optax.GradientTransformation:
         return optax.adamw(1.0, weight_decay=self.settings.weight_decay)

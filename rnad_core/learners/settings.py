@@ -1,6 +1,7 @@
 """The keys that every run has."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
@@ -10,6 +11,8 @@ from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.rollout.base import RolloutOptions
 from rnad_core.settings import Amount, Count, Range, Whole, plain
 from rnad_core.types import GameInfo
+
+_LARGEST_POOL = 32
 
 Unused: TypeAlias = dict[str, str]
 """For each key that a run does not read, what it would take for the key to be read."""
@@ -31,6 +34,8 @@ class RunSettings:
     """The run's length. With a budget of `decisions`, it is the length to expect."""
     decisions: Annotated[int, Range(1, 10**14)] | None = None
     """The run ends with the update that brings its decisions to this many."""
+    stop_at: Annotated[int, Range(1, 10**14)] | None = None
+    """Ends the run before or after the length that its schedules follow, in the same unit."""
     batch_size: Annotated[int, Range(1, 1_000_000)] = 256
     learning_rate: Amount
     network: AnyNetwork
@@ -48,8 +53,8 @@ class RunSettings:
     """This many of the first updates learn from collected games, in place of self-play."""
     start_from: str | None = None
     """A run or a checkpoint's folder, whose weights are the first ones."""
-    opponent: str | None = None
-    """A fixed agent to play in place of itself, from each seat in half of the games."""
+    opponent: str | dict[str, Amount] | None = None
+    """An agent to play in place of itself, or several with their weights. Seats alternate."""
     keep: Literal["last", "best"] = "last"
     """Which weights are the final checkpoint: the last, or those of the monitor's best row."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
@@ -78,11 +83,31 @@ class RunSettings:
     def __post_init__(self) -> None:
         if self.offline_updates > self.updates:
             raise RnadError("offline_updates is more than updates, which includes it; lower it")
+        if isinstance(self.opponent, Mapping) and not 0 < len(self.pool) <= _LARGEST_POOL:
+            raise RnadError(f"opponent: give 1 to {_LARGEST_POOL} agents a weight above zero")
+        if not self.decisions and self.budget[1] > 10**9:
+            raise RnadError("stop_at counts updates here, so it is at most 1,000,000,000; lower it")
 
     @property
     def budget(self) -> tuple[Literal["update", "decisions"], int]:
         """The counter that ends the run, and its value then."""
-        return ("decisions", self.decisions) if self.decisions else ("update", self.updates)
+        return "decisions" if self.decisions else "update", self.stop_at or self.length
+
+    @property
+    def length(self) -> int:
+        """What the schedules are laid out for, in the budget's unit."""
+        return self.decisions or self.updates
+
+    @property
+    def offline_until(self) -> float:
+        """A run that never plays does not begin to if it goes on."""
+        return math.inf if self.offline_updates == self.updates else self.offline_updates
+
+    @property
+    def pool(self) -> dict[str, float]:
+        """Each opponent's name and weight."""
+        given = {self.opponent: 1.0} if isinstance(self.opponent, str) else self.opponent or {}
+        return {str(name).strip(): weight for name, weight in given.items() if weight and name}
 
     @property
     def games(self) -> int:

@@ -45,12 +45,15 @@ class Sequences(NamedTuple):
         return plan
 
     def best_value(self, payoffs: Float[np.ndarray, " Q"]) -> float:
-        """Takes the best action in each information state, from the last decisions to the first."""
+        return float(self.best_values(payoffs)[0])
+
+    def best_values(self, payoffs: Float[np.ndarray, " Q"]) -> Float[np.ndarray, " Q"]:
+        """Each sequence's, if the best action is taken in every information state after it."""
         values = payoffs.copy()
         for level in reversed(self.levels):
             best = np.maximum.reduceat(values[level.sequences], level.starts)
             np.add.at(values, level.parents, best)
-        return float(values[0])
+        return values
 
 
 class Endings(Protocol):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from rnad_core.games.tree.arrays import END, Tree
+from rnad_core.games.tree.arrays import END, Tree, ranges
 from rnad_core.games.tree.game import ExactTree
 from rnad_core.solvers.base import Choices, Level, Plan, Sequences
 
@@ -124,8 +124,3 @@ def _sequences(
         action=np.concatenate([[-1], actions]),
         at_end=sequence_of_choice[last_choice[ends]],
     )
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, joined."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

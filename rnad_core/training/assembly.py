@@ -13,7 +13,7 @@ from rnad_core.errors import Blame, RnadError
 from rnad_core.extensions import blaming_modules
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.base import Learner
-from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.catalog import LEARNERS, has_opponent
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import remembers
 from rnad_core.rollout.decisions import blank_trajectory
@@ -48,7 +48,7 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
     """The learner's state has the same arrays under every plan, so a run can resume under any."""
     info, network, kind = game.info, settings.network, LEARNERS[settings.learner]
     on_device = None if isinstance(game, HostGame) else game
-    is_plain = not (settings.unroll or settings.opponent or remembers(network))
+    is_plain = not (settings.unroll or has_opponent(settings) or remembers(network))
     is_small = info.signature.slots * settings.devices <= batch_steps(settings, info)
     table = on_device.views if on_device and is_plain and (is_small or not settings.games) else None
     name = choose_plan(settings, info, device)

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.catalog import make_opponent
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import make_game
@@ -21,7 +21,8 @@ from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.settings import keys_of
 from rnad_core.training.assembly import learner_and_plan, metric_names
-from rnad_core.training.loop import Progress, Trainer
+from rnad_core.training.loop import Trainer
+from rnad_core.training.progress import Progress
 from rnad_core.training.resume import load_progress, save_progress
 
 _UPDATES = 4
@@ -48,6 +49,11 @@ def faults_in_keys(game: AnyGame, settings: RunSettings) -> Iterator[str]:
         yield f"Settings.unused lists {key}, which is read"
 
 
+def follows_length(game: AnyGame, settings: RunSettings) -> bool:
+    """Whether the learner reads the run's length, as a decay does."""
+    return bool(_keys_read(game, settings) & {"updates", "decisions"})
+
+
 def _keys_read(game: AnyGame, settings: RunSettings) -> set[str]:
     """By the learner's methods, and by the properties through which the loop asks its settings."""
     read: set[str] = set()
@@ -64,9 +70,10 @@ def _keys_read(game: AnyGame, settings: RunSettings) -> set[str]:
     key, signature = jax.random.key(0), game.info.signature
     weights = jax.eval_shape(lambda: settings.network.init(key, signature))
     metric_names(learner, plan, weights)
-    jax.eval_shape(lambda w: learner.behaviour(learner.init(w, key)), weights)
+    state = jax.eval_shape(lambda w: learner.init(w, key), weights)
+    jax.eval_shape(lambda state: (learner.behaviour(state), learner.opponent(state, key)), state)
     if settings.games:
-        jax.eval_shape(lambda w: learner.starts(learner.init(w, key), key), weights)
+        jax.eval_shape(lambda state: learner.starts(state, key), state)
     _ = watched.rollout_options, watched.held_out_share
     return read
 
@@ -76,7 +83,7 @@ def _faults_in_training(game: AnyGame, settings: RunSettings) -> Iterator[str]:
     if settings.offline_updates:
         rollout = make_rollout(game, settings.max_decisions)
         collected = from_trajectory(rollout.play((Uniform(),), draw_deals(key, 16), key))
-    opponent = make_agent(settings.opponent, game) if settings.opponent else None
+    opponent = make_opponent(settings.pool, game)
     trainer = Trainer(game, settings, collected=collected)
     start = trainer.start(0, opponent=opponent)
     whole = trainer.advance(start, _UPDATES)

@@ -74,4 +74,5 @@ def estimate(settings: RunSettings, game: GameInfo, machine: Machine) -> Estimat
         + 4 * (decisions if game.backend == "host" else steps) * stored
         + at_once * (signature.view_bytes + (8 if is_narrow else 16) * cost.activations)
     )
-    return Estimate(machine.start + settings.updates * update, int(memory))
+    updates = settings.updates * settings.budget[1] / settings.length
+    return Estimate(machine.start + updates * update, int(memory))

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeAlias, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -13,22 +13,24 @@ from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.checkpoint import Manifest
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.pool import wants_past
+from rnad_core.agents.search.critics import Critics
 from rnad_core.errors import DivergedError, RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.learners.base import LearnerState
+from rnad_core.learners.catalog import has_opponent
 from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, blank_trajectory
-from rnad_core.rollout.device import DeviceRollout, Playing
+from rnad_core.rollout.device import DeviceRollout
 from rnad_core.training import cluster, side_by_side, updates
 from rnad_core.training.assembly import batch_steps, learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
+from rnad_core.training.progress import Progress, Row, carry_of, keys_of_seed
 from rnad_core.training.solving import is_solved
 from rnad_core.training.workers import InWorkers
-from rnad_core.types import Metrics, Weights
+from rnad_core.types import Weights
 
-Row: TypeAlias = dict[str, float]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _MOST_DECISIONS = 2**31 - 1
@@ -40,26 +42,6 @@ class Monitor(Protocol):
         """Measures the exported agent, given also the one at the previous row."""
 
     def merit(self, row: Row) -> tuple[bool, float]: ...
-
-
-@dataclasses.dataclass(frozen=True)
-class Progress:
-    """All that is needed to go on. The random state is no more than the seed and the update."""
-
-    seed: int
-    state: LearnerState
-    playing: Playing | None
-    opponent: Agent | None
-    sums: Metrics
-    logged_weights: Weights
-    best_weights: Weights | None
-    """Those of the row with most merit, if the run keeps its best."""
-    update: int = 0
-    episodes: int = 0
-    decisions: int = 0
-    best_row: int = 0
-    rows: tuple[Row, ...] = ()
-    actors: Weights | None = None
 
 
 def _at_home(method: _Method) -> _Method:
@@ -94,7 +76,7 @@ class Trainer:
         self._rollout = make_rollout(
             played,
             settings.max_decisions,
-            alternate=bool(settings.opponent),
+            alternate=has_opponent(settings),
             options=settings.rollout_options,
             dense=self._plan.name == "dense",
         )
@@ -105,23 +87,30 @@ class Trainer:
         self, seed: int, weights: Weights | None = None, opponent: Agent | None = None
     ) -> Progress:
         """The row for update 0. `weights` and `opponent` are what the run's keys name, if any."""
-        learner, settings, key = self._learner, self.settings, _keys(seed)[0]
+        learner, settings, key = self._learner, self.settings, keys_of_seed(seed)[0]
         if weights is None:
             weights = _fresh_weights(settings.network, self._game.signature, key)
         names = [*metric_names(learner, self._plan, weights), updates.GIVEN_UP]
         names += [updates.DECIDED] * self._game.stalls
         sums: Any = {name: np.zeros((), np.float32) for name in names}
         state = _init(learner, weights, jax.random.fold_in(key, 2))
-        playing = None
+        best = weights if settings.keep == "best" else None
+        actors = _copies(weights, settings.actor_lag)
+        past = _copies(weights, updates.PAST_CHECKPOINTS * wants_past(opponent))
+        first = Progress(seed, state, None, opponent, sums, weights, best, actors=actors, past=past)
         if settings.unroll and isinstance(self._rollout, DeviceRollout):
             deals = draw_deals(jax.random.fold_in(key, 1), settings.games)
-            playing = self._rollout.begin(updates.lineup(learner, state, opponent), deals)
-        best = weights if settings.keep == "best" else None
-        lag = settings.actor_lag
-        actors = jax.tree.map(lambda x: jnp.stack([x] * lag), weights) if lag else None
-        return self._log(
-            Progress(seed, state, playing, opponent, sums, weights, best, actors=actors)
-        )
+            playing = self._rollout.begin(updates.lineup(learner, opponent, carry_of(first)), deals)
+            first = dataclasses.replace(first, playing=playing)
+        return self._log(first)
+
+    @_at_home
+    def with_row(self, progress: Progress) -> Progress:
+        """Adds this update's row, if it should have one and has none."""
+        has_row = progress.rows[-1]["update"] == progress.update
+        if has_row or not self._is_due(progress, self.settings.log_every):
+            return progress
+        return dataclasses.replace(self._log(progress), unlogged=progress)
 
     def advance(self, progress: Progress, at_most: int | None = None) -> Progress:
         """Trains up to the next row or checkpoint, or for `at_most` updates if that is sooner.
@@ -136,7 +125,7 @@ class Trainer:
     def advance_all(self, seeds: Sequence[Progress], at_most: int | None = None) -> list[Progress]:
         """`advance` for as many as `seeds_at_once` seeds, side by side."""
         stops = [self._next_stop(progress.update, at_most) for progress in seeds]
-        is_offline = any(progress.update < self.settings.offline_updates for progress in seeds)
+        is_offline = any(progress.update < self.settings.offline_until for progress in seeds)
         if len(seeds) == 1 or is_offline:
             carries = list(map(self._run, seeds, stops))
         elif devices.prefers_dense():
@@ -166,13 +155,13 @@ class Trainer:
 
     def checkpoint(
         self, progress: Progress, *, final: bool = False
-    ) -> tuple[NetworkAgent, Manifest]:
+    ) -> tuple[NetworkAgent, Manifest, Critics]:
         """The present weights. For the `final` checkpoint of a run that keeps its best, those."""
         settings, agent, update = self.settings, self.export(progress), progress.update
         if final and progress.best_weights is not None:
             agent = dataclasses.replace(agent, weights=progress.best_weights)
             update = int(progress.rows[progress.best_row]["update"])
-        return agent, Manifest(
+        manifest = Manifest(
             **vars(self._game.signature),
             network=settings.network,
             greedy=agent.greedy,
@@ -183,6 +172,7 @@ class Trainer:
             seed=progress.seed,
             update=update,
         )
+        return agent, manifest, self._learner.saved_for_search(progress.state)
 
     @_at_home
     def play(self, progress: Progress) -> int:
@@ -190,7 +180,7 @@ class Trainer:
         learner, players, carry = (
             self._learner,
             (self._rollout, progress.opponent),
-            _carry(progress),
+            carry_of(progress),
         )
         if isinstance(self._rollout, DeviceRollout):
             alone = self._shape._replace(mesh=None)
@@ -204,7 +194,7 @@ class Trainer:
 
         If the games come from the host, it is one update, on the smallest batch.
         """
-        carry = jax.eval_shape(lambda: _carry(self.start(0)))
+        carry = jax.eval_shape(lambda: carry_of(self.start(0)))
         if self.settings.offline_updates or not isinstance(self._rollout, DeviceRollout):
             batch = blank_trajectory(self._game)
             return updates.learn_in_place, (self._learner, self._plan, carry, batch)
@@ -214,7 +204,7 @@ class Trainer:
     def follow(self, start: Callable[[int], Progress]) -> None:
         """In a process other than the first: takes its share of each chunk, until dismissed."""
         fresh = functools.lru_cache(maxsize=1)(start)
-        for seed, until, carry in cluster.orders(lambda seed: _carry(fresh(seed))):
+        for seed, until, carry in cluster.orders(lambda seed: carry_of(fresh(seed))):
             self._on_devices(carry, fresh(seed), until)
 
     @property
@@ -224,7 +214,7 @@ class Trainer:
     def _next_stop(self, done: int, at_most: int | None) -> int:
         settings = self.settings
         stops = [done + max(1, _MOST_DECISIONS // batch_steps(settings, self._game))]
-        stops += [] if settings.decisions else [settings.updates]
+        stops += [] if settings.decisions else [settings.budget[1]]
         stops += [(done // n + 1) * n for n in (settings.log_every, settings.checkpoint_every)]
         stops += [n for n in (settings.offline_updates, done + (at_most or 0)) if n > done]
         return min(stops)
@@ -239,15 +229,23 @@ class Trainer:
             playing=carry.playing,
             sums=carry.sums,
             actors=carry.actors,
+            unlogged=None,
         )
-        weights = jax.tree.leaves(self.export(progress).weights)
-        if not (carry.finite and all(np.isfinite(array).all() for array in weights)):
+        weights = self.export(progress).weights
+        if not (carry.finite and all(np.isfinite(x).all() for x in jax.tree.leaves(weights))):
             raise DivergedError(progress.update, progress.seed)
-        return self._log(progress) if self._is_due(progress, self.settings.log_every) else progress
+        number, since = divmod(progress.update, self.settings.checkpoint_every)
+        if progress.past is not None and not since:
+            place = number % updates.PAST_CHECKPOINTS
+            past = jax.tree.map(
+                lambda x, y: jnp.asarray(x).at[place].set(y), progress.past, weights
+            )
+            progress = dataclasses.replace(progress, past=past)
+        return self.with_row(progress)
 
     def _run(self, progress: Progress, until: int) -> updates.Carry:
-        settings, seed, carry = self.settings, progress.seed, _carry(progress)
-        if self._collected is not None and progress.update < settings.offline_updates:
+        settings, seed, carry = self.settings, progress.seed, carry_of(progress)
+        if self._collected is not None and progress.update < settings.offline_until:
             order = functools.partial(updates.collected_batch, self._collected, seed, settings)
         elif isinstance(self._rollout, DeviceRollout):
             cluster.announce(seed, until, carry)
@@ -300,21 +298,12 @@ class Trainer:
         return progress.update % period == 0 or self.is_finished(progress)
 
 
-def _keys(seed: int) -> jax.Array:
-    """One for the start, and one for the updates."""
-    return jax.random.split(jax.random.key(np.uint32(seed)))
-
-
-def _carry(progress: Progress) -> updates.Carry:
-    zero: Any = np.int32(0)
-    key = jax.random.key_data(_keys(progress.seed)[1])
-    kept = zero + progress.update, key, progress.state, progress.sums, progress.playing
-    earlier: Any = np.array(divmod(progress.decisions, updates.DIGIT), np.uint32)
-    return updates.Carry(*kept, zero, zero, earlier, zero == 0, progress.actors)
+def _copies(weights: Weights, count: int) -> Weights | None:
+    return jax.tree.map(lambda x: jnp.stack([x] * count), weights) if count else None
 
 
 def _changing(progress: Progress, until: int) -> tuple[Agent | None, updates.Carry, Any]:
-    return progress.opponent, _carry(progress), np.int32(until)
+    return progress.opponent, carry_of(progress), np.int32(until)
 
 
 @functools.partial(jax.jit, static_argnums=5)

@@ -7,7 +7,7 @@ from typing import Any
 from rnad_core import storage
 from rnad_core.errors import Blame
 from rnad_core.settings import Seed, Whole, parse, plain
-from rnad_core.training.loop import Progress
+from rnad_core.training.progress import Progress
 
 FORMAT = storage.Format("resume state", 1, sealed=True)
 
@@ -28,6 +28,12 @@ def save_progress(folder: Path, progress: Progress) -> None:
     storage.write_bundle(folder, FORMAT, plain(counters), {"state": arrays})
 
 
+def counters_of(folder: Path) -> dict[str, int]:
+    """A saved state's update and decisions, without its arrays."""
+    counters = parse(_Counters, storage.open_bundle(folder, FORMAT).fields)
+    return {"update": counters.update, "decisions": counters.decisions}
+
+
 def load_progress(folder: Path, fresh: Progress) -> Progress:
     """Reads a state of the same run as `fresh`, which supplies the shapes and the opponent."""
     bundle = storage.open_bundle(folder, FORMAT)
@@ -40,7 +46,5 @@ def load_progress(folder: Path, fresh: Progress) -> Progress:
 
 
 def _arrays(progress: Progress) -> dict[str, Any]:
-    return {
-        name: getattr(progress, name)
-        for name in ("state", "playing", "sums", "logged_weights", "best_weights", "actors")
-    }
+    names = "state", "playing", "sums", "logged_weights", "best_weights", "actors", "past"
+    return {name: getattr(progress, name) for name in names}

@@ -19,8 +19,10 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 from rnad_core import devices
 from rnad_core.agents.base import Agent, is_reactive
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.pool import with_past
 from rnad_core.batch.plans import Plan
 from rnad_core.learners.base import Learner, LearnerState
+from rnad_core.learners.catalog import picks_opponent
 from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import Lineup, Rollout, draw_deals
 from rnad_core.rollout.decisions import Decisions, blank_trajectory, pick_episodes
@@ -39,8 +41,9 @@ DECIDED = "decided_share"
 """Likewise for the games that were won, in a game that can stall."""
 DIGIT = 2**16
 """A run's decisions need more than 32 bits, and a count in floats would depend on the chunks."""
-_FOR_LEARNER = 2
-"""Folded into an update's key. Its split, for play, takes the numbers below this."""
+PAST_CHECKPOINTS = 16
+_FOR_LEARNER, _FOR_OPPONENT = 2, 3
+"""Folded into an update's key. Its split, for play, takes the numbers below these."""
 
 
 class Carry(NamedTuple):
@@ -62,6 +65,8 @@ class Carry(NamedTuple):
     """False once an update has given NaN or infinity, which ends the chunk there."""
     actors: Weights | None = None
     """The playing weights of the last `actor_lag` updates, stacked, oldest first."""
+    past: Weights | None = None
+    """For a pool: the weights of the last `PAST_CHECKPOINTS` checkpoints, stacked in a ring."""
 
 
 class Shape(NamedTuple):
@@ -72,12 +77,17 @@ class Shape(NamedTuple):
     mesh: Mesh | None = None
 
 
-def lineup(
-    learner: Learner, state: LearnerState, opponent: Agent | None, actors: Weights | None = None
-) -> Lineup:
-    agent = learner.behaviour(state)
-    if actors is not None:
-        oldest = take(actors, 0)
+def lineup(learner: Learner, opponent: Agent | None, carry: Carry) -> Lineup:
+    agent, key = learner.behaviour(carry.state), _batch_key(carry, _FOR_OPPONENT)
+    if carry.past is not None:
+        saved = jnp.minimum(carry.update // learner.settings.checkpoint_every + 1, PAST_CHECKPOINTS)
+        weights = take(carry.past, jax.random.randint(key, (), 0, saved))
+        earlier = dataclasses.replace(learner.export(carry.state), weights=weights)
+        opponent = with_past(opponent, earlier)
+    if opponent is None:
+        opponent = learner.opponent(carry.state, key)
+    if carry.actors is not None:
+        oldest = take(carry.actors, 0)
         agent = jax.tree.map(
             lambda x: dataclasses.replace(x, weights=oldest) if _is_network(x) else x,
             agent,
@@ -124,7 +134,7 @@ def device_batch(
     carry: Carry,
     shape: Shape,
 ) -> tuple[Playing | None, Trajectory]:
-    agents, playing = lineup(learner, carry.state, opponent, carry.actors), carry.playing
+    agents, playing = lineup(learner, opponent, carry), carry.playing
     deals, key = _chance(carry.key, carry.update, shape.games)
     deals, key = devices.own_share(deals), devices.own_key(key)
     rollout = dataclasses.replace(rollout, starts=learner.starts(carry.state, _batch_key(carry)))
@@ -134,7 +144,7 @@ def device_batch(
         playing, trajectory = rollout.carry_on(agents, playing, deals, key, shape.unroll)
     else:
         trajectory = rollout.play(agents, deals, key)
-    return playing, _with_learners(trajectory, opponent)
+    return playing, _with_learners(trajectory, agents)
 
 
 def stepped_updates(
@@ -146,10 +156,11 @@ def stepped_updates(
     """
     # Each update takes over its predecessor's memory, and the caller's must stay whole.
     carry, ahead = jax.tree.map(jnp.copy, carry), None
+    is_foreseen = not picks_opponent(learner.settings)
     with ThreadPoolExecutor(1) as thread:
         while _goes_on(learner, until, carry):
             trajectory, ahead = ahead.result() if ahead else order(carry)(), None
-            if carry.actors is not None and carry.update + 1 < until:
+            if carry.actors is not None and is_foreseen and carry.update + 1 < until:
                 coming = carry._replace(
                     update=carry.update + 1, actors=_next_actors(learner, carry)
                 )
@@ -166,9 +177,9 @@ def for_another_thread(function: Callable[..., _Result]) -> Callable[..., _Resul
 def played_batch(
     learner: Learner, rollout: Rollout, opponent: Agent | None, games: int, carry: Carry
 ) -> Job:
-    agents = jax.tree.map(jnp.array, lineup(learner, carry.state, opponent, carry.actors))
+    agents = jax.tree.map(jnp.array, lineup(learner, opponent, carry))
     chance = _chance(carry.key, carry.update, games)
-    return lambda: _with_learners(rollout.play(agents, *chance), opponent)
+    return lambda: _with_learners(rollout.play(agents, *chance), agents)
 
 
 def collected_batch(collected: Decisions, seed: int, settings: RunSettings, carry: Carry) -> Job:
@@ -193,8 +204,8 @@ def held_out_episodes(episodes: int, share: float) -> int:
     return min(episodes - 1, max(share > 0, round(share * episodes)))
 
 
-def _with_learners(trajectory: Trajectory, opponent: Agent | None) -> Trajectory:
-    return trajectory if opponent is None else trajectory.against_opponent()
+def _with_learners(trajectory: Trajectory, agents: Lineup) -> Trajectory:
+    return trajectory if len(agents) == 1 else trajectory.against_opponent()
 
 
 def _is_network(node: Any) -> bool:
@@ -221,7 +232,7 @@ def _goes_on(learner: Learner, until: int, carry: Carry) -> Bool[Array, ""]:
     goes_on = (carry.update < until) & carry.finite
     if not learner.settings.decisions:
         return goes_on
-    (high, low), budget = _decisions(carry), divmod(learner.settings.decisions, DIGIT)
+    (high, low), budget = _decisions(carry), divmod(learner.settings.budget[1], DIGIT)
     return goes_on & ((high < budget[0]) | (high == budget[0]) & (low < budget[1]))
 
 
@@ -257,8 +268,8 @@ def _chance(
     return draw_deals(deal_key, games), play_key
 
 
-def _batch_key(carry: Carry) -> PRNGKeyArray:
-    return jax.random.fold_in(_update_key(carry.key, carry.update), _FOR_LEARNER)
+def _batch_key(carry: Carry, purpose: int = _FOR_LEARNER) -> PRNGKeyArray:
+    return jax.random.fold_in(_update_key(carry.key, carry.update), purpose)
 
 
 def _update_key(key: UInt32[Array, " 2"], update: Int[Array, ""]) -> PRNGKeyArray:

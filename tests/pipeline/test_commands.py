@@ -45,6 +45,7 @@ def test_refusals(study, rnad, command, reason):
     assert outcome.is_refusal(reason), outcome.err
 
 
+@pytest.mark.slow
 def test_games_accounts_for_every_game(rnad):
     games = {game["name"]: game for game in rnad("games", "--json").json["games"]}
     assert all(bool(game["learners"]) != bool(game["refusal"]) for game in games.values())

@@ -175,4 +175,7 @@ def test_evaluate_can_learn_a_lower_bound_for_each_entrant(study, rnad, edit):
     agents = kuhn_agents(study)
     assert all(agent["nash_conv_lower_bound_low"] < agent["nash_conv"] for agent in agents.values())
     assert agents["uniform"]["nash_conv_lower_bound"] > 0.5
-    assert "learned lower bound" in (study / "reports/README.md").read_text()
+    page = (study / "reports/README.md").read_text()
+    assert "learned lower bound" in page and "| uniform | 1 | scratch |" in page
+    edit("games: 4000}", "games: 4000, agents: [uniform, nobody]}")
+    assert rnad("check").is_refusal("nobody")

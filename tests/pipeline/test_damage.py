@@ -132,7 +132,8 @@ def test_only_clean_deletes_finished_training(study, rnad, edit, has_work_folder
 def test_clean_lists_replaced_seeds_and_removed_runs(study, rnad, edit):
     edit("seeds: [0, 1]", "seeds: [1]")
     assert rnad(*TRAIN, "--fresh").status == 0
-    edit("  small:", "  renamed:")
+    edit("  small:", "  another:")
+    edit("batch_size: 16", "batch_size: 8")
     listed = [Path(line.split()[0]) for line in rnad("clean").out.splitlines()[1:-1]]
     seeds = [work_of("main") / name for name in ("seed-0", "seed-1.replaced-1")]
     assert listed == [*seeds, work_of("small"), Path("artifacts/train/hosted/small")]

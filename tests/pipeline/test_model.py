@@ -141,7 +141,8 @@ def test_the_requirements_cover_all_that_the_carried_code_imports():
         for name in imported - {"rnad_core"}
         for distribution in providers.get(name, ())
     }
-    assert "flax" in needed and needed <= set(CORE_REQUIREMENTS)
+    # The optional extras are imported only to play their games and to export.
+    assert "flax" in needed and needed - {"pgx", "jax2onnx"} <= set(CORE_REQUIREMENTS)
 
 
 @pytest.mark.slow

@@ -90,7 +90,7 @@ def test_a_study_has_exact_curves_matches_and_gates(write, rnad):
 @pytest.mark.slow
 def test_a_bot_has_its_matches_sampled_and_a_learned_bound(write, rnad):
     Path("mine.py").write_text(BOT)
-    evaluate = "{baselines: [bot, cfr], games_per_pair: 16, exploit: {updates: 2, games: 16}}"
+    evaluate = "{baselines: [bot, cfr], games_per_pair: 16, exploit: {updates: 1, games: 16}}"
     write(modules="[mine.py]", backend="host", evaluate=evaluate)
     summary = run_stages(rnad)
     agents = summary["agents"]

@@ -32,6 +32,7 @@ def test_it_trains(preset):
     unused = run.settings.unused(game.info)
     keys |= {key: value for key, value in LESS.items() if keys.get(key) and key not in unused}
     keys["network"] |= {key: value for key, value in NARROW.items() if key in keys["network"]}
+    keys["network"] |= {"heads": 2} if keys["network"].get("heads") else {}
     collected = from_trajectory(play(game, (Uniform(),), 8)) if keys["offline_updates"] else None
     trainer = Trainer(game, run_settings(game, **keys), collected=collected)
     # Fresh weights play uniformly, and so would have nothing to learn from these games.

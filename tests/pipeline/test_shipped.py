@@ -27,6 +27,11 @@ def test_it_uses_both_headquarters(layouts):
     assert min(np.mean(layouts[:, [1, 3]] == 0, 0)) >= 0.3
 
 
+def test_it_has_a_critic_and_a_belief_to_search_with():
+    search = rnad_core.make_agent("trained+64", game_of("junqi(moves=whole)"))
+    assert search.rollouts.plies == 4 and search.critics.belief
+
+
 def test_a_users_own_folder_of_that_name_comes_first(study):
     shutil.copytree("artifacts/train/kuhn/main/seed-0/final", "trained")
     assert rnad_core.load_agent("trained").signature.game == "kuhn_poker"

@@ -10,6 +10,8 @@ games:
       baselines: [uniform, heuristic]
       checkpoints: {junqi_rnad: [1000]} # from a quarter of the way
       games_per_pair: 2000
+      guests: {champion: trained}
+      exploit: {agents: [uniform, heuristic, champion], updates: 400, tries: 1, games: 1000}
 
 runs:
   junqi_rnad:

@@ -25,5 +25,16 @@ runs:
     uniform_penalty: 0.006
     uniform_penalty_decay: 0.25
 
+  # The same policy, with a critic and a belief that are fitted to it, for search.
+  junqi_trained:
+    game: junqi
+    learner: rnad
+    start_from: junqi_long
+    updates: 1200
+    log_every: 100
+    learning_rate: 0
+    export: online
+    advantage_share: 0.01
+
 gates:
   - {run: junqi_long, metric: win_rate, opponent: junqi_rnad, min: 0.5}

@@ -47,6 +47,7 @@ stages:
         - reports/${key}/ratings.csv: {cache: false}
         - reports/${key}/runs.csv: {cache: false}
         - reports/${key}/comparisons.csv: {cache: false}
+        - reports/${key}/replays.json: {cache: false}
       metrics:
         - reports/${key}/metrics.json: {cache: false}
       plots:
@@ -67,6 +68,24 @@ stages:
         - reports/${key}/curves.csv
       outs:
         - artifacts/draw/${key}.json: {cache: false}
+        - reports/${key}/curves.pdf: {cache: false}
+        - reports/${key}/curves.svg: {cache: false}
+        - reports/${key}/head_to_head.pdf: {cache: false}
+        - reports/${key}/head_to_head.svg: {cache: false}
+        - reports/${key}/ratings.pdf: {cache: false}
+        - reports/${key}/ratings.svg: {cache: false}
+        - reports/${key}/by_decisions.png: {cache: false}
+        - reports/${key}/by_decisions.pdf: {cache: false}
+        - reports/${key}/by_decisions.svg: {cache: false}
+        - reports/${key}/by_updates.png: {cache: false}
+        - reports/${key}/by_updates.pdf: {cache: false}
+        - reports/${key}/by_updates.svg: {cache: false}
+        - reports/${key}/runs.tex: {cache: false}
+        - reports/${key}/comparisons.tex: {cache: false}
+        - reports/${key}/ratings.tex: {cache: false}
+        - reports/${key}/settings.tex: {cache: false}
+        - reports/${key}/settings.csv: {cache: false}
+        - reports/${key}/replays.html: {cache: false}
       plots:
         - reports/${key}/curves.png: {cache: false}
         - reports/${key}/head_to_head.png: {cache: false}

@@ -13,15 +13,13 @@ from jaxtyping import Array, Bool, Float
 from rnad_core.agents.base import Agent, Reactive
 from rnad_core.agents.baselines.heuristic import HEURISTICS
 from rnad_core.agents.custom.building import arguments_of, build_custom, reads_states
-from rnad_core.agents.search.mcts import Guide, Search, SearchAgent, require_searchable, searchable
+from rnad_core.agents.search.mcts import Search, searchable, with_search
 from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.solver import solver_of
-from rnad_core.agents.tabular import searched
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import own_game, require_solver
 from rnad_core.games.text.spec import short_name
-from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.cfr import cfr_plus
 from rnad_core.types import GameInfo, View
 
@@ -94,13 +92,6 @@ def _greedy(game: AnyGame, **_: Any) -> Agent:
 def _mcts(game: AnyGame, *, simulations: int | None = None, **_: Any) -> Agent:
     search = Search(simulations or MCTS_SIMULATIONS, "uct", _MCTS_BREADTH)
     return with_search(Playouts(), game, search)
-
-
-def with_search(guide: Guide, game: Any, search: Search) -> Agent:
-    """On a tabulated game the result is a table, so its matches and NashConv stay exact."""
-    require_searchable(game.info, "this agent")
-    agent = SearchAgent(guide, game, search)
-    return searched(game, agent) if isinstance(game, TreeGame) else agent
 
 
 class Baseline(NamedTuple):

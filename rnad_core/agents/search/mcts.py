@@ -8,8 +8,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.agents.base import Agent
+from rnad_core.agents.tabular import searched
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Game, State
+from rnad_core.games.tree.game import TreeGame
 from rnad_core.networks.base import Output
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Memory, View, select, static
@@ -100,6 +103,13 @@ class SearchAgent:
         return *self._open(state, keys[0]), reward, discount
 
 
+def with_search(guide: Guide, game: Any, search: Search) -> Agent:
+    """On a tabulated game the result is a table, so its matches and NashConv stay exact."""
+    require_searchable(game.info, "this agent")
+    agent = SearchAgent(guide, game, search)
+    return searched(game, agent) if isinstance(game, TreeGame) else agent
+
+
 def searchable(game: GameInfo) -> bool:
     return game.hides_nothing and game.backend != "host"
 
@@ -108,7 +118,7 @@ def require_searchable(game: GameInfo, purpose: str) -> None:
     if not game.hides_nothing:
         raise RnadError(
             f"{purpose} searches the true state, which would be cheating in {game.name}, a game "
-            "with hidden information; use rnad or ppo there, with no search"
+            "with hidden information; use rnad or ppo there, whose checkpoints can search"
         )
     if game.backend == "host":
         raise RnadError(

@@ -11,6 +11,8 @@ from rnad_core.games.junqi import actions, observation, rules
 from rnad_core.games.junqi.boards import BOARDS
 from rnad_core.games.junqi.position import JunqiPosition
 from rnad_core.games.junqi.rules import Rules, State
+from rnad_core.games.junqi.sampler import JunqiSampler
+from rnad_core.games.junqi.scene import NAMES
 from rnad_core.games.junqi.squares import describe_squares
 from rnad_core.games.squares import Squares
 from rnad_core.games.text.spec import spell
@@ -62,6 +64,15 @@ class Junqi:
         return describe_squares(self.rules) if self.moves == "whole" else None
 
     @property
+    def army(self) -> tuple[str, ...]:
+        """The pieces that each side deploys, in order."""
+        return tuple(f"{NAMES[letter][0]} ({letter})" for letter in self.rules.board.army)
+
+    @property
+    def sampler(self) -> JunqiSampler:
+        return JunqiSampler(self.rules)
+
+    @property
     def histories(self) -> float:
         """Fitted to the tiny board's counts. The others have too many layouts to start on."""
         return 560 * 2.16 ** min(self.rules.max_moves, 99) if self.board == "tiny" else math.inf
@@ -72,6 +83,14 @@ class Junqi:
 
     def position(self, text: str | None) -> JunqiPosition:
         return JunqiPosition.read(self.rules, text)
+
+    def action_to_string(self, action: int) -> str:
+        """As Red sees it. Blue's actions have the rows flipped."""
+        board = self.rules.board
+        if self.moves == "split":
+            return board.names[action]
+        origin, target = (board.names[square] for square in actions.ends(board)[action])
+        return f"@{target}" if origin == target else f"{origin}-{target}"
 
     def start(self, key: PRNGKeyArray) -> State:
         return rules.start(self.rules)

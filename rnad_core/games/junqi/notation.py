@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,6 +86,25 @@ def square_named(board: Board, name: str) -> int:
     return board.names.index(name)
 
 
+class SeenMove(NamedTuple):
+    origin: str
+    target: str
+    outcome: Outcome
+
+    def __str__(self) -> str:
+        return f"Moved: {self.origin}-{self.target}{_OUTCOMES[self.outcome]}."
+
+
+def latest_moves(board: Board, seen: Planes[Any], player: int) -> list[SeenMove]:
+    """Each side's, the earlier one first."""
+    names = [board.names[square_in_frame(board, at, player)] for at in range(board.squares)]
+    return [
+        SeenMove(names[x.argmin()], names[x.argmax()], Outcome(round(x.max() * len(Outcome))))
+        for x in reversed(seen.history.T[:2])
+        if x.any()
+    ]
+
+
 def diagram(board: Board, seen: Planes[Any], player: int) -> str:
     """Drawn from the player's observation alone, so it cannot show what that does not hold."""
     names = [board.names[square_in_frame(board, at, player)] for at in range(board.squares)]
@@ -101,9 +120,7 @@ def diagram(board: Board, seen: Planes[Any], player: int) -> str:
     key = ["? enemy", "! its flag", "( ) camp", "[ ] headquarters", "= railway"]
     shown = [True, MARSHAL in board.army, board.camps, board.headquarters, board.railways]
     lines += [files, f"You are {SIDES[player]}. " + ", ".join(itertools.compress(key, shown))]
-    for plane in reversed([plane for plane in seen.history.T[:2] if plane.any()]):
-        outcome = _OUTCOMES[Outcome(round(plane.max() * len(Outcome)))]
-        lines.append(f"Moved: {names[plane.argmin()]}-{names[plane.argmax()]}{outcome}.")
+    lines += map(str, latest_moves(board, seen, player))
     return "\n".join(line.rstrip() for line in lines)
 
 

@@ -9,16 +9,19 @@ import jax
 import numpy as np
 
 from rnad_core.errors import RnadError
-from rnad_core.games.junqi import actions, notation, observation, rules
+from rnad_core.games.junqi import actions, notation, rules
 from rnad_core.games.junqi.boards import FLAG, MINE
+from rnad_core.games.junqi.observation import Planes, observe, split
 from rnad_core.games.junqi.rules import NOBODY, Rules, State
+from rnad_core.games.junqi.scene import scene
 from rnad_core.games.text.position import Move
+from rnad_core.games.text.scene import Scene
 from rnad_core.types import View
 
 _step = jax.jit(actions.step, static_argnums=0)
 _legal = jax.jit(actions.legal, static_argnums=0)
 _settle = jax.jit(rules.settle, static_argnums=0)
-_observe = jax.jit(observation.observe, static_argnums=0)
+_observe = jax.jit(observe, static_argnums=0)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -87,8 +90,14 @@ class JunqiPosition:
         return self.path
 
     def show(self, player: int) -> str:
-        seen = observation.split(self.rules, _observe(self.rules, self.state, np.int32(player)))
-        return notation.diagram(self.rules.board, jax.device_get(seen), player)
+        return notation.diagram(self.rules.board, self._seen(player), player)
+
+    def scene(self, player: int | None) -> Scene:
+        players = (0, 1) if player is None else (player,)
+        return scene(self.rules.board, {x: self._seen(x) for x in players})
+
+    def observation(self, player: int) -> Any:
+        return np.asarray(_observe(self.rules, self.state, np.int32(player)))
 
     def why_illegal(self, typed: str) -> str | None:
         """Speaks only of what the mover can see."""
@@ -112,6 +121,9 @@ class JunqiPosition:
             f"no open road or railway leads from {named[1]} to {named[2]}": True,
         }
         return next(reason for reason, holds in reasons.items() if holds)
+
+    def _seen(self, player: int) -> Planes[Any]:
+        return split(self.rules, self.observation(player))
 
     @property
     def _next_letter(self) -> str:

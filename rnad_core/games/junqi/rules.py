@@ -84,14 +84,14 @@ def step(rules: Rules, state: State, square: Int[Array, ""]) -> State:
     """Places a piece on the square, picks up the piece there, or moves the picked piece to it."""
     holding = state._replace(picked=square, legal=destinations(rules.board, state.pieces, square))
     picks = (state.picked == NOWHERE) & ~is_deploying(rules, state) & ~state.ended
-    return _either(picks, holding, play(rules, state, state.picked, square))
+    return either(picks, holding, play(rules, state, state.picked, square))
 
 
 def play(rules: Rules, state: State, origin: Int[Array, ""], target: Int[Array, ""]) -> State:
     """Places a piece on the target, or moves one there from the origin."""
     moved = _move(rules, state, origin, target)
-    after = _either(is_deploying(rules, state), _place(rules, state, target), moved)
-    return _either(state.ended, state, settle(rules, after))
+    after = either(is_deploying(rules, state), _place(rules, state, target), moved)
+    return either(state.ended, state, settle(rules, after))
 
 
 def settle(rules: Rules, state: State) -> State:
@@ -169,6 +169,14 @@ def straight_reach(
     return jnp.asarray(board.in_reach)[square] & (blocked == 0)
 
 
+def could_move(
+    board: Board, occupied: Bool[Array, " S"], origin: Int[Array, ""], target: Int[Array, ""]
+) -> Bool[Array, " K"]:
+    """The kinds that could make a move, given that some piece did."""
+    straight = straight_reach(board, occupied, origin)[target]
+    return jnp.where(straight, ~board.is_kind(FLAG + MINE), board.is_kind(ENGINEER))
+
+
 def _round_corners(board: Board, pieces: Pieces) -> UInt32[Array, " S"]:
     """For each engineer, the railway squares that it reaches through empty ones."""
     if ENGINEER not in board.kinds:
@@ -191,7 +199,7 @@ def _place(rules: Rules, state: State, square: Int[Array, ""]) -> State:
     own = (jnp.arange(2) == state.mover)[:, None]
     piece = Pieces(state.mover.astype(jnp.int8), kind, jnp.bool_(0), jnp.bool_(0), suspects)
     return state._replace(
-        pieces=_either(here, piece, state.pieces),
+        pieces=either(here, piece, state.pieces),
         layouts=jnp.where(own & here, kind, state.layouts),
         placed=state.placed + 1,
         mover=1 - state.mover,
@@ -206,8 +214,7 @@ def _move(rules: Rules, state: State, origin: Int[Array, ""], target: Int[Array,
     outcome = jnp.where(fight, fights[attacker.kind, defender.kind], Outcome.QUIET)
 
     # The enemy rules out every kind that could not have made this move, or met this outcome.
-    straight = straight_reach(board, pieces.owner != NOBODY, origin)[target]
-    able = jnp.where(straight, ~board.is_kind(FLAG + MINE), board.is_kind(ENGINEER))
+    able = could_move(board, pieces.owner != NOBODY, origin, target)
     able &= ~fight | (fights[:, defender.kind] == outcome)
     attacker = attacker._replace(
         moved=True, fought=attacker.fought | fight, suspects=attacker.suspects & kind_set(able)
@@ -219,7 +226,7 @@ def _move(rules: Rules, state: State, origin: Int[Array, ""], target: Int[Array,
     attacker_died = (outcome == Outcome.LOST) | (outcome == Outcome.BOTH_DIED)
     defender_died = (outcome == Outcome.WON) | (outcome == Outcome.BOTH_DIED)
     squares = jnp.arange(board.squares)
-    pieces = _either(squares == target, _either(attacker_died, defender, attacker), pieces)
+    pieces = either(squares == target, either(attacker_died, defender, attacker), pieces)
     vacated = (squares == origin) | ((squares == target) & attacker_died & defender_died)
     marshal_died = jnp.where(
         jnp.arange(2) == state.mover,
@@ -264,5 +271,5 @@ def _holds(chosen: Bool[Array, " S"], squares: Int[np.ndarray, " M"]) -> Bool[Ar
     return functools.reduce(jnp.bitwise_or, found) != 0
 
 
-def _either(chosen: Array, first: _Record, second: _Record) -> _Record:
+def either(chosen: Array, first: _Record, second: _Record) -> _Record:
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(chosen, a, b), first, second)

@@ -20,6 +20,7 @@ def describe_squares(rules: Rules) -> Squares:
         features=functools.partial(_features, rules),
         fights=functools.partial(_fights, rules),
         armies=functools.partial(_armies, rules),
+        hidden=lambda observation: beliefs(rules, split(rules, observation)),
         deployment=Deployment(
             order=board.order,
             allowed=board.may_hold[:, home],

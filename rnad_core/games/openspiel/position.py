@@ -2,14 +2,18 @@
 
 import collections
 import dataclasses
+import random
 import re
 from functools import cached_property
+from typing import Any
 
 from rnad_core.errors import RnadError
+from rnad_core.games.openspiel import scenes
 from rnad_core.games.openspiel.host import show
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.openspiel.tabulation import chance_outcomes
 from rnad_core.games.text.position import Move
+from rnad_core.games.text.scene import Scene
 from rnad_core.games.text.spec import short_name
 from rnad_core.types import View
 
@@ -97,6 +101,24 @@ class OpenSpielPosition:
             if is_open or seat == player
         ]
         return "\n".join([seen.rstrip(), *told])
+
+    def scene(self, player: int | None) -> Scene | None:
+        return scenes.scene(self.rules, self.state, player)
+
+    def observation(self, player: int) -> Any:
+        return show(self.rules, [self.state], [player]).observation[0]
+
+    def action_names(self) -> list[str]:
+        """Those that had one name in some random games from here. The rest go by number."""
+        names, rng = collections.defaultdict(set), random.Random(0)
+        for _ in range(20):
+            here = self
+            while here.moves:
+                for move in here.moves if here.mover == 0 else ():
+                    names[move.actions[0]].add(move.name)
+                here = here.after(*rng.choice(here.moves).actions)
+        numbers = range(self.rules.signature.actions)
+        return [min(names[x]) if len(names[x]) == 1 else str(x) for x in numbers]
 
     def why_illegal(self, typed: str) -> None:
         return None

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.phantom.board import Board
+from rnad_core.games.phantom.sampler import PhantomSampler
 from rnad_core.types import GameInfo, View
 
 MOST_CELLS = 16
@@ -34,6 +35,10 @@ class PhantomGame:
     board: Board
     info: GameInfo
     views: ClassVar[None] = None
+
+    @property
+    def sampler(self) -> PhantomSampler:
+        return PhantomSampler(self)
 
     def start(self, key: PRNGKeyArray) -> State:
         order = jnp.full((2, self.board.cells), UNTRIED, jnp.int8)

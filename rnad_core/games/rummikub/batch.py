@@ -10,7 +10,7 @@ from rnad_core.games.base import Turn
 from rnad_core.games.rummikub import arrangements, counts
 from rnad_core.games.rummikub.candidates import FEATURES, offer
 from rnad_core.games.rummikub.tiles import GROUP, KINDS, RACK, RUN, VALUES, counted, table_of
-from rnad_core.types import View
+from rnad_core.types import View, take
 
 TILES = 2 * KINDS
 
@@ -48,6 +48,18 @@ class Games(NamedTuple):
         values = self.racks @ VALUES
         return np.sign(values[:, ::-1] - values) * self.ended[:, None]
 
+    def sampled(self, game: int, count: int, rng: np.random.Generator) -> "Games":
+        """Copies of a game, in which the tiles that its mover cannot see are dealt afresh."""
+        copies, mover = take(self, np.full(count, game)), self.mover[game]
+        unseen = np.repeat(np.arange(KINDS), 2 - self.racks[game, mover] - self.on_table[game])
+        shuffled, held = (
+            rng.permuted(np.tile(unseen, (count, 1)), axis=1),
+            self.racks[game, 1 - mover].sum(),
+        )
+        copies.racks[:, 1 - mover] = [counted(tiles[:held]) for tiles in shuffled]
+        copies.pool[:] = np.pad(shuffled[:, held:], ((0, 0), (0, TILES - len(unseen) + held)))
+        return copies
+
     def play(self, games: np.ndarray, plays: np.ndarray, tables: np.ndarray) -> None:
         """An empty play is a draw, or a pass."""
         mover, laid = self.mover[games], plays.any(-1)
@@ -68,7 +80,7 @@ class RummikubBatch:
         self, games: Games, slots: int, shaping: float = 0.0, features: str = "tiles"
     ) -> None:
         self.games, self._slots, self._shaping = games, slots, shaping
-        self._in_counts = features == "counts"
+        self._form, self._in_counts = features, features == "counts"
         self._live = np.flatnonzero(~games.ended).astype(np.int32)
 
     def turn(self) -> Turn | None:
@@ -85,6 +97,13 @@ class RummikubBatch:
         if self._in_counts:
             features = counts.of_actions(games.racks[live, mover], features)
         return Turn(live, mover, View(self.observe(mover), legal, action_features=features))
+
+    def sampled(
+        self, game: int, count: int, repeats: int, rng: np.random.Generator
+    ) -> "RummikubBatch":
+        """`count` games that look like this one to its mover, the whole list `repeats` times."""
+        games = take(self.games.sampled(game, count, rng), np.tile(np.arange(count), repeats))
+        return RummikubBatch(games, self._slots, self._shaping, self._form)
 
     def observe(self, players: Int[np.ndarray, " live"]) -> Any:
         """The player who waits has no candidates."""

@@ -24,6 +24,8 @@ class Rummikub:
     shaping: Annotated[float, Range(0, 1)] = 0.0
     features: Literal["tiles", "counts"] = "tiles"
     histories: ClassVar[float] = math.inf
+    sampler: ClassVar[bool] = True
+    """Its batches have the method `sampled`."""
 
     @property
     def info(self) -> GameInfo:

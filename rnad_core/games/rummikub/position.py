@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import itertools
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,12 @@ from rnad_core.games.rummikub.arrangements import Graph, build
 from rnad_core.games.rummikub.batch import Games, RummikubBatch, workspace
 from rnad_core.games.rummikub.candidates import add_sets
 from rnad_core.games.text.position import Move
+from rnad_core.games.text.scene import Hand, Piece, Scene
 from rnad_core.types import View
 
 MOST_PLAYS = 200_000
 _DEALS = 1_000
+_COLOURS: Any = {"R": "red", "B": "blue", "K": "black", "O": "orange", "J": "red"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -101,6 +105,9 @@ class RummikubPosition:
     def view(self) -> View:
         return self._view(self.features)
 
+    def batch(self) -> RummikubBatch:
+        return RummikubBatch(self.games, self.slots, features=self.features)
+
     def branches(self) -> None:
         return None
 
@@ -118,6 +125,27 @@ class RummikubPosition:
                 *([] if games.opened[0, player] else ["To open, lay sets worth 30 or more."]),
             ]
         )
+
+    def scene(self, player: int | None) -> Scene:
+        games, own = self.games, player or 0
+
+        def rack(seat: int) -> Hand:
+            kinds = tiles.listed(games.racks[0, seat])
+            owner = (
+                "Your rack" if seat == player else f"The {('first', 'second')[seat]} seat's rack"
+            )
+            title = f"{owner}: {len(kinds)} tiles, {'' if games.opened[0, seat] else 'not '}opened"
+            if player not in (None, seat):
+                return Hand(
+                    title, ((Piece("", "blue", "tile", "face down", hidden=True),) * len(kinds),)
+                )
+            colours = itertools.groupby(kinds, lambda kind: kind // tiles.NUMBERS)
+            return Hand(title, tuple(_pieces(group, seat == player) for _, group in colours))
+
+        table = Hand("The table", tuple(_pieces(x, False) for x in tiles.sets_of(games.table[0])))
+        notes = [f"The pool has {games.left[0]} tiles."]
+        notes += [] if games.opened[0, own] else ["To open, lay sets worth 30 or more."]
+        return Scene(hands=(rack(1 - own), table, rack(own)), notes=tuple(notes))
 
     def why_illegal(self, typed: str) -> None:
         return None
@@ -159,3 +187,8 @@ class RummikubPosition:
         if not opened:
             add_sets(table, self.games.table[0])
         return table
+
+
+def _pieces(kinds: Iterable[int], may_pick: bool) -> tuple[Piece, ...]:
+    names = (tiles.NAMES[kind] for kind in kinds)
+    return tuple(Piece(x[1:] or x, _COLOURS[x[0]], "tile", x, key=x * may_pick) for x in names)

@@ -13,7 +13,7 @@ from rnad_core.games.base import Symmetries
 from rnad_core.games.squares import Squares
 from rnad_core.games.tafl import rules as engine
 from rnad_core.games.tafl import squares as sq
-from rnad_core.games.tafl.position import TaflPosition
+from rnad_core.games.tafl.position import TaflPosition, move_names
 from rnad_core.games.tafl.rule_sets import RULE_SETS, RuleSet
 from rnad_core.games.tafl.rules import State
 from rnad_core.games.text.spec import spell
@@ -92,6 +92,9 @@ class Tafl:
 
     def position(self, text: str | None) -> TaflPosition:
         return TaflPosition.read(self, text)
+
+    def action_to_string(self, action: int) -> str:
+        return move_names(self.rule_set.size)[action]
 
     def start(self, key: PRNGKeyArray) -> State:
         return engine.start(self.rule_set)

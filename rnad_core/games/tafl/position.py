@@ -14,10 +14,16 @@ from rnad_core.games.tafl import squares
 from rnad_core.games.tafl.rules import Ending, Pieces
 from rnad_core.games.text.fields import read_fields
 from rnad_core.games.text.open_position import OpenPosition
+from rnad_core.games.text.scene import Cell, Piece, Scene
 from rnad_core.settings import parse_choice
 
 _SIDES = Pieces._fields[:2]
 _FILES = "abcdefghijk"
+_PIECES = {
+    "A": Piece("", "black", name="attacker"),
+    "D": Piece("", "white", name="defender"),
+    "K": Piece("K", "yellow", name="king"),
+}
 
 _arrange = jax.jit(engine.arrange, static_argnums=0)
 
@@ -45,19 +51,37 @@ class TaflPosition(OpenPosition):
         ]
         return "; ".join([*fields, f"turn: {_SIDES[self.state.mover]}"])
 
-    def name_of(self, action: int) -> str:
-        return _move_names(self.game.rule_set.size)[action]
-
     def show(self, player: int) -> str:
+        rules = self.game.rule_set
+        marks = self._marks()
+        lines = [f"{row + 1:2} {' '.join(marks[row])}" for row in reversed(range(rules.size))]
+        footer = " ".join(self._notes(player))
+        return "\n".join([*lines, f"   {' '.join(_FILES[: rules.size])}", footer])
+
+    def scene(self, player: int | None) -> Scene:
+        is_marked = squares.unpacked(engine.restricted(self.game.rule_set))
+        cells = tuple(
+            Cell(
+                _name(at), at[1], -at[0], "marked" if is_marked[at] else "square", 1, _PIECES.get(x)
+            )
+            for at, x in np.ndenumerate(self._marks())
+        )
+        last = "".join(map(self.game.action_to_string, self.history[-1:])).split("-")
+        return Scene(cells, last=tuple(filter(None, last)), notes=self._notes(player))
+
+    def _marks(self) -> np.ndarray:
         rules = self.game.rule_set
         marks = np.full((rules.size, rules.size), ".")
         for mark, at in zip("+ADK", (engine.restricted(rules), *self.state.pieces), strict=True):
             marks[squares.unpacked(at)] = mark
-        lines = [f"{row + 1:2} {' '.join(marks[row])}" for row in reversed(range(rules.size))]
+        return marks
+
+    def _notes(self, player: int | None) -> tuple[str, ...]:
+        side = [] if player is None else [f"You have the {_SIDES[player]}."]
         ending = Ending(int(self.state.ending))
-        note = f"The game is over: {ending.name.lower().replace('_', ' ')}." if ending else ""
-        footer = f"You have the {_SIDES[player]}. {note}".strip()
-        return "\n".join([*lines, f"   {' '.join(_FILES[: rules.size])}", footer])
+        return *side, *[f"The game is over: {ending.name.lower().replace('_', ' ')}."] * bool(
+            ending
+        )
 
     def why_illegal(self, typed: str) -> str | None:
         rules, pieces = self.game.rule_set, self.state.pieces
@@ -111,6 +135,6 @@ def _name(square: Any) -> str:
 
 
 @functools.cache
-def _move_names(size: int) -> list[str]:
+def move_names(size: int) -> list[str]:
     origins, targets = jax.device_get(engine.ends_of(np.arange(size * size * 4 * (size - 1)), size))
     return [f"{_name(a)}-{_name(b)}" for a, b in zip(origins, targets, strict=True)]

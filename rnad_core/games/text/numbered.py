@@ -10,7 +10,10 @@ import numpy as np
 
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Game, HostGame, State
+from rnad_core.games.text.open_position import observe
 from rnad_core.games.text.position import Move, Position, play_line
+from rnad_core.games.text.scene import Scene
+from rnad_core.settings import parse
 from rnad_core.types import View
 
 _DEALS = 1_000
@@ -81,7 +84,15 @@ class NumberedPosition:
     def show(self, player: int) -> str:
         if hasattr(self.game, "observation_string"):
             return str(self.game.observation_string(jax.device_get(self.state), player))
-        return np.array2string(np.asarray(self.game.observe(self.state, np.int32(player))))
+        return np.array2string(self.observation(player))
+
+    def scene(self, player: int | None) -> Scene | None:
+        if not hasattr(self.game, "scene"):
+            return None
+        return parse(Scene, self.game.scene(jax.device_get(self.state), player), "scene")
+
+    def observation(self, player: int) -> Any:
+        return np.asarray(observe(self.game, self.state, np.int32(player)))
 
     def why_illegal(self, typed: str) -> str | None:
         return "a game begins with a deal" if self.deal is None else None

@@ -14,7 +14,7 @@ from rnad_core.types import View
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class OpenPosition:
-    """A subclass adds the words: `text`, `show`, `why_illegal` and `name_of`."""
+    """A subclass adds the words: `text`, `show` and `why_illegal`."""
 
     game: Any
     state: State
@@ -34,7 +34,7 @@ class OpenPosition:
     @functools.cached_property
     def moves(self) -> list[Move]:
         actions = [] if self.mover is None else np.flatnonzero(self.view().legal).tolist()
-        return [Move(self.name_of(action), (action,)) for action in actions]
+        return [Move(self.game.action_to_string(action), (action,)) for action in actions]
 
     def after(self, action: int) -> Self:
         state, reward = jax.tree.map(np.asarray, _step(self.game, self.state, np.int32(action)))
@@ -44,11 +44,16 @@ class OpenPosition:
     def view(self) -> View:
         return _view(self.game, self.state)
 
+    def observation(self, player: int) -> Any:
+        return np.asarray(observe(self.game, self.state, np.int32(player)))
+
     def branches(self) -> None:
         return None
 
-    def name_of(self, action: int) -> str:
-        raise NotImplementedError
+
+@jax.jit
+def observe(game: Game, state: State, player: Any) -> jax.Array:
+    return game.observe(state, player)
 
 
 @jax.jit

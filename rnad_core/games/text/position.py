@@ -137,7 +137,7 @@ def _too_deep(depth: int) -> RnadError:
 
 
 def _named(position: Position, typed: str) -> Move | None:
-    spellings: tuple[Callable[[str], str], ...] = (_tight, lambda name: _tight(name).lower())
+    spellings: tuple[Callable[[str], str], ...] = (str, _tight, lambda name: _tight(name).lower())
     for spelling in spellings:
         found = [move for move in position.moves if spelling(move.name) == spelling(typed)]
         if len(found) == 1:

@@ -47,3 +47,8 @@ def require_within_limits(game: str, nodes: int, table_bytes: int, max_histories
             f"{game} is too big to tabulate: the limits are {max_histories:,} histories and 1 GiB "
             "of observations; lower max_histories, so that it is played without its tree"
         )
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, joined."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

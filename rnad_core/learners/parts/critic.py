@@ -11,14 +11,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.games.catalog import squares_of
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.settings import RunSettings, Unused, unless
-from rnad_core.networks.army_critic import ArmyCritic
 from rnad_core.networks.base import Network
-from rnad_core.networks.mlp import Mlp, Widths
+from rnad_core.networks.mlp import Widths
 from rnad_core.networks.prediction import Prediction
 from rnad_core.rollout.base import RolloutOptions
 from rnad_core.settings import Amount
@@ -55,6 +55,13 @@ class CriticSettings(RunSettings):
             raise RnadError(f"critic: {game.name} does not describe its armies; use two_sided")
 
 
+def trace(batch: Batch, trace_lambda: float | Array) -> Float[Array, "T B"]:
+    """A value is learned for the learner as the mover. At a fixed opponent's decisions it would be
+    the wrong one, so a return passes through those whole, and the value is only a baseline there.
+    """
+    return jnp.where(batch.own, trace_lambda, 1.0)
+
+
 class CriticState(NamedTuple):
     weights: Weights
     adam: optax.OptState
@@ -71,21 +78,24 @@ class Critic:
     game: GameInfo
 
     @property
+    def shape(self) -> CriticShape:
+        kind = self.settings.critic
+        return CriticShape("value" if kind == "none" else kind, self.settings.critic_hidden)
+
+    @property
     def network(self) -> Network:
-        """The MLP's logits are the mover's action values. The other has one value for all."""
-        if self.settings.critic == "armies":
-            return ArmyCritic(self.game.name, self.settings.critic_hidden)
-        return Mlp(hidden=self.settings.critic_hidden, shared_torso=True)
+        return self.shape.network(self.game.name)
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
         return OPTIMIZERS[self.settings.optimizer]()
 
     def init(self, key: PRNGKeyArray) -> CriticState:
-        *board, depth = self.game.signature.observation_shape
-        doubled = dataclasses.replace(self.game.signature, observation_shape=(*board, 2 * depth))
-        weights = self.network.init(key, doubled)
+        weights = self.shape.init(key, self.game.signature)
         return CriticState(weights, self.optimizer.init(weights))
+
+    def for_search(self, state: CriticState | None, belief: CriticState | None = None) -> Critics:
+        return Critics(self.shape, state and state.weights, belief and belief.weights)
 
     def assess(self, state: CriticState, batch: Batch) -> Assessment:
         critic = batch.privileged.forward(self.network, state.weights)
@@ -110,7 +120,7 @@ class Critic:
                 product = td_error * critic.value + draw_error * critic.logits[..., 0]
             else:
                 product = td_error * critic.logit
-            return -2 * batch.mean(product, batch.valid), None
+            return -2 * batch.mean(product), None
 
         gradient, _ = batch.privileged.gradient(self.network, state.weights, loss)
         steps, adam = self.optimizer.update(gradient, state.adam)

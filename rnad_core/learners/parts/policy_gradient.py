@@ -9,11 +9,12 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
 from rnad_core.agents.base import Agent
+from rnad_core.agents.search.critics import Critics
 from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.advantages import advantages, importance_ratio
 from rnad_core.learners.parts.averaging import averaged
-from rnad_core.learners.parts.critic import Critic, CriticSettings, CriticState
+from rnad_core.learners.parts.critic import Critic, CriticSettings, CriticState, trace
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
@@ -93,8 +94,8 @@ class PolicyGradient(Learner):
             # A fixed opponent's policy is known only as the one that played.
             policy = jnp.where(batch.own[..., None], before.policy, batch.behaviour_policy)
             mean, taken = jnp.sum(policy * q, -1), batch.taken(q)
-            trace = gae_lambda * jnp.minimum(1, ratio)
-            returns = batch.returns(mean, discount=discount, trace=trace, action_value=taken)
+            kept = trace(batch, gae_lambda * jnp.minimum(1, ratio))
+            returns = batch.returns(mean, discount=discount, trace=kept, action_value=taken)
             advantage, value = returns - mean, returns - taken
         if settings.normalise_advantages:
             advantage -= batch.mean(advantage)
@@ -142,6 +143,9 @@ class PolicyGradient(Learner):
             rate = self.decayed(settings.critic_rate, settings.learning_rate_decay, state.update)
             critic = self._critic.learn(critic, batch, targets.value, rate)
         return state._replace(update=state.update + 1, average=average, critic=critic)
+
+    def saved_for_search(self, state: PolicyGradientState) -> Critics:
+        return self._critic.for_search(state.critic)
 
     @property
     def _critic(self) -> Critic:

@@ -45,7 +45,7 @@ def defaults_for(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
     if game.signature.action_features:
         recipe |= _for_candidates(game)
     if _has_use_for_armies(given, game):
-        recipe |= _for_armies(game)
+        recipe |= _for_armies(game) | ({"deployment_games": 0} if given.get("opponent") else {})
     if given.get("device") == "gpu" and game.backend != "host":
         recipe = _for_a_gpu(recipe, has_budget=bool(given.get("decisions")))
     # The target must catch up with the online weights within an iteration.
@@ -187,6 +187,7 @@ def _for_armies(game: GameInfo) -> dict[str, Any]:
         "advantage_share": 0.25,
         "deployment_games": 64,
         "deployment_exploration": 0.08,
+        "belief_rate": 1e-2,
         "exploration": 0.0,
         "force_floor": 0.0,
         # With no floor, a spring drives the lowest logits down without end.

@@ -47,7 +47,7 @@ class Published(Learner):
     ) -> tuple[Array, Metrics]:
         """The NeuRD loss (6), plus the value's regression to its v-trace target (7)."""
         s, fixed = self.settings, jax.lax.stop_gradient(online)
-        game = fixed.per_view(partial(self.regularise, state.update), *anchors)
+        game = self.transformed(state.update, batch, fixed, anchors)
         steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
         target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
         q = vtrace.action_values(batch, value[..., None], game.penalties, td_error)
@@ -62,6 +62,17 @@ class Published(Learner):
         """The regularisation policies of (1). Half of the time the old one has no weight."""
         old = batch.forward(self.network, state.old_anchor, needed=self.phase(state.update)[0] < 1)
         return batch.forward(self.network, state.anchor), old
+
+    def transformed(
+        self, update: Array, batch: Batch, online: Prediction, anchors: Any
+    ) -> regularisation.Regularised:
+        """A fixed opponent keeps its own policy, and pays no penalty."""
+        game = online.per_view(partial(self.regularise, update), *anchors)
+        if not self.settings.opponent:
+            return game
+        own = batch.own[..., None]
+        policy = jnp.where(own, game.policy, batch.behaviour_policy)
+        return regularisation.regularised(policy, own * game.penalties)
 
     def regularise(self, update: Array, *policies: Prediction) -> regularisation.Regularised:
         """The reward transformation (2). Fine-tuning rounds the policy that the returns follow."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from rnad_core.errors import RnadError
+from rnad_core.games.catalog import squares_of
 from rnad_core.learners.parts.critic import CriticSettings
 from rnad_core.learners.rnad.defaults import UNCHANGED, defaults_for, deploys
 from rnad_core.learners.settings import Unused, unless
@@ -68,6 +69,7 @@ class RnadSettings(CriticSettings):
     deployment_games: Annotated[int, Range(0, 100_000)] = 0
     deployment_penalty: Amount = 0.05
     deployment_exploration: Share = 0.0
+    belief_rate: Amount = 0.0
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
@@ -101,7 +103,7 @@ class RnadSettings(CriticSettings):
             | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
-            | unless(self.has_critic, "a critic", "critic_lambda")
+            | unless(self.has_critic, "a critic", "critic_lambda", "belief_rate")
             | unless(self.learns_value, "critic: none", "value_rate")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
@@ -124,6 +126,8 @@ class RnadSettings(CriticSettings):
             )
         if self.draw_penalty and not (self.has_critic and self.critic == "armies"):
             raise RnadError("draw_penalty: it needs the critic armies; set it to 0")
+        if self.belief_rate and not getattr(squares_of(game.name), "hidden", None):
+            raise RnadError(f"belief_rate: {game.name} describes no hidden pieces; set it to 0")
         if self.deployment_games and not deploys(self.network.kind, self.critic, game):
             raise RnadError(
                 "deployment_games: it needs a game with a deployment, the network squares and the "
@@ -140,8 +144,10 @@ class RnadSettings(CriticSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.opponent:
-            raise RnadError("rnad learns by self-play; remove opponent, or use dqn or reinforce")
+        if self.opponent and (self.deployment_games or not self.games):
+            raise RnadError(
+                "opponent: it needs estimator: sampled and deployment_games: 0; set those"
+            )
         if not self.iteration_sizes:
             raise RnadError("iteration_sizes is empty; give at least one size")
         if len(self.iteration_repeats) not in (0, len(self.iteration_sizes)):

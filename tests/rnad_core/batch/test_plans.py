@@ -13,9 +13,10 @@ from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.batch.plans import PlanName
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.rollout.decisions import from_trajectory, to_trajectory
-from rnad_core.training import loop, updates
+from rnad_core.training import updates
 from rnad_core.training.assembly import choose_plan
 from rnad_core.training.loop import Trainer
+from rnad_core.training.progress import carry_of
 from tests.kit import game_of, learner_of, play, random_agent, run_settings, small, update
 
 PLANS = typing.get_args(PlanName)
@@ -50,7 +51,7 @@ def assert_alike(found, wanted):
         )
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [pytest.param(x, marks=[SLOW] * (x != "rnad")) for x in LEARNERS])
 def test_every_learner_has_equal_gradients_under_every_plan(name):
     game = game_of(NIM)
     played = play(game, (random_agent(game),), 64, max_decisions=4)
@@ -144,6 +145,6 @@ def test_a_dense_update_branches_only_on_the_updates_number():
     keys = {"variant": "published", "plan": "dense", "batch_size": 4, "micro_batch": 64}
     trainer = Trainer(game, run_settings(game, network={"hidden": [8]}, **keys))
     parts = trainer._learner, trainer._plan, trainer._rollout, None
-    carry = loop._carry(trainer.start(0))
+    carry = carry_of(trainer.start(0))
     program = str(updates.compiled_updates.trace(*parts, carry, 1, trainer._shape).jaxpr)
     assert (program.count(" while["), program.count(" cond[")) == (1, 1)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from rnad_core.evaluation.matches import Meeting
-from rnad_core.evaluation.metagame import nash_average, strongest_cycle
 from rnad_core.evaluation.ratings import elo, nash_averages, rate
+from rnad_core.solvers.metagame import nash_average, strongest_cycle
 
 RPS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], float)
 SEEDS, SIZES = st.integers(0, 2**32), st.integers(2, 7)

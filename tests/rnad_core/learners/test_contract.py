@@ -8,9 +8,8 @@ import pytest
 
 import rnad_core
 from rnad_core.agents.base import policy_of
-from rnad_core.agents.baselines.catalog import with_search
 from rnad_core.agents.checkpoint import save_checkpoint
-from rnad_core.agents.search.mcts import Search
+from rnad_core.agents.search.mcts import Search, with_search
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.rollout.decisions import from_trajectory
@@ -33,6 +32,8 @@ LESSONS = {
             "export": "average",
         },
     ),
+    "nfsp": ("kuhn_poker", {"updates": 5_000, "replay_size": 50_000}),
+    "psro": ("kuhn_poker", {"updates": 5_000, "replay_size": 50_000}),
     "actor_critic": ("corridor", {"updates": 300, "learning_rate": 0.01, "network": LSTM}),
     "alphazero": (
         "nim(pile_sizes=1;2;3)",
@@ -67,7 +68,7 @@ def finished(learner):
     progress = trainer.start(0)
     while not trainer.is_finished(progress):
         progress = trainer.advance(progress)
-    return game, *trainer.checkpoint(progress, final=True)
+    return game, *trainer.checkpoint(progress, final=True)[:2]
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -84,7 +85,9 @@ def test_it_learns(learner):
         assert rnad_core.score(game, agent)["greedy_return"] == pytest.approx(OPTIMUM, abs=1e-6)
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize(
+    "learner", [pytest.param(x, marks=[pytest.mark.slow] * (x != "rnad")) for x in LEARNERS]
+)
 def test_ten_updates_are_five_and_a_resume_and_five(learner, tmp_path):
     _, trainer = trainer_of(learner)
     # DQN first has to fill its replay.

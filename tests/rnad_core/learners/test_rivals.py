@@ -97,9 +97,24 @@ def test_cloning_starts_at_ln_3_and_never_learns_from_held_out_episodes():
 def test_a_learned_response_nearly_reaches_the_exact_one_and_never_passes_it(backend, learner):
     name = "leduc_poker" if backend == "tree" else "kuhn_poker"
     exact = rnad_core.nash_conv(game_of(name), Uniform())
-    settings = ExploitSettings(learner, updates=1_000 if backend == "tree" else 500, games=20_000)
-    value, low, _, seats = Exploiter(game_of(name, backend=backend), settings)(Uniform())
+    settings = ExploitSettings(
+        learner, updates=1_000 if backend == "tree" else 500, tries=1, games=20_000
+    )
+    value, low, _, seats, _ = Exploiter(game_of(name, backend=backend), settings)(Uniform())
     assert value >= 0.85 * exact and low <= exact and min(seats) > 0
+
+
+@pytest.mark.slow
+def test_rnad_learns_a_best_response_to_a_fixed_opponent():
+    game = game_of("kuhn_poker")
+    agent = random_agent(game)
+    exact, exploiter = (
+        rnad_core.nash_conv(game, agent),
+        Exploiter(game, ExploitSettings(updates=60, games=40_000)),
+    )
+    _, low, _, _, curve = exploiter(agent)
+    assert 0.9 * exact < low < exact
+    assert [(x.start, x.update) for x in curve[3::4]] == [("agent", 60), ("scratch", 60)]
 
 
 def test_a_run_starts_from_a_checkpoint_and_takes_its_network(tmp_path):
@@ -107,7 +122,7 @@ def test_a_run_starts_from_a_checkpoint_and_takes_its_network(tmp_path):
     trainer = Trainer(
         game, run_settings(game, learner="reinforce", network={"kind": "mlp", "hidden": [16]})
     )
-    agent, manifest = trainer.checkpoint(trainer.start(0, random_agent(game).weights))
+    agent, manifest, _ = trainer.checkpoint(trainer.start(0, random_agent(game).weights))
     save_checkpoint(tmp_path / "start", agent, manifest)
     keys = {"updates": 1, "learning_rate": 0, "start_from": tmp_path / "start"}
     assert same_arrays(rnad_core.train(game, "reinforce", **keys), random_agent(game))

@@ -13,6 +13,7 @@ from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import explaining_memory
+from rnad_core.training.progress import carry_of
 from rnad_core.training.resume import load_progress, save_progress
 from rnad_core.training.workers import InWorkers
 from rnad_core.types import take
@@ -87,7 +88,7 @@ def test_actors_eight_updates_behind_still_solve_kuhn_and_nothing_compiles_twice
     compiled = updates.compiled_updates._cache_size()
     for _ in range(10):
         past.append(trainer.advance(past[-1], 1))
-    (actor,) = updates.lineup(trainer._learner, past[10].state, None, past[10].actors)
+    (actor,) = updates.lineup(trainer._learner, None, carry_of(past[10]))
     assert same_arrays(actor.agent.weights, past[2].state.online)
     progress = past[-1]
     while not trainer.is_finished(progress):

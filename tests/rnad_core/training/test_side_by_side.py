@@ -25,6 +25,7 @@ def test_a_seed_has_the_same_bytes_in_any_company():
     assert not same_arrays(alone[0].state, alone[1].state)
 
 
+@pytest.mark.slow
 def test_seeds_in_one_program_learn_what_they_would_alone(monkeypatch):
     """SOAP's axes are arbitrary where variances tie, so this takes Adam."""
     trainer = trainer_of(plan="dense", optimizer="adam")

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rnad_core.games.tree.arrays import CHANCE, Tree
-from rnad_core.solvers.sequence_form import ranges
+from rnad_core.games.tree.arrays import CHANCE, Tree, ranges
 
 
 class Level(NamedTuple):

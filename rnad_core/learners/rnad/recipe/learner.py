@@ -1,6 +1,5 @@
 """R-NaD with any of the recipe's changes. With none, it is the published learner."""
 
-from functools import partial
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -11,12 +10,14 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.baselines.catalog import uniform_policy
+from rnad_core.agents.search.critics import Critics
 from rnad_core.batch import Batch
 from rnad_core.games.base import AnyGame, State
 from rnad_core.games.squares import Deployment
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.averaging import averaged
-from rnad_core.learners.parts.critic import Critic, CriticState
+from rnad_core.learners.parts.belief import first_belief, learn_belief
+from rnad_core.learners.parts.critic import Critic, CriticState, trace
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.rnad import neurd, vtrace
 from rnad_core.learners.rnad.learner import Published
@@ -45,6 +46,7 @@ class RecipeState(NamedTuple):
     reach: Float[Array, " S"] | None
     """The running mean of each view's weight."""
     layout_critic: LayoutCritic | None
+    belief: CriticState | None
 
 
 class Targets(NamedTuple):
@@ -73,6 +75,9 @@ class Rnad(Published):
             critic=self.critic.init(key) if settings.has_critic else None,
             reach=jnp.zeros(signature.slots) if is_balanced else None,
             layout_critic=LayoutCritic.blank(self._deployment) if deploys else None,
+            belief=first_belief(self.game, key)
+            if settings.has_critic and settings.belief_rate
+            else None,
         )
 
     def behaviour(self, state: RecipeState) -> Agent:
@@ -95,6 +100,10 @@ class Rnad(Published):
             if settings.deployment_games:
                 state, gradient, entropy = self._with_deployment(state, batch, gradient)
                 metrics["deployment_entropy"] = entropy
+            if state.belief is not None:
+                rate = self._decayed(settings.belief_rate, state.update)
+                belief, metrics["belief_loss"] = learn_belief(self.game, state.belief, batch, rate)
+                state = state._replace(belief=belief)
         else:
             return super().update(state, batch)
         after = self.step(state, gradient)
@@ -115,12 +124,16 @@ class Rnad(Published):
             value, taken = jnp.sum(game.policy * baseline, -1), batch.taken(baseline)
         steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
         if s.returns == "one_pass":
-            target, td_error = returns.one_pass(steps, end, s.trace_lambda, taken, s.discount)
+            target, td_error = returns.one_pass(
+                steps, end, trace(batch, s.trace_lambda), taken, s.discount
+            )
         else:
             target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
         critic_error = td_error
         if s.has_critic and s.critic_lambda is not None:
-            critic_error = returns.one_pass(steps, end, s.critic_lambda, taken, s.discount)[1]
+            critic_error = returns.one_pass(
+                steps, end, trace(batch, s.critic_lambda), taken, s.discount
+            )[1]
         q = vtrace.action_values(batch, baseline, game.penalties, td_error + bonus)
         weight = neurd.weights(batch) * (returns.opponent_ratio(steps) if s.exploration else 1)
         return Targets(target, td_error, critic_error, q, weight)
@@ -148,6 +161,13 @@ class Rnad(Published):
     def critic(self) -> Critic:
         return Critic(self.settings, self.game)
 
+    def saved_for_search(self, state: RecipeState) -> Critics:
+        """Search needs values in units of the game's scale."""
+        is_scaled = self.settings.scale_rewards or self.game.reward_scale == 1
+        if not (is_scaled and self.settings.games):
+            return Critics()
+        return self.critic.for_search(state.critic, state.belief)
+
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic and its reach moved on."""
         s, whole, played = self.settings, batch, None
@@ -164,19 +184,22 @@ class Rnad(Published):
             policy = whole.behaviour_policy
             unpenalised = regularised(policy, jnp.zeros_like(policy))
             played = self.targets(whole, unpenalised, baseline, bonus)
-            batch, kept = whole.largest(jnp.abs(played.td_error + bonus), s.advantage_share, played)
+            size = whole.own * jnp.abs(played.td_error + bonus)
+            batch, kept = whole.largest(size, s.advantage_share, played)
         anchors = self.anchors(state, batch)
 
         def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array, Any]]:
             fixed = jax.lax.stop_gradient(online)
-            game = fixed.per_view(partial(self.regularise, state.update), *anchors)
+            game = self.transformed(state.update, batch, fixed, anchors)
             if played:
                 targets = kept._replace(action_values=kept.action_values - game.penalties)
             else:
                 targets = self.targets(batch, game, baseline, bonus)
             weight, reach = targets.weight, state.reach
             if reach is not None:
-                weight, reach = returns.balanced(batch, weight, reach, state.update, s.balance)
+                weight, reach = returns.balanced(
+                    batch, batch.own * weight, reach, state.update, s.balance
+                )
             advantage = neurd.advantages(targets.action_values, fixed.policy, s.advantage_clip)
             policy_loss = batch.sum(weight * force.policy_loss(online, advantage, s))
             value_loss = whole.mean((played or targets).td_error ** 2)

@@ -13,7 +13,7 @@ _REACH_RATE = 0.01
 def one_pass(
     steps: Steps,
     bootstrap: Float[Array, "B P"],
-    trace_lambda: float,
+    trace_lambda: float | Float[Array, "T B"],
     taken: Float[Array, "T B"],
     discount: float = 1.0,
 ) -> tuple[Float[Array, "T B"], Float[Array, "T B"]]:
@@ -24,17 +24,18 @@ def one_pass(
     value is a baseline at every step, where V-trace lets the opponent's ratios multiply the return.
     """
 
-    def back(ahead: Array, inputs: tuple[Steps, Array]) -> tuple[Array, tuple[Array, Array]]:
-        step, baseline = inputs
+    def back(ahead: Array, inputs: tuple[Steps, Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+        step, baseline, trace = inputs
         side = jnp.where(step.mover == 0, 1.0, -1.0)
         onward = jnp.where(step.last, 0.0, discount * ahead)
         td_error = jnp.where(step.valid, side * (step.reward[:, 0] + onward) - baseline, 0.0)
         settled = jnp.where(step.valid, step.value - step.penalty, 0.0)
         # λ shortens only what earlier steps see: at zero, a step still learns from the next.
-        traced = side * (settled + trace_lambda * step.ratio * td_error)
+        traced = side * (settled + trace * step.ratio * td_error)
         return jnp.where(step.valid, traced, ahead), (settled + step.ratio * td_error, td_error)
 
-    return jax.lax.scan(back, bootstrap[:, 0], (steps, taken), reverse=True)[1]
+    traces = jnp.broadcast_to(trace_lambda, taken.shape)
+    return jax.lax.scan(back, bootstrap[:, 0], (steps, taken, traces), reverse=True)[1]
 
 
 def draw_error(

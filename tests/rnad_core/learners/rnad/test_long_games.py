@@ -32,6 +32,7 @@ def test_a_discount_shrinks_a_win_by_its_distance():
     assert returns.ravel().tolist() == [0.125, -0.25, 0.5, -1]
 
 
+@pytest.mark.slow
 def test_the_largest_steps_keep_their_own_views_and_actions():
     game = game_of(TINY)
     batch, agent = batch_of(game, play(game, (Uniform(),), 4)), random_agent(game)
@@ -108,6 +109,7 @@ def test_new_games_begin_from_the_given_states():
     np.testing.assert_array_equal(*(np.unique(x.layouts, axis=0) for x in (begun, starts)))
 
 
+@pytest.mark.slow
 def test_the_layout_critic_is_a_ridge_regression_on_the_games_that_ended():
     game, rules = game_of(TINY), game_of(TINY).squares.deployment
     played = make_rollout(game, options=RolloutOptions(privileged=True)).play(
@@ -137,6 +139,7 @@ def test_a_layout_and_its_mirror_image_differ_only_in_the_flags_square():
     assert game_of("junqi(board=mid)").rules.board.mirror.tolist() == list(range(20))
 
 
+@pytest.mark.slow
 def test_the_error_in_the_chance_of_a_draw_is_how_the_game_ended_less_that_chance():
     game = game_of("junqi(board=tiny,max_moves=5,moves=whole)", max_histories=1)
     batch = batch_of(game, play(game, (Uniform(),), 32))

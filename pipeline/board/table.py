@@ -1,0 +1,153 @@
+"""One game between a person and an agent, and what the person's page may be told of it.
+
+A change builds the new line of play first, so a refusal leaves the game as it was.
+"""
+
+import random
+from typing import Any, NamedTuple
+
+from pipeline.board.replay import likeliest
+from rnad_core.agents.adviser import Adviser
+from rnad_core.errors import RnadError
+from rnad_core.games.text.position import Freeform, Move, Position, find_move, play
+from rnad_core.games.text.scene import Scene, scene_of
+from rnad_core.settings import plain
+
+
+class _Step(NamedTuple):
+    position: Position
+    adviser: Adviser
+    move: Move | None = None
+    """The one that led here."""
+
+    def after(self, move: Move) -> "_Step":
+        return _Step(play(self.position, move), self.adviser.after(self.position, move), move)
+
+
+class Table:
+    def __init__(self, start: Position, adviser: Adviser, seat: int, seed: int) -> None:
+        self.seat, self.has_resigned, self._seed = seat, False, seed
+        self.turn = 0
+        """Counts the person's changes. A count of all moves would tell of unseen ones."""
+        self._line = [_Step(start, adviser.new_game(self._rng("game")))]
+        self._marks: dict[str, str] = {}
+        self._is_arranging = start.is_setting_up
+        self._line = self._suggested(-1) if self._is_arranging else self._answered(self._line)
+
+    @property
+    def is_over(self) -> bool:
+        return self.has_resigned or self._position.returns is not None
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        return tuple(step.move.name for step in self._line if step.move)
+
+    def shown(self) -> dict[str, Any]:
+        """All that the page gets while the game is in play."""
+        position, even = self._position, self._line[0].adviser.game.info.even_payoff
+        phase = "over" if self.is_over else "arranging" if self._is_arranging else "playing"
+        offered = position.candidates if isinstance(position, Freeform) else position.moves
+        result = "You resigned." if self.has_resigned else None
+        if position.returns is not None and not self.has_resigned:
+            earned = position.returns[self.seat]
+            outcome = "won" if earned > even else "lost" if earned < even else "drew"
+            result = (
+                f"You {outcome if len(position.returns) > 1 else 'earned'} ({earned + 0.0:+g})."
+            )
+        return {
+            "turn": self.turn,
+            "seat": self.seat,
+            "phase": phase,
+            "scene": plain(scene_of(position, self.seat)),
+            "moves": [move.name for move in offered] if phase == "playing" else [],
+            "marks": self._marks,
+            "result": result,
+        }
+
+    def move(self, name: str) -> None:
+        self._require(arranging=False)
+        made = self._line[-1].after(find_move(self._position, name))
+        self._go_on(self._answered([*self._line, made]))
+
+    def swap(self, first: str, second: str) -> None:
+        """Two of the person's pieces, in a set-up whose moves are named `PIECE@CELL`."""
+        self._require(arranging=True)
+        other = {first: second, second: first}
+        line, moved = self._line[:1], 0
+        for name in self.moves:
+            piece, at, cell = name.rpartition("@")
+            if line[-1].position.mover == self.seat and at and cell in other:
+                name, moved = f"{piece}@{other[cell]}", moved + 1
+            if not (move := next((x for x in line[-1].position.moves if x.name == name), None)):
+                raise RnadError(f"{piece} may not stand on {other.get(cell)}; swap other pieces")
+            line.append(line[-1].after(move))
+        if moved != 2:
+            raise RnadError("a swap takes two of your own pieces; choose those")
+        self._go_on(line)
+
+    def suggest(self) -> None:
+        self._require(arranging=True)
+        self._go_on(self._suggested(self.turn))
+
+    def begin(self) -> None:
+        self._require(arranging=True)
+        self._go_on(self._answered(self._line))
+        self._is_arranging = False
+
+    def resign(self) -> None:
+        self._require(arranging=self._is_arranging)
+        self.has_resigned, self.turn = True, self.turn + 1
+
+    def hint(self) -> list[tuple[str, float]]:
+        self._require(arranging=False)
+        seed = self._rng("hint", self.turn).getrandbits(31)
+        return likeliest(self._line[-1].adviser.policy(self._position, seed))
+
+    def mark(self, cell: str, guess: str) -> None:
+        """An empty guess takes the mark off."""
+        scene = scene_of(self._position, self.seat)
+        if cell not in _hidden(scene) or guess not in ("", *(x.text for x in scene.guesses)):
+            raise RnadError("a guess goes on a hidden piece, and is one of its kinds; choose those")
+        self._marks = {key: x for key, x in (self._marks | {cell: guess}).items() if x}
+
+    @property
+    def _position(self) -> Position:
+        return self._line[-1].position
+
+    def _require(self, *, arranging: bool) -> None:
+        if self.is_over:
+            raise RnadError("the game is over; start another")
+        if arranging != self._is_arranging:
+            raise RnadError("the set-up is over; move" if arranging else "start the game first")
+
+    def _go_on(self, line: list[_Step]) -> None:
+        """A mark follows its piece, as far as the person can see it move."""
+        for step in line[len(self._line) :] if self._marks else ():
+            scene = scene_of(step.position, self.seat)
+            marks, hidden = self._marks, _hidden(scene)
+            if len(scene.last) == 2 and scene.last[0] in marks:
+                marks = marks | {scene.last[1]: marks[scene.last[0]]}
+            self._marks = {cell: guess for cell, guess in marks.items() if cell in hidden}
+        self._line, self.turn = line, self.turn + 1
+
+    def _answered(self, line: list[_Step]) -> list[_Step]:
+        """With the agent's moves and chance's, up to the person's turn."""
+        line = [*line]
+        while (here := line[-1].position).returns is None and here.mover != self.seat:
+            line.append(line[-1].after(line[-1].adviser.choose(here, self._rng(len(line)))))
+        return line
+
+    def _suggested(self, draw: int) -> list[_Step]:
+        """Each draw has chance of its own, so the person's layout says nothing of the agent's."""
+        line = self._line[:1]
+        while (here := line[-1].position).is_setting_up:
+            rng = self._rng(len(line), draw if here.mover == self.seat else "agent")
+            line.append(line[-1].after(line[-1].adviser.choose(here, rng)))
+        return line
+
+    def _rng(self, *purpose: object) -> random.Random:
+        return random.Random(repr((self._seed, *purpose)))
+
+
+def _hidden(scene: Scene) -> set[str]:
+    return {cell.key for cell in scene.cells if cell.piece and cell.piece.hidden}

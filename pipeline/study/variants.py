@@ -1,0 +1,162 @@
+"""From the runs as they are written to the runs that train: `extends`, and lists of values."""
+
+import dataclasses
+import itertools
+import re
+import types
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pipeline.study.schema import RunPlacement
+from rnad_core.errors import RnadError, suggest
+from rnad_core.learners.catalog import LEARNERS
+from rnad_core.networks.catalog import NETWORKS
+from rnad_core.settings import annotations_of, flattened, keys_of, lower_keys, parse_field
+
+MOST_RUNS = 100
+"""In one grid."""
+LENGTH_KEYS = ("updates", "decisions", "stop_at")
+_LONGEST_NAME, _LONGEST_LABEL = 160, 80
+
+
+class Variant(NamedTuple):
+    keys: dict[str, Any]
+    label: str
+
+
+def expand(written: Mapping[str, Any]) -> dict[str, Variant]:
+    """By name. The runs of a grid have names such as `main.eta=0.1`."""
+    runs = {name: _lowered(given, f"runs.{name}") for name, given in written.items()}
+    found: dict[str, Variant] = {}
+    for name, own in runs.items():
+        label = parse_field(RunPlacement, {"label": None} | own, "label", f"runs.{name}") or name
+        if not (label.isprintable() and len(label) <= _LONGEST_LABEL):
+            raise RnadError(
+                f"runs.{name}.label: write one line of up to {_LONGEST_LABEL} characters"
+            )
+        keys = _inherited(name, runs)
+        for point in _grid(keys, name):
+            spelled = [f"{key}={_spell(value)}" for key, value in point.items()]
+            suffix = ",".join(re.sub(r"[^\w.=-]+", "_", x, flags=re.A).strip("_.") for x in spelled)
+            full = f"{name}.{suffix}" if point else name
+            if full.lower() in map(str.lower, found) or len(full) > _LONGEST_NAME:
+                raise RnadError(
+                    f"runs.{name}: {full[:80]} comes twice, or is too long for a folder; list "
+                    "each value once, or write these runs with extends"
+                )
+            found[full] = Variant(with_values(keys, point), ", ".join([label, *spelled]))
+    return found
+
+
+def with_values(keys: Mapping[str, Any], point: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy, with the dotted keys of `point` set."""
+    changed = lower_keys(keys)
+    for dotted, value in point.items():
+        group, dot, rest = dotted.partition(".")
+        inner = lower_keys(changed.get(group), group) if dot else {}
+        changed[group] = with_values(inner, {rest: value}) if dot else value
+    return changed
+
+
+def _lowered(given: Any, key: str) -> dict[str, Any]:
+    """The keys of a pool are names, whose case counts."""
+    return {
+        name: _lowered(value, f"{key}.{name}") if _is_group(name, value) else value
+        for name, value in lower_keys(given, key).items()
+    }
+
+
+def _is_group(name: str, value: Any) -> bool:
+    return isinstance(value, Mapping) and name in ("network", "adam", "rounding")
+
+
+def _inherited(name: str, runs: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    chain = [name]
+    while "extends" in (own := runs[chain[-1]]):
+        key = f"runs.{chain[-1]}"
+        if (parent := parse_field(RunPlacement, own, "extends", key)) is None:
+            break
+        if parent not in runs:
+            raise RnadError(f"{key}.extends: there is no run '{parent}'; {suggest(parent, runs)}")
+        if parent in chain:
+            circle = " → ".join([*chain[chain.index(parent) :], parent])
+            raise RnadError(f"{key}.extends: {circle} extend each other; remove one extends")
+        chain.append(parent)
+    keys: dict[str, Any] = {}
+    for link in reversed(chain):
+        if keys.get("game") and "game" not in runs[link]:
+            raise RnadError(
+                f"runs.{link}.game: DVC reads it from each run itself; add `game: {keys['game']}`"
+            )
+        keys = _merged(keys, runs[link])
+    return {key: value for key, value in keys.items() if key not in ("extends", "label")}
+
+
+def _merged(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """A new budget replaces the old one, and a new learner takes only the keys that it has."""
+    dropped = set(LENGTH_KEYS) if own.keys() & {"updates", "decisions"} else set()
+    if learner := LEARNERS.get(str(own.get("learner")).strip().lower()):
+        dropped |= parent.keys() - {*map(str.lower, keys_of(learner.Settings)), "seeds"}
+    keys = {key: value for key, value in parent.items() if key not in dropped}
+    groups = (x for x in own if _is_group(x, own[x]) and _is_group(x, keys.get(x)))
+    return keys | own | {x: keys[x] | own[x] for x in groups}
+
+
+def _grid(keys: dict[str, Any], name: str) -> Iterator[dict[str, Any]]:
+    """A list makes a grid if it is nested one deeper than its key's values are."""
+    learners = _entries(keys.get("learner"), LEARNERS)
+    flat = flattened({key: x for key, x in keys.items() if key not in keys_of(RunPlacement)})
+    networks = _entries(flat.get("network.kind"), NETWORKS)
+    hints = [x for learner in learners for x in _hints(learner.Settings)]
+    hints += [x for network in networks for x in _hints(network, "network.")]
+    axes = {}
+    for key, values in flat.items():
+        depths = [_depth(hint) for dotted, hint in hints if dotted == key]
+        if isinstance(values, list) and depths and _nesting(values) > max(depths):
+            axes[key] = values
+    points = list(itertools.islice(itertools.product(*axes.values()), MOST_RUNS + 1))
+    if not 0 < len(points) <= MOST_RUNS:
+        raise RnadError(
+            f"runs.{name}: the lists under {', '.join(axes)} must make 1 to {MOST_RUNS} runs; "
+            "change their lengths, or use `rnad sweep`"
+        )
+    return (dict(zip(axes, point, strict=True)) for point in points)
+
+
+def _entries(given: Any, catalogue: Mapping[str, Any]) -> Sequence[Any]:
+    """Those that are named, or else all."""
+    names = {str(x).strip().lower() for x in (given if isinstance(given, list) else [given])}
+    return [entry for name, entry in catalogue.items() if name in names] or [*catalogue.values()]
+
+
+def _hints(kind: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, hint in annotations_of(kind).items():
+        dotted = prefix + name.lower()
+        yield from (
+            _hints(hint, f"{dotted}.") if dataclasses.is_dataclass(hint) else [(dotted, hint)]
+        )
+
+
+def _depth(hint: Any) -> float:
+    """How deeply a key's own value may nest lists."""
+    origin, inner = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin is typing.Annotated:
+        return _depth(inner[0])
+    if origin in (types.UnionType, typing.Union):
+        return max(map(_depth, inner))
+    if origin in (int, float, bool, str, dict, type(None), typing.Literal):
+        return 0
+    return 1 + max(_depth(x) for x in inner if x is not ...) if inner else float("inf")
+
+
+def _nesting(value: Any) -> int:
+    return 1 + max(map(_nesting, value), default=0) if isinstance(value, list) else 0
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return " ".join(f"{key} {_spell(x)}" for key, x in value.items())
+    if isinstance(value, list):
+        return "x".join(map(_spell, value)) or "none"
+    return "none" if value is None else str(value).removesuffix(".0")

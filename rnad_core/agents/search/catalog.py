@@ -1,0 +1,56 @@
+"""The search that suits a game: a tree search if nothing is hidden, and otherwise rollouts."""
+
+from typing import Any
+
+import jax.numpy as jnp
+
+from rnad_core.agents.base import Agent
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.search.host import HostLookahead
+from rnad_core.agents.search.lookahead import Lookahead
+from rnad_core.agents.search.mcts import Search, require_searchable, with_search
+from rnad_core.agents.search.step import Rollouts
+from rnad_core.agents.tabular import TabularAgent, tabulate
+from rnad_core.errors import RnadError
+from rnad_core.games.catalog import own_game
+from rnad_core.games.tree.sampler import TreeSampler
+from rnad_core.networks.base import Network, remembers
+from rnad_core.types import GameInfo
+
+
+def require_search(name: str, network: Network, game: GameInfo) -> None:
+    """Refuses a network or a game that `searching` could not take."""
+    if game.hides_nothing:
+        require_searchable(game, name)
+    elif game.tabulated:
+        return
+    elif game.ported and (game.backend, game.signature.input) != ("device", "information_state"):
+        raise RnadError(f"{name} cannot search here; set backend and input to auto")
+    elif not (game.ported or hasattr(own_game(game.name), "sampler")):
+        raise RnadError(
+            f"{name} cannot search {game.name}, which has no sampler of hidden states; use a "
+            "form that is small enough to tabulate, or no search"
+        )
+    if remembers(network):
+        raise RnadError(f"{name} has memory, which a search cannot carry; play it with no search")
+
+
+def searching(agent: NetworkAgent, critics: Critics, game: Any, simulations: int) -> Agent:
+    """On a tabulated game the result is a table, so its matches and NashConv stay exact."""
+    info = game.info
+    if info.hides_nothing:
+        return with_search(agent, game, Search(simulations))
+    if info.tabulated:
+        table = tabulate(game, agent)
+        sampler, rollouts = (
+            TreeSampler.of(game.exact.tree, table),
+            Rollouts.of(simulations, info, has_critic=False),
+        )
+        search = Lookahead(TabularAgent(jnp.asarray(table)), Critics(), game, sampler, rollouts)
+        return TabularAgent(jnp.asarray(tabulate(game, search)))
+    if info.backend == "host":
+        has_value = bool(critics.shape and critics.shape.kind == "value")
+        return HostLookahead(agent, game, Rollouts.of(simulations, info, has_critic=has_value))
+    rollouts = Rollouts.of(simulations, info, has_critic=bool(critics.shape))
+    return Lookahead(agent, critics, game, game.sampler, rollouts)

@@ -1,0 +1,95 @@
+"""The search of `lookahead.py`, for a game on the host whose batches have a method `sampled`."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.search.step import Rollouts, improved
+from rnad_core.errors import RnadError
+from rnad_core.games.base import HostGame, Turn
+from rnad_core.types import Deals, Memory, View, take
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True, eq=False)
+class HostLookahead:
+    agent: NetworkAgent
+    game: HostGame
+    rollouts: Rollouts
+
+    def initial_memory(self, games: int) -> Memory:
+        return None
+
+    def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
+        raise RnadError(f"a search of {self.game.info.name} needs the game, and not only a view")
+
+    def follow(self, deals: Deals, key: PRNGKeyArray) -> "_Mirror":
+        rng = np.random.default_rng([*np.asarray(jax.random.key_data(key)), 1])
+        return _Mirror(self, self.game.deal(np.asarray(deals)), rng)
+
+    def policy_at(self, position: Any, seed: int) -> Float[np.ndarray, " A"]:
+        batch = position.batch()
+        return self.policy(batch, batch.turn(), 0, np.random.default_rng(seed))
+
+    def policy(self, batch: Any, turn: Turn, row: int, rng: np.random.Generator) -> Any:
+        """In one of the turn's games."""
+        view, samples = take(turn.view, [row]), self.rollouts.samples
+        prior, _ = _judge(self.agent, view)
+        if view.legal.sum() == 1:
+            return np.asarray(prior)[0]
+        moves = np.asarray(self.rollouts.likeliest(prior, view.legal))[0]
+        tried, place = np.unique(moves, return_inverse=True)
+        worlds = batch.sampled(turn.games[row], samples, len(tried), rng)
+        returns = self._returns(worlds, np.repeat(tried, samples), turn.mover[row], rng)
+        return np.asarray(improved(prior, moves[None], returns.reshape(-1, samples)[None, place]))[
+            0
+        ]
+
+    def _returns(self, worlds: Any, moves: np.ndarray, seat: int, rng: np.random.Generator) -> Any:
+        rollouts, info = self.rollouts, self.game.info
+        worlds.turn()
+        earned = worlds.step(moves)[:, seat] / info.reward_scale
+        for ply in range(1, rollouts.plies + 1):
+            if (turn := worlds.turn()) is None:
+                break
+            # Every call has one size, so that one program serves.
+            rows = np.arange(rollouts.candidates * rollouts.samples) % len(turn.games)
+            judged = jax.device_get(_judge(self.agent, take(turn.view, rows)))
+            policy, value = take(judged, slice(len(turn.games)))
+            if ply == rollouts.plies:
+                earned[turn.games] += np.where(turn.mover == seat, value, -value)
+                break
+            noise = rng.gumbel(size=(rollouts.samples, policy.shape[-1]))
+            actions = np.argmax(policy * np.exp(noise[turn.games % rollouts.samples]), -1)
+            earned[turn.games] += worlds.step(actions)[:, seat] / info.reward_scale
+        return earned
+
+
+@dataclasses.dataclass
+class _Mirror:
+    """The agent in a batch of games, which it mirrors from their deals and their actions."""
+
+    search: HostLookahead
+    batch: Any
+    rng: np.random.Generator
+
+    def policy(
+        self, games: Int[np.ndarray, " live"], wanted: Bool[np.ndarray, " live"]
+    ) -> Float[np.ndarray, "live A"]:
+        turn = self.batch.turn()
+        policy = np.zeros(turn.view.legal.shape, np.float32)
+        for row in np.flatnonzero(wanted).tolist():
+            policy[row] = self.search.policy(self.batch, turn, row, self.rng)
+        return policy
+
+    def step(self, actions: Int[np.ndarray, " live"]) -> None:
+        self.batch.step(actions)
+
+
+@jax.jit
+def _judge(agent: NetworkAgent, view: View) -> tuple[Float[Array, "B A"], Float[Array, " B"]]:
+    return agent.policy(view), agent.network.apply(agent.weights, view).value

@@ -1,0 +1,107 @@
+"""Search with hidden information, for a game in JAX.
+
+Each candidate move is played in the same sampled states, with the same random numbers. The policy
+goes on in both seats, each of which sees only its own view of the sample.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.search.step import Rollouts, improved
+from rnad_core.games.base import Game, State
+from rnad_core.games.sampling import Model
+from rnad_core.networks.belief import Belief
+from rnad_core.types import Memory, View, select, static
+
+_ROLLOUTS_AT_ONCE = 64
+
+
+class _Playing(NamedTuple):
+    state: State
+    going: Bool[Array, " N"]
+    earned: Float[Array, " N"]
+    ply: Int[Array, ""]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Lookahead:
+    agent: Any
+    critics: Critics
+    game: Game
+    sampler: Any
+    rollouts: Rollouts = static()
+
+    @property
+    def chunk(self) -> int:
+        """The games to search at once."""
+        return max(1, _ROLLOUTS_AT_ONCE // (self.rollouts.candidates * self.rollouts.samples))
+
+    def initial_memory(self, games: int) -> Memory:
+        blank = self.sampler.blank() if hasattr(self.sampler, "blank") else None
+        return jax.tree.map(lambda x: jnp.broadcast_to(x, (games, *jnp.shape(x))), blank)
+
+    def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
+        if memory is not None:
+            memory = jax.vmap(self.sampler.note)(memory, view)
+        prior = self.agent.policy(view)
+        keys, moves = (
+            jax.random.split(key, 1 + len(prior)),
+            self.rollouts.likeliest(prior, view.legal),
+        )
+        model = Model(self.agent.policy, None if self.critics.belief is None else self._belief)
+
+        def draw(view: View, record: Memory, key: PRNGKeyArray) -> tuple[State, Array]:
+            return self.sampler.draw(view, record, model, key, self.rollouts.samples)
+
+        states, fits = jax.vmap(draw)(view, memory, keys[1:])
+        fits &= view.legal.sum(-1) > 1
+        returns = self._returns(states, fits, moves, keys[0])
+        return select(fits, improved(prior, moves, returns), prior), memory
+
+    def _returns(
+        self, samples: State, fits: Bool[Array, " B"], moves: Int[Array, "B K"], key: PRNGKeyArray
+    ) -> Float[Array, "B K M"]:
+        game, shape = self.game, (*moves.shape, self.rollouts.samples)
+
+        def for_each_move(x: Array) -> Array:
+            return jnp.broadcast_to(x[:, None], (*shape, *x.shape[2:])).reshape(-1, *x.shape[2:])
+
+        starts = jax.tree.map(for_each_move, samples)
+        searcher = jax.vmap(game.mover)(starts)
+
+        def step(now: _Playing, action: Int[Array, " N"]) -> _Playing:
+            keys = jax.random.split(jax.random.fold_in(key, 2 * now.ply), shape[::2])
+            state, paid = jax.vmap(game.step)(now.state, action, for_each_move(keys))
+            own = jnp.take_along_axis(paid, searcher[:, None], -1)[:, 0] / game.info.reward_scale
+            going = now.going & ~jax.vmap(game.ended)(state)
+            earned = now.earned + jnp.where(now.going, own, 0.0)
+            return _Playing(select(now.going, state, now.state), going, earned, now.ply + 1)
+
+        def follow(now: _Playing) -> _Playing:
+            # A race of exponential clocks, so that like positions mostly draw the same action.
+            policy = self.agent.policy(jax.vmap(game.view)(now.state))
+            noise_key, size = jax.random.fold_in(key, 2 * now.ply + 1), policy.shape[-1]
+            clocks = jax.random.exponential(noise_key, (*shape[::2], size)) + 1e-30
+            return step(now, jnp.argmax(policy / for_each_move(clocks), -1))
+
+        going = jnp.repeat(fits, shape[1] * shape[2])
+        first = _Playing(starts, going, jnp.zeros(going.shape), jnp.int32(0))
+        end = jax.lax.while_loop(
+            lambda now: now.going.any() & (now.ply < self.rollouts.plies),
+            follow,
+            step(first, jnp.repeat(moves, shape[2])),
+        )
+        if self.rollouts.plies == game.info.longest:
+            return end.earned.reshape(shape)
+        side = jnp.where(jax.vmap(game.mover)(end.state) == searcher, 1.0, -1.0)
+        value = side * self.critics.value(self.agent, game, end.state)
+        return (end.earned + jnp.where(end.going, value, 0.0)).reshape(shape)
+
+    def _belief(self, observation: Array) -> Float[Array, "S K"]:
+        return Belief(self.game.info.name).guess(self.critics.belief, observation[None])[0]

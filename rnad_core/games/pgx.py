@@ -1,0 +1,119 @@
+"""The two-player games of pgx (Koyamada et al., 2023, arXiv 2303.17503), as `pgx:NAME`."""
+
+import dataclasses
+import functools
+import importlib.util
+import math
+import warnings
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rnad_core.errors import RnadError
+from rnad_core.games.text.numbered import numbered_position
+from rnad_core.games.text.position import Position
+from rnad_core.settings import parse_choice
+from rnad_core.types import GameInfo, Signature, View
+
+
+class _Facts(NamedTuple):
+    """What pgx does not say of a game."""
+
+    longest: int
+    typical_length: float
+    largest_payoff: float = 1.0
+    is_open: bool = True
+    """It has neither hidden cards nor dice, so a tree search can play it."""
+
+
+FACTS = {
+    "tic_tac_toe": _Facts(9, 7.6),
+    "connect_four": _Facts(42, 21),
+    "othello": _Facts(122, 61),
+    "hex": _Facts(122, 107),
+    "go_9x9": _Facts(162, 120),
+    "go_19x19": _Facts(722, 580),
+    "animal_shogi": _Facts(256, 15),
+    "shogi": _Facts(512, 380),
+    "gardner_chess": _Facts(256, 80),
+    "chess": _Facts(512, 340),
+    "backgammon": _Facts(2_000, 220, 3, False),
+    "kuhn_poker": _Facts(3, 2.25, 2, False),
+    "leduc_holdem": _Facts(8, 3, 13, False),
+}
+
+
+class State(NamedTuple):
+    inner: Any
+    first: Int[Array, ""]
+    """pgx draws which of its players begins, and that one has our first seat."""
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Pgx:
+    name: str = "tic_tac_toe"
+    histories: ClassVar[float] = math.inf
+    views: ClassVar[None] = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", parse_choice(self.name, FACTS))
+        if not importlib.util.find_spec("pgx"):
+            raise RnadError("it is not installed; install this package with its extra, `.[pgx]`")
+
+    @property
+    def info(self) -> GameInfo:
+        facts, start = FACTS[self.name], _shapes(self.name)
+        shape, actions = start.observation.shape, len(start.legal_action_mask)
+        return GameInfo(
+            signature=Signature(f"pgx:{self.name}", "observation", shape, actions),
+            players=2,
+            longest=facts.longest,
+            typical_length=facts.typical_length,
+            largest_payoff=facts.largest_payoff,
+            hides_nothing=facts.is_open,
+            opening=2 * facts.is_open,
+        )
+
+    def position(self, text: str | None) -> Position:
+        return numbered_position(self, text)
+
+    def start(self, key: PRNGKeyArray) -> State:
+        inner = _rules(self.name).init(key)
+        return State(inner, inner.current_player)
+
+    def step(
+        self, state: State, action: Int[Array, ""], key: PRNGKeyArray
+    ) -> tuple[State, Float[Array, " P"]]:
+        inner = _rules(self.name).step(state.inner, action, key)
+        paid = jnp.where(state.first == 0, inner.rewards, inner.rewards[::-1])
+        return State(inner, state.first), paid * ~self.ended(state)
+
+    def view(self, state: State) -> View:
+        return View(jnp.float32(state.inner.observation), state.inner.legal_action_mask)
+
+    def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, "..."]:
+        # pgx has deprecated the choice of player, with no other way to a waiting one's view.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return jnp.float32(_rules(self.name).observe(state.inner, player ^ state.first))
+
+    def mover(self, state: State) -> Int[Array, ""]:
+        return jnp.int32(state.inner.current_player ^ state.first)
+
+    def ended(self, state: State) -> Bool[Array, ""]:
+        return state.inner.terminated | state.inner.truncated
+
+
+@functools.cache
+def _rules(name: str) -> Any:
+    import pgx
+
+    return pgx.make(name)
+
+
+@functools.cache
+def _shapes(name: str) -> Any:
+    """pgx builds tables as it loads a game, so that must not first happen inside a trace."""
+    return jax.eval_shape(_rules(name).init, jax.random.key(0))

@@ -1,0 +1,38 @@
+"""How a game with hidden information offers full states that fit what the mover knows.
+
+A sampler is given views, and never the true state, so nothing hidden can reach a search.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from rnad_core.games.base import State
+from rnad_core.types import Memory, View
+
+
+class Model(NamedTuple):
+    """What the searching agent supposes of its opponent."""
+
+    policy: Callable[[View], Float[Array, "N A"]]
+    belief: Callable[[Array], Float[Array, "S K"]] | None = None
+    """From one observation of a board, each hidden piece's chance of each kind."""
+
+
+class Sampler(Protocol):
+    """A `Game`'s optional attribute `sampler`: a pytree whose methods are for one game."""
+
+    def draw(
+        self, view: View, record: Memory, model: Model, key: PRNGKeyArray, count: int
+    ) -> tuple[State, Bool[Array, ""]]:
+        """A stack of `count` states, and whether they fit. If not, the agent does not search."""
+
+
+class Recording(Sampler, Protocol):
+    """For a game whose views forget. The `record` of any other sampler is None."""
+
+    def blank(self) -> Any: ...
+
+    def note(self, record: Any, view: View) -> Any:
+        """Is given each of one player's views in turn."""

@@ -1,0 +1,198 @@
+"""Whole games by mouse and by keyboard, in Chromium."""
+
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pyspiel
+import pytest
+
+import rnad_core
+from pipeline.board.lobby import Lobby
+from pipeline.study.loading import load_study
+from rnad_core.games.catalog import OWN_GAMES
+from tests.pipeline.web.conftest import lobby_of
+
+pytestmark = pytest.mark.slow
+
+LABEL = "50% & </script><b>"
+
+
+def changing(page, action):
+    turn = int(page.locator("main[data-turn]").get_attribute("data-turn"))
+    action()
+    page.wait_for_selector(f"main[data-turn='{turn + 1}']")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def cell(page, key):
+    return page.locator(f".cell[data-key='{key}']").first
+
+
+def board(page):
+    return page.locator(".stage").inner_html()
+
+
+def click_through(page, rng):
+    """Any move that the page marks as legal, until the game is over."""
+    while page.get_by_role("status").inner_text() == "Your move.":
+        if movable := page.locator(".cell.movable").all():
+            rng.choice(movable).click()
+        changing(page, rng.choice(page.locator(".cell.target, .moves button").all()).click)
+    return float(re.search(r"\((.+)\)", page.get_by_role("status").inner_text())[1])
+
+
+def saved(page, path):
+    press(page, "Replay")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save the record").click()
+    download.value.save_as(path)
+    return path.read_text().partition("moves:\n")[2].splitlines()
+
+
+@pytest.mark.parametrize("name", ["connect_four", "leduc_poker"])
+def test_a_whole_game_ends_as_it_does_in_openspiel(name, serve, page, tmp_path):
+    page.goto(serve(lobby_of(name)).address)
+    earned, state = (
+        click_through(page, random.Random(0)),
+        pyspiel.load_game(name).new_initial_state(),
+    )
+    for move in saved(page, tmp_path / "game.txt"):
+        state.apply_action(int(move) - 1 if move.isdigit() else state.string_to_action(move))
+    assert state.is_terminal() and state.returns()[0] == earned
+
+
+def test_tiny_junqi_is_played_reloaded_and_stepped_through(serve, page, rnad, tmp_path):
+    page.goto(serve(lobby_of("junqi(board=tiny)")).address)
+    changing(page, lambda: press(page, "Start the game"))
+    start = board(page)
+    page.locator(".cell.movable").first.click()
+    changing(page, page.locator(".cell.target").first.click)
+    labels = page.locator(".cell").evaluate_all("cells => cells.map(cell => cell.ariaLabel)")
+    assert board(page) != start
+    page.reload()
+    page.wait_for_selector(".cell.last")
+    assert page.locator(".cell").evaluate_all("cells => cells.map(x => x.ariaLabel)") == labels
+    earned = click_through(page, random.Random(0))
+    moves = saved(page, tmp_path / "game.txt")
+
+    assert rnad("replay", tmp_path / "game.txt").status == 0
+    page.goto((tmp_path / "game.txt.html").as_uri())
+    for move in moves[8:]:
+        assert page.get_by_role("status").inner_text().endswith(f"Next: {move}")
+        assert not page.locator(".piece.hidden").count() and page.locator(".policy text").count()
+        page.keyboard.press("ArrowRight")
+    assert f"you {earned:+g}".replace("+0", "0") in page.get_by_role("status").inner_text()
+    page.get_by_label("Step").fill("8")
+    page.get_by_role("combobox", name="View").select_option("1")
+    assert page.locator(".piece.hidden.red").count() == page.locator(".piece.blue").count() == 4
+
+
+def test_rummikub_is_played_to_its_end_by_picking_tiles(serve, page):
+    page.goto(serve(lobby_of("rummikub", "greedy")).address)
+    page.locator(".pick").first.click()
+    press(page, "Play the picked tiles")
+    page.get_by_role("alert").get_by_text("make no runs and groups").wait_for()
+    page.locator(".pick").first.click()
+    laid = 0
+    while page.get_by_role("status").inner_text() == "Your move.":
+        tiles = page.locator(".moves button").all_inner_texts()[:2][-1].split()
+        for tile in (x for x in tiles if x != "draw"):
+            page.locator(f".pick[data-key='{tile}'][aria-pressed=false]").first.click()
+            laid += 1
+        changing(
+            page, lambda x=tiles: press(page, "draw" if "draw" in x else "Play the picked tiles")
+        )
+    assert laid > 10 and re.match("You (won|lost)", page.get_by_role("status").inner_text())
+
+
+def test_the_command_serves_the_standard_board_to_deploy_and_move_on(page):
+    command = [sys.executable, "-m", "pipeline", "play", "junqi", "trained", "--web", "--seed", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.set_viewport_size({"width": 390, "height": 844})
+            page.goto(server.stdout.readline().split()[1])
+            deploy_and_move(page)
+        finally:
+            server.terminate()
+
+
+def deploy_and_move(page):
+    flag = page.locator(".cell", has_text="Flag").get_attribute("data-key")
+    other = {"b1": "d1", "d1": "b1"}[flag]
+    cell(page, flag).click()
+    cell(page, "c6").click()
+    page.get_by_role("alert").get_by_text("F may not stand on c6").wait_for()
+    changing(page, lambda: cell(page, flag).drag_to(cell(page, other)))
+    page.get_by_role("combobox", name="Piece names").select_option("chinese")
+    assert cell(page, other).inner_text() == "军旗"
+    changing(page, lambda: press(page, "Start the game"))
+
+    cell(page, "b12").click()
+    press(page, "Flag")
+    page.wait_for_selector(".cell[aria-label*='marked Flag']")
+    press(page, "Hint")
+    page.wait_for_selector(".policy text")
+    changing(page, lambda: cell(page, "a6").drag_to(cell(page, "b5")))
+    page.reload()
+    assert cell(page, "b12").inner_text() == "军旗?" and "red" in cell(page, "b5").inner_html()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    changing(page, lambda: press(page, "Resign"))
+    press(page, "Replay")
+    page.wait_for_selector(".values polyline")
+
+
+def test_a_phantom_game_is_played_by_keyboard_alone(serve, page):
+    page.goto(serve(lobby_of("dark_hex(num_rows=2,num_cols=2)")).address)
+    page.wait_for_selector(".cell")
+    while not page.evaluate("document.activeElement.matches('.cell')"):
+        page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
+    changing(page, lambda: page.keyboard.press("Enter"))
+    assert page.evaluate("document.activeElement.ariaLabel") == "b1, red cross, last"
+
+
+def test_a_users_game_has_its_own_board_and_any_other_has_buttons(serve, page, monkeypatch):
+    monkeypatch.setattr("rnad_core.extensions._digests", {})
+    rnad_core.load_module(Path(rnad_core.__file__).parents[1] / "examples/own_game.py")
+    try:
+        for name, selector in (("matches(pile=9)", ".cell.target"), ("liars_dice", ".stage pre")):
+            page.goto(serve(lobby_of(name)).address)
+            page.wait_for_selector(selector)
+            assert abs(click_through(page, random.Random(0))) == 1
+    finally:
+        del OWN_GAMES["matches"]
+
+
+def test_a_study_has_its_report_its_agents_and_replays_that_need_no_server(
+    study, edit, rnad, serve, page
+):
+    edit("updates: 600", f"updates: 600\n    label: '{LABEL}'")
+    edit(
+        "episodes: 50}", "episodes: 50}\n    evaluate: {exploit: {updates: 4, tries: 1, games: 8}}"
+    )
+    assert rnad("evaluate", "kuhn").status == rnad("report", "kuhn").status == 0
+    page.goto((study / "reports/index.html").as_uri())
+    titles = page.get_by_role("link", name=LABEL).all_inner_texts()
+    assert [x.split(": ")[1][:6] for x in titles] == ["A win ", "A loss", "The le"]
+    page.get_by_role("link", name=titles[0]).click()
+    page.wait_for_selector(".values")
+    press(page, "Last")
+    assert "main/seed-0 +" in page.get_by_role("status").inner_text()
+    assert page.locator("h2").inner_text() == titles[0]
+
+    page.goto(serve(Lobby.of_study(load_study(study / "params.yaml"))).address)
+    page.frame_locator("iframe").get_by_text("Study report").last.wait_for()
+    assert page.get_by_role("link", name="MLflow").get_attribute("href").endswith(":5000")
+    page.get_by_role("combobox", name="Watch it against").select_option("cfr")
+    press(page, "Watch")
+    assert page.locator("h2").inner_text() == "main/seed-0 against cfr"
+    page.get_by_role("combobox", name="Search").select_option("16")
+    press(page, "New game")
+    page.wait_for_selector(".moves")
+    assert abs(click_through(page, random.Random(0))) in (1, 2)

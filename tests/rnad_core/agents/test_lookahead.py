@@ -1,0 +1,145 @@
+"""Search with hidden information."""
+
+import random
+
+import jax
+import numpy as np
+import pytest
+
+import rnad_core
+from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.base import act
+from rnad_core.agents.checkpoint import load_critics
+from rnad_core.agents.search.catalog import require_search, searching
+from rnad_core.agents.search.critics import Critics, CriticShape
+from rnad_core.agents.search.step import improved
+from rnad_core.agents.tabular import tabulate
+from rnad_core.evaluation.matches import exact_round_robin
+from rnad_core.games.base import GameSettings
+from rnad_core.games.catalog import describe, read_position
+from rnad_core.games.rummikub.position import RummikubPosition
+from rnad_core.networks.lstm import Lstm
+from rnad_core.networks.mlp import Mlp
+from rnad_core.rollout.device import DeviceRollout
+from tests.kit import game_of, random_agent
+
+VALUE = Critics(CriticShape("value"))
+
+
+def test_with_no_noise_the_step_is_the_published_one():
+    prior, q = np.array([0.5, 0.3, 0.2, 0.0]), np.array([0.0, 0.02, -0.01])
+    found = improved(
+        prior[None], np.array([[0, 1, 2, 0]]), np.tile(q[[0, 1, 2, 0], None], (1, 1, 4))
+    )
+    wanted = np.exp((np.log(prior[:3]) + 50 * q) / (1 + 50 * 0.002))
+    assert found[0] == pytest.approx([*wanted / wanted.sum(), 0], abs=1e-5)
+
+
+def test_a_gain_within_the_noise_changes_little():
+    returns = np.array([[[1.0, -1, 1, -1, 1], [-1, 1, -1, 1, -1]]])
+    assert 0.5 < improved(np.full((1, 2), 0.5), np.array([[0, 1]]), returns)[0, 0] < 0.75
+
+
+def test_on_kuhn_poker_it_calls_with_the_king_and_beats_its_own_network():
+    game = game_of("kuhn_poker")
+    agent = random_agent(game)
+    search = searching(agent, Critics(), game, 256)
+    king_faces_a_bet = read_position(GameSettings("kuhn_poker")).after(0).after(2).after(1)
+    assert list(Adviser(search, game).policy(king_faces_a_bet).values())[1] > 0.999
+    met = exact_round_robin(game, {"search": search, "network": agent}).meetings
+    best_response = rnad_core.nash_conv(game, agent) / 2
+    assert best_response / 3 < met["search", "network"].result().mean_return <= best_response
+    assert np.allclose(tabulate(game, search).sum(-1), 1)
+
+
+def advice(adviser, start, actions):
+    adviser, position = adviser.after_history(start, actions)
+    return list(adviser.policy(position, seed=3).values())
+
+
+@pytest.mark.parametrize("name", ["leduc_poker", "phantom_ttt", "junqi(board=tiny, moves=whole)"])
+def test_games_that_look_the_same_to_the_mover_get_the_same_move(name):
+    game, rng, start = game_of(name), random.Random(0), read_position(GameSettings(name))
+    agent = random_agent(game)
+    searcher, plain = (Adviser(x, game) for x in (searching(agent, VALUE, game, 16), agent))
+    earlier, twins, changed = {}, 0, 0
+    while twins < 6:
+        position, actions, views = start, (), ((), ())
+        while position.returns is None and len(actions) < 10:
+            if (seat := position.mover) is not None:
+                seen = (*views[seat], np.asarray(position.view().observation).tobytes())
+                views = (seen, views[1]) if seat == 0 else (views[0], seen)
+                twin = earlier.setdefault(seen, actions)
+                if twin != actions and len(actions) > 3 and not position.is_setting_up:
+                    policy, twins = advice(searcher, start, actions), twins + 1
+                    assert policy == advice(searcher, start, twin)
+                    changed += not np.allclose(policy, advice(plain, start, actions), atol=0.01)
+            move = rng.choice(position.moves)
+            position, actions = position.after(*move.actions), actions + move.actions
+    assert changed
+
+
+@pytest.mark.slow
+def test_in_a_match_a_search_is_shown_no_true_state():
+    game, key = game_of("junqi(board=tiny)"), jax.random.key(0)
+    rollout, search = DeviceRollout(game, 9), searching(random_agent(game), VALUE, game, 4)
+    playing = rollout.begin((search,), np.zeros((1, 2), np.uint32))
+    asked = rollout._asked(playing, np.arange(1))
+    assert asked.view.state is None
+    assert act(search, asked.view.built(), asked.memories[0], key)[0].sum() == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_rummikub_gets_the_same_move_whatever_the_opponent_holds():
+    game, rng = game_of("rummikub(features=counts)"), np.random.default_rng(0)
+    agent = random_agent(game, network=Mlp(hidden=(8,)).fitted_to(game.info))
+    adviser, position, searched = (
+        Adviser(searching(agent, VALUE, game, 4), game),
+        game.position(None).after(1),
+        0,
+    )
+    while searched < 4:
+        twin = RummikubPosition(32, position.games.sampled(0, 1, rng), "counts")
+        policy = adviser.policy(position)
+        assert twin.text != position.text and policy == adviser.policy(twin)
+        searched += policy != pytest.approx(Adviser(agent, game).policy(position), abs=1e-3)
+        position = position.after(len(position.candidates) > 1)
+    assert rnad_core.match(game, adviser.agent, agent, games=2).games == 2
+
+
+@pytest.mark.parametrize("name", ["junqi(board=tiny)", "phantom_ttt"])
+@pytest.mark.slow
+def test_rollouts_to_the_end_beat_a_random_network(name):
+    game = game_of(name)
+    agent = random_agent(game)
+    result = rnad_core.match(game, searching(agent, Critics(), game, 64), agent, games=200)
+    assert result.intervals["mean_return"].low > 0.1
+
+
+@pytest.mark.slow
+def test_training_saves_a_critic_and_a_belief_that_has_learned(tmp_path):
+    game, rows = game_of("junqi(board=mid, moves=whole)"), []
+    keys = {"updates": 60, "batch_size": 16, "optimizer": "adam", "network": {"layers": 0}}
+    agent = rnad_core.train(game, save_to=tmp_path, on_metrics=rows.append, **keys)
+    critics = load_critics(tmp_path)
+    assert critics.shape.kind == "armies" and critics.critic and critics.belief
+    assert rows[-1]["belief_loss"] < rows[1]["belief_loss"]
+    search = rnad_core.make_agent(f"{tmp_path}+16", game)
+    assert search.rollouts.plies == 2 and rnad_core.match(game, search, agent, games=2).games == 2
+    (tmp_path / "critic.safetensors").write_bytes(b"")
+    with pytest.raises(rnad_core.RnadError, match=r"critic\.safetensors is cut short"):
+        rnad_core.make_agent(tmp_path, game, simulations=16)
+
+
+@pytest.mark.parametrize(
+    ("game", "network", "reason"),
+    [
+        (("junqi",), Lstm(), "has memory"),
+        (("gin_rummy",), Mlp(), "no sampler"),
+        (("phantom_ttt", "host"), Mlp(), "set backend and input"),
+        (("phantom_ttt", "auto", "observation"), Mlp(), "set backend and input"),
+    ],
+)
+def test_what_cannot_search_is_told_why(game, network, reason):
+    with pytest.raises(rnad_core.RnadError, match=reason):
+        require_search("it", network, describe(GameSettings(*game)))

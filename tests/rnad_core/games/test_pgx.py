@@ -1,0 +1,54 @@
+"""pgx's games through our interface, against OpenSpiel's rules and known values."""
+
+import jax
+import numpy as np
+import pgx
+import pyspiel
+import pytest
+
+import rnad_core
+from rnad_core.agents.baselines.catalog import Uniform
+from rnad_core.games.pgx import FACTS
+from tests.kit import game_of, play
+
+SMALL = {"network": {"channels": 16, "blocks": 1}}
+
+
+def test_tic_tac_toe_has_openspiels_movers_moves_and_returns():
+    played = jax.device_get(play(game_of("PGX: Tic_Tac_Toe"), (Uniform(),), 32))
+    for game in range(32):
+        state = pyspiel.load_game("tic_tac_toe").new_initial_state()
+        for step in np.flatnonzero(played.valid[:, game]):
+            assert played.mover[step, game] == state.current_player()
+            legal = played.views.legal[played.row[step, game]]
+            assert np.flatnonzero(legal).tolist() == state.legal_actions()
+            state.apply_action(played.action[step, game])
+        assert state.is_terminal() and played.reward[:, game].sum(0).tolist() == state.returns()
+
+
+@pytest.mark.slow
+def test_every_game_of_pgx_for_two_is_offered():
+    names = [x for x in pgx.available_envs() if not x.startswith("minatar")]
+    assert set(FACTS) == {name for name in names if pgx.make(name).num_players == 2}
+
+
+def test_another_name_or_a_missing_package_gets_the_remedy(monkeypatch):
+    with pytest.raises(rnad_core.RnadError, match="did you mean 'othello'"):
+        rnad_core.make_game("pgx:otello")
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(rnad_core.RnadError, match=r"\.\[pgx\]"):
+        rnad_core.make_game("pgx:hex", max_histories=7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("keys", "wins"),
+    [
+        ({"updates": 600, "unroll": 16, "uniform_penalty": 0.002}, 0.7),
+        ({"learner": "alphazero", "updates": 20, "simulations": 8, "epochs": 1} | SMALL, 0.8),
+    ],
+)
+def test_it_learns_to_beat_uniform(keys, wins):
+    game = game_of("pgx:connect_four")
+    agent = rnad_core.train(game, **keys)
+    assert rnad_core.match(game, agent, rnad_core.make_agent("uniform", game)).win > wins
