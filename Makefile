@@ -73,7 +73,7 @@ lock: install
 
 .venv-gpu/installed: pyproject.toml requirements.lock | install
 	.venv/bin/uv venv --quiet --allow-existing --python .venv/bin/python .venv-gpu
-	.venv/bin/uv pip install --quiet --python .venv-gpu -c requirements.lock -e '.[cuda]'
+	.venv/bin/uv pip install --quiet --python .venv-gpu -c requirements.lock -e '.[cuda,pgx]'
 	touch $@
 
 # Compiles for an H100, with no GPU. ONLY="ppo tafl" keeps the cases with one of those words.

@@ -6,8 +6,10 @@ import itertools
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+from unittest import mock
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 import rnad_core
@@ -44,6 +46,18 @@ _built = functools.cache(lambda game: build_game(GAMES[game]))
 class Program(NamedTuple):
     function: Any
     arguments: tuple[Any, ...]
+
+
+def without_host_calls() -> Any:
+    """A context in which a call to the host, as PSRO's to its meta-solver, answers with zeros.
+
+    JAX lowers the real one only where there is a card.
+    """
+
+    def zeros(_: Any, result: Any, *arguments: Any, **options: Any) -> Any:
+        return jax.lax.optimization_barrier(jnp.zeros(result.shape, result.dtype))
+
+    return mock.patch("jax.pure_callback", zeros)
 
 
 def settings_of(learner: str, network: str, game: str, **keys: Any) -> RunSettings:

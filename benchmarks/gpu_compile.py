@@ -19,7 +19,7 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 import jax
 from jax.experimental import topologies
 
-from benchmarks.gpu_cases import cases, program
+from benchmarks.gpu_cases import cases, program, without_host_calls
 from pipeline.study.loading import load_study
 from pipeline.study.scaffold import presets
 from rnad_core.games.catalog import build_game
@@ -64,6 +64,7 @@ def preset_program(name: str) -> tuple[Any, tuple[Any, ...]]:
     return Trainer(build_game(study.games[run.game].settings), settings).program()
 
 
+@without_host_calls()
 def counts(case: str, keys: dict[str, Any]) -> list[int]:
     """An open loop is one whose length is not known when it is compiled."""
     function, arguments = preset_program(case) if case in presets() else program(case, **keys)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import pytest
 from jax.extend.core import jaxprs_in_params
 
-from benchmarks.gpu_cases import GAMES, cases, program
+from benchmarks.gpu_cases import GAMES, cases, program, without_host_calls
 from rnad_core import runtime
 from rnad_core.games.loops import bounded_while
 from rnad_core.learners.catalog import LEARNERS
@@ -45,13 +45,10 @@ def is_quick(case):
 @pytest.mark.parametrize(
     "case", [pytest.param(x, marks=[pytest.mark.slow] * (not is_quick(x))) for x in cases()]
 )
-def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case, monkeypatch):
-    # A call to the host, as PSRO's to its meta-solver, lowers only where there is a card.
-    monkeypatch.setattr(
-        jax, "pure_callback", lambda _, out, *x, **y: jnp.zeros(out.shape, out.dtype)
-    )
-    function, arguments = program(case)
-    traced = function.trace(*arguments)
+def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
+    with without_host_calls():
+        function, arguments = program(case)
+        traced = function.trace(*arguments)
     assert "lapack" not in for_cuda(traced)
     if case.startswith("match"):
         between_blocks, *in_steps = waits(traced.jaxpr)

@@ -1,6 +1,8 @@
-"""The environment variables of the `rnad` command. The processes that it starts inherit them."""
+"""How the `rnad` command sets up its process. Those that it starts inherit the variables."""
 
+import atexit
 import contextlib
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +11,10 @@ from rnad_core.runtime import cores
 
 def prepare() -> None:
     """Libraries read these as they are imported, so this comes first."""
+    # Imports and tracing make a million lasting objects, which the collector would search again
+    # and again, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ["JAX_ENABLE_X64"] = "false"
     # Otherwise each process, even one that only draws, takes three quarters of a GPU's memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Agent, is_cheap, is_reactive, shown_to
 from rnad_core.chunks import Chunks, representatives
 from rnad_core.rollout.base import Lineup
+from rnad_core.sums import running_total, total
 from rnad_core.types import Memory, View, select, take
 
 _CHUNK = 64
@@ -124,7 +125,7 @@ def sample(
     """Inverts the cumulative distribution. The action is legal even if the policy is NaN."""
     possible = legal & ~(policy <= 0)
     if policy.shape[-1] < _MANY_ACTIONS:
-        return _reached(policy, possible, draws * policy.sum(-1))[0]
+        return _reached(policy, possible, draws * total(policy))[0]
     # A long cumulative sum is slow, so find the block of actions first.
     padding, games = ((0, 0), (0, -policy.shape[-1] % _BLOCK)), jnp.arange(len(policy))
     policy, possible = (jnp.pad(x, padding).reshape(len(x), -1, _BLOCK) for x in (policy, possible))
@@ -136,7 +137,7 @@ def _reached(
     mass: Float[Array, "B A"], possible: Bool[Array, "B A"], level: Float[Array, " B"]
 ) -> tuple[Int[Array, " B"], Float[Array, " B"]]:
     """The last possible entry that begins at or below `level`, and how far below."""
-    before = jnp.cumsum(mass, -1) - mass
+    before = running_total(mass) - mass
     reached = possible & ~(before > level[:, None])
     entry = jnp.max(jnp.where(reached, jnp.arange(mass.shape[-1]), 0), -1)
     return entry, level - jnp.max(jnp.where(reached, before, 0.0), -1)

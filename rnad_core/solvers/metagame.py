@@ -4,8 +4,8 @@ import graphlib
 
 import jax
 import numpy as np
+import scipy
 from jaxtyping import Array, Float, Int
-from scipy import linalg, optimize, special
 
 _Table = Float[np.ndarray, "agents agents"]
 
@@ -39,14 +39,16 @@ def _flattest_equilibrium(table: _Table) -> Float[np.ndarray, " agents"]:
     mixture = _widest_equilibrium(table)
     used = mixture > 0
     # Every equilibrium leaves the agents in use indifferent, so only these moves can keep it one.
-    moves = linalg.null_space(np.vstack([table[np.ix_(used, used)], np.ones(used.sum())]), 1e-9)
+    moves = scipy.linalg.null_space(
+        np.vstack([table[np.ix_(used, used)], np.ones(used.sum())]), 1e-9
+    )
     if moves.size:
         start, limits = mixture[used], np.vstack([-table[np.ix_(~used, used)], np.eye(used.sum())])
-        best = optimize.minimize(
-            lambda x: -special.entr((start + moves @ x).clip(0)).sum(),
+        best = scipy.optimize.minimize(
+            lambda x: -scipy.special.entr((start + moves @ x).clip(0)).sum(),
             np.zeros(moves.shape[1]),
             jac=lambda x: np.log((start + moves @ x).clip(1e-300)) @ moves,
-            constraints=optimize.LinearConstraint(limits @ moves, lb=-limits @ start),
+            constraints=scipy.optimize.LinearConstraint(limits @ moves, lb=-limits @ start),
             method="SLSQP",
             options={"ftol": 1e-14, "maxiter": 1_000},
         )
@@ -61,7 +63,7 @@ def _widest_equilibrium(table: _Table) -> Float[np.ndarray, " agents"]:
     programme finds the one in which the least of those weights and losses is greatest.
     """
     size = len(table)
-    solution = optimize.linprog(
+    solution = scipy.optimize.linprog(
         c=[0.0] * size + [-1.0],
         A_ub=np.block([[table, np.zeros((size, 1))], [table - np.eye(size), np.ones((size, 1))]]),
         b_ub=np.zeros(2 * size),

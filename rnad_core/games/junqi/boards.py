@@ -10,8 +10,8 @@ import itertools
 from functools import cached_property
 
 import numpy as np
+import scipy
 from jaxtyping import Bool, Int, UInt32
-from scipy.sparse.csgraph import shortest_path
 
 FLAG, MINE, BOMB, MARSHAL, ENGINEER = "F", "M", "B", "9", "1"
 
@@ -80,7 +80,7 @@ class Board:
     @cached_property
     def distance(self) -> Int[np.ndarray, "S S"]:
         """In single steps."""
-        return shortest_path(self.edges, unweighted=True).astype(int)
+        return scipy.sparse.csgraph.shortest_path(self.edges, unweighted=True).astype(int)
 
     @cached_property
     def rail_bit(self) -> UInt32[np.ndarray, " S"]:

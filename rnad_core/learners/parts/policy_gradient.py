@@ -19,6 +19,7 @@ from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Rate, Share
+from rnad_core.sums import total
 from rnad_core.types import GameInfo, Metrics, Weights
 
 
@@ -93,7 +94,7 @@ class PolicyGradient(Learner):
             q = self._critic.assess(state.critic, batch).action_values
             # A fixed opponent's policy is known only as the one that played.
             policy = jnp.where(batch.own[..., None], before.policy, batch.behaviour_policy)
-            mean, taken = jnp.sum(policy * q, -1), batch.taken(q)
+            mean, taken = total(policy * q), batch.taken(q)
             kept = trace(batch, gae_lambda * jnp.minimum(1, ratio))
             returns = batch.returns(mean, discount=discount, trace=kept, action_value=taken)
             advantage, value = returns - mean, returns - taken
@@ -117,10 +118,10 @@ class PolicyGradient(Learner):
             "entropy": batch.mean(online.entropy),
         }
         bonus = self.decayed(settings.entropy_bonus, settings.entropy_decay, update)
-        total = metrics["policy_loss"]
+        loss = metrics["policy_loss"]
         if not settings.has_critic:
-            total += settings.value_weight * metrics["value_loss"]
-        return total - bonus * metrics["entropy"], metrics
+            loss += settings.value_weight * metrics["value_loss"]
+        return loss - bonus * metrics["entropy"], metrics
 
     def descend(
         self, state: PolicyGradientState, gradient: Weights, metrics: Metrics

@@ -6,6 +6,7 @@ from jaxtyping import Array, Float
 
 from rnad_core.batch import Batch
 from rnad_core.networks.prediction import Prediction
+from rnad_core.sums import total
 
 
 def weights(batch: Batch) -> Float[Array, "T B"]:
@@ -16,18 +17,17 @@ def weights(batch: Batch) -> Float[Array, "T B"]:
 
 def advantages(q: Float[Array, "... A"], policy: Array, clip: float) -> Float[Array, "... A"]:
     """NeuRD's force, `A(a) = Q(a) − Σ π(b)Q(b)` (5), which is held constant."""
-    advantage = q - jnp.sum(policy * q, -1, keepdims=True)
+    advantage = q - total(policy * q)[..., None]
     return jax.lax.stop_gradient(jnp.clip(advantage, -clip, clip))
 
 
 def centred_logits(online: Prediction) -> Float[Array, "... A"]:
     """`l(a)` in (6): less the mean of the legal logits, and zero on illegal actions."""
-    total = jnp.sum(online.logits, -1, where=online.legal, keepdims=True)
-    mean = total / jnp.maximum(online.legal.sum(-1, keepdims=True), 1)
-    return jnp.where(online.legal, online.logits - mean, 0.0)
+    mean = total(jnp.where(online.legal, online.logits, 0.0)) / online.legal.sum(-1).clip(1)
+    return jnp.where(online.legal, online.logits - mean[..., None], 0.0)
 
 
 def neurd_loss(centred: Array, force: Float[Array, "... A"], beta: float) -> Float[Array, "..."]:
     """The NeuRD update (6): each logit moves by its force, unless that takes it further past ±β."""
     is_free = jnp.where(force > 0, centred < beta, centred > -beta)
-    return -jnp.sum(centred * jnp.where(is_free, force, 0.0), -1)
+    return -total(centred * jnp.where(is_free, force, 0.0))

@@ -7,6 +7,7 @@ from jaxtyping import Array, Bool, Float
 from rnad_core.learners.rnad.neurd import centred_logits, neurd_loss
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Prediction
+from rnad_core.sums import total
 
 
 def policy_loss(
@@ -28,7 +29,7 @@ def policy_loss(
         force = online.per_view(softness) * advantage
         return neurd_loss(online.per_view(centred_logits), force, settings.beta)
     softened, of_spring = online.per_view(sprung)
-    return -jnp.sum(softened * advantage, -1) - of_spring
+    return -total(softened * advantage) - of_spring
 
 
 def spring_force(

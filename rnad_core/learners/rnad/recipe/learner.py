@@ -28,6 +28,7 @@ from rnad_core.learners.rnad.regularisation import Regularised, log_ratio, regul
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Frozen, Prediction
 from rnad_core.networks.squares import SquareNet
+from rnad_core.sums import total
 from rnad_core.types import Metrics, Weights
 
 _FORGETTING = 4
@@ -121,7 +122,7 @@ class Rnad(Published):
         """
         s, value, taken = self.settings, baseline[..., 0], baseline[..., 0]
         if s.has_critic:
-            value, taken = jnp.sum(game.policy * baseline, -1), batch.taken(baseline)
+            value, taken = total(game.policy * baseline), batch.taken(baseline)
         steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
         if s.returns == "one_pass":
             target, td_error = returns.one_pass(
