@@ -116,4 +116,4 @@ def program(case: str, **keys: Any) -> Program:
     rollout = DeviceRollout(played, played.info.longest, dense=True)
     deals = np.zeros((1_024, 2), np.uint32)
     agents = (agent, Uniform())[: played.info.players]
-    return Program(DeviceRollout.returns, (rollout, agents, deals, jax.random.key(0)))
+    return Program(DeviceRollout.match, (rollout, agents, False, deals, jax.random.key(0)))

@@ -78,8 +78,15 @@ class DeviceRollout:
         info = self.game.info
         return self._record(after, steps, not (info.tabulated and self.horizon >= info.longest))
 
-    @jax.jit
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
+        """Two kinds of agent go in one order, so that one program serves both seatings."""
+        swapped = type(agents[0]).__name__ > type(agents[-1]).__name__
+        return self.match(agents[::-1] if swapped else agents, swapped, deals, key)
+
+    @jax.jit
+    def match(
+        self, agents: Lineup, swapped: bool, deals: Deals, key: PRNGKeyArray
+    ) -> Float[Array, "B P"]:
         game, info, numbers = self.game, self.game.info, jax.random.key_data(key)[None]
         starts = self.begin(agents, deals)
         starts = starts._replace(
@@ -90,6 +97,7 @@ class DeviceRollout:
         def turn(playing: Playing, games: Array, live: Array, step: Array) -> tuple[Playing, Array]:
             """A game's chance goes by its own age, so neither its lane nor a wait changes it."""
             asked, age = self._asked(playing, games), playing.age
+            asked = asked._replace(mover=asked.mover ^ swapped)
             thinking = _counted(numbers, step + 2)[0]
             if self.dense:
                 thought, live = think_in_halves(live, agents, asked, thinking)

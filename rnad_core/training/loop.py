@@ -93,6 +93,8 @@ class Trainer:
         names = [*metric_names(learner, self._plan, weights), updates.GIVEN_UP]
         names += [updates.DECIDED] * self._game.stalls
         sums: Any = {name: np.zeros((), np.float32) for name in names}
+        # Updates leave arrays committed to the device, and JAX compiles anew for any that are not.
+        weights = jax.device_put(weights, self._placement.home)
         state = _init(learner, weights, jax.random.fold_in(key, 2))
         best = weights if settings.keep == "best" else None
         actors = _copies(weights, settings.actor_lag)

@@ -23,7 +23,7 @@ runs:
   kuhn_rnad:
     game: kuhn
     learner: rnad
-    updates: 4000
+    updates: 2000
     batch_size: 4096 # games for each update
     learning_rate: 1e-2
     eta: 0.3 # the penalty for straying from the anchor policy
@@ -37,13 +37,18 @@ runs:
     game: leduc
     learner: rnad
     variant: recipe # the default: R-NaD with the changes that make it converge quickly
-    updates: 4000
-    batch_size: 4096
-    learning_rate: 1e-2
-    eta: 0.1
-    uniform_penalty: 0.004
-    uniform_penalty_decay: 0.5
+    updates: 3000
+    batch_size: 2048
+    learning_rate: 2e-2
+    learning_rate_decay: 0.05 # the share that is left at the end
+    eta: 0.07
+    uniform_penalty: 0.006
+    uniform_penalty_decay: 0.4
     gap: 6.5
+    force_floor: 0.1
+    trace_lambda: 0.95
+    critic_hidden: [32, 32]
+    critic_rate: 1e-2
     network: {kind: mlp, hidden: [64, 64]}
 
   # The algorithm and settings as published, which need about a million updates.
@@ -52,18 +57,20 @@ runs:
     learner: rnad
     variant: published
     seeds: [0]
-    updates: 3000
+    updates: 1000
     batch_size: 512
 
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 8000
+    updates: 2000
     batch_size: 64
     unroll: 16 # decisions in each game between updates; a game that ends is replaced at once
-    learning_rate: 2e-3
+    learning_rate: 4e-3
     eta: 0.05
-    network: {kind: mlp, hidden: [64, 64]} # or pyramid
+    exploration: 0.2
+    trace_lambda: 0.8
+    network: {kind: mlp, hidden: [32, 32]} # or pyramid
 
 # `dvc repro` fails unless every seed of the run meets the threshold.
 gates:
