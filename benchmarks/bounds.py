@@ -13,7 +13,7 @@ from pipeline.study.scaffold import presets
 from rnad_core.exploiter import Exploiter, ExploitSettings
 
 RUNS = {
-    "leduc_rnad": "default",
+    "leduc_rnad": "leduc",
     "liars_dice_rnad": "liars-dice",
     "ttt_rnad": "phantom",
     "hex_rnad": "phantom",
