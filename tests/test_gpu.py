@@ -37,14 +37,7 @@ def test_the_cases_leave_nothing_out():
     assert trained >= {*LEARNERS, *NETWORKS, *GAMES}
 
 
-def is_quick(case):
-    """The matches, and each learner with an MLP."""
-    return case.startswith("match") or ":mlp:" in case
-
-
-@pytest.mark.parametrize(
-    "case", [pytest.param(x, marks=[pytest.mark.slow] * (not is_quick(x))) for x in cases()]
-)
+@pytest.mark.parametrize("case", cases())
 def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
     with without_host_calls():
         function, arguments = program(case)
