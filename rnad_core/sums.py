@@ -1,6 +1,6 @@
 """Sums over the last axis, which is often as short as a poker game's three actions.
 
-On a CPU, XLA hands such a sum to a library that spends 30 ns on each row. Additions that are
+On a CPU, XLA hands such a sum to a library that spends about 30 ns on each row. Additions that are
 written out fuse with their neighbours instead.
 """
 

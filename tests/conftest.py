@@ -23,6 +23,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_sessionfinish():
+    """Or else pytest's last collections take so long that xdist interrupts its workers."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_compilation_cache(tmp_path_factory):
     """Many tests, and the stages that they start, compile the same programs."""

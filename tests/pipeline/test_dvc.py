@@ -120,8 +120,8 @@ def test_make_run_leaves_a_checkout_clean_and_repeats_no_stage(tmp_path, edit):
     for name in (".dvc/config", ".dvc/.gitignore"):
         shutil.copy(ROOT / name, name)
     Path("params.yaml").write_text(
-        "games: {kuhn: {name: kuhn_poker, evaluate: {baselines: [uniform]}}}\n"
-        "runs: {short: {game: kuhn, learner: reinforce, updates: 2, seeds: [0]}}"
+        "seeds: [0]\ngames: {kuhn: {name: kuhn_poker, evaluate: {baselines: [uniform]}}}\n"
+        "runs: {short: {game: kuhn, learner: reinforce, updates: 2}}"
     )
     output_of("git", "init"), output_of("git", "add", ".")
     output_of("git", "-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-m", "a")

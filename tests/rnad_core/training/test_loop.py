@@ -6,7 +6,9 @@ import pytest
 import rnad_core
 from rnad_core import RnadError
 from rnad_core.errors import DivergedError
+from rnad_core.evaluation.monitor import Monitor
 from rnad_core.rollout.decisions import from_trajectory
+from rnad_core.rollout.device import DeviceRollout
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.resume import load_progress, save_progress
@@ -33,6 +35,14 @@ def test_a_resumed_run_equals_a_whole_one_however_it_is_divided(
     assert [row["update"] for row in whole.rows] == [0, 10, 20, 25]
     assert not same_arrays(finish(trainer, trainer.start(6)).state, whole.state)
     assert updates.compiled_updates._cache_size() == compiled
+
+
+def test_one_program_plays_the_monitors_games_in_both_seats_and_at_every_row():
+    game, before = game_of("connect_four"), DeviceRollout.match._cache_size()
+    keys = {"learner": "reinforce", "batch_size": 2, "network": {"kind": "mlp", "hidden": [3]}}
+    trainer = Trainer(game, run_settings(game, updates=2, log_every=1, **keys), Monitor(game, 6))
+    assert len(finish(trainer, trainer.start(0)).rows) == 3
+    assert DeviceRollout.match._cache_size() == before + 1
 
 
 @pytest.mark.parametrize(
