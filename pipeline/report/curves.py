@@ -118,6 +118,7 @@ def _panel(
     for run, line in lines.items():
         x, _, low, high = bands[run].to_numpy().T
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, lw=0)
+    axes.locator_params("x", nbins=5)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     lighten(axes)
     return lines
