@@ -1,5 +1,6 @@
 """A game and a network of one's own. `modules: [own_game.py]` in params.yaml brings them in."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,11 +68,11 @@ class Linear:
     gain: float = 5.0
 
     def init(self, key: jax.Array, signature: Signature) -> Any:
-        (inputs,) = signature.observation_shape
+        inputs = math.prod(signature.observation_shape)
         return {"policy": jnp.zeros((inputs, signature.actions)), "value": jnp.zeros(inputs)}
 
     def apply(self, weights: Any, view: View) -> Output:
-        features = self.gain * view.observation
+        features = self.gain * view.observation.reshape(len(view.legal), -1)
         return Output(logits=features @ weights["policy"], value=features @ weights["value"])
 
 

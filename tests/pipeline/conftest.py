@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from pipeline.cli import main
+from rnad_core import extensions
 
 STUDY = """\
 seeds: [0, 1]
@@ -98,3 +99,14 @@ def study(finished_study, tmp_path, edit):
     """A copy of the finished study, as the working folder."""
     shutil.copytree(finished_study, tmp_path, dirs_exist_ok=True)
     return tmp_path
+
+
+@pytest.fixture
+def forgetting(monkeypatch):
+    """Takes what a module adds out of the catalogues again."""
+    monkeypatch.setattr(extensions, "_digests", {})
+    before = [(table.catalogue, set(table.catalogue)) for table in extensions._TABLES.values()]
+    yield
+    for catalogue, names in before:
+        for name in catalogue.keys() - names:
+            del catalogue[name]

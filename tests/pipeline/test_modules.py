@@ -34,14 +34,7 @@ gates:
 """
 
 
-@pytest.fixture(autouse=True)
-def forgetting(monkeypatch):
-    monkeypatch.setattr(extensions, "_digests", {})
-    before = [(table.catalogue, set(table.catalogue)) for table in extensions._TABLES.values()]
-    yield
-    for catalogue, names in before:
-        for name in catalogue.keys() - names:
-            del catalogue[name]
+pytestmark = pytest.mark.usefixtures("forgetting")
 
 
 @pytest.fixture
@@ -197,3 +190,10 @@ def test_the_example_network_is_checked_and_runs():
     weights = network.init(jax.random.key(0), game.info.signature)
     fresh = NetworkAgent(weights, network, game.info.signature)
     assert "value" in weights and rnad_core.nash_conv(game, fresh) == pytest.approx(11 / 12)
+
+
+def test_the_example_network_reads_a_board():
+    rnad_core.load_module(EXAMPLES / "own_game.py")
+    keys = {"updates": 1, "batch_size": 2, "network": {"kind": "linear"}}
+    agent = rnad_core.train("connect_four", "reinforce", **keys)
+    assert agent.weights["policy"].shape[1] == 7 and agent.weights["policy"].any()

@@ -12,7 +12,6 @@ import pytest
 import rnad_core
 from pipeline.board.lobby import Lobby
 from pipeline.study.loading import load_study
-from rnad_core.games.catalog import OWN_GAMES
 from tests.pipeline.web.conftest import lobby_of
 
 pytestmark = pytest.mark.slow
@@ -157,16 +156,12 @@ def test_a_phantom_game_is_played_by_keyboard_alone(serve, page):
     assert page.evaluate("document.activeElement.ariaLabel") == "b1, red cross, last"
 
 
-def test_a_users_game_has_its_own_board_and_any_other_has_buttons(serve, page, monkeypatch):
-    monkeypatch.setattr("rnad_core.extensions._digests", {})
+def test_a_users_game_has_its_own_board_and_any_other_has_buttons(serve, page, forgetting):
     rnad_core.load_module(Path(rnad_core.__file__).parents[1] / "examples/own_game.py")
-    try:
-        for name, selector in (("matches(pile=9)", ".cell.target"), ("liars_dice", ".stage pre")):
-            page.goto(serve(lobby_of(name)).address)
-            page.wait_for_selector(selector)
-            assert abs(click_through(page, random.Random(0))) == 1
-    finally:
-        del OWN_GAMES["matches"]
+    for name, selector in (("matches(pile=9)", ".cell.target"), ("liars_dice", ".stage pre")):
+        page.goto(serve(lobby_of(name)).address)
+        page.wait_for_selector(selector)
+        assert abs(click_through(page, random.Random(0))) == 1
 
 
 def test_a_study_has_its_report_its_agents_and_replays_that_need_no_server(
