@@ -75,7 +75,8 @@ def covering(cases):
 def test_each_pair_trains_and_is_evaluated_or_refused(game, learner, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     accepted, own = accepted_cases(), [(learner, network, game) for network in NETWORKS]
-    assert (learner, "mlp", game) in accepted or learner in ("rnad", "alphazero")
+    needs_two = learner in ("rnad", "nfsp", "psro") and game in ("cartpole", "corridor")
+    assert (learner, "mlp", game) in accepted or needs_two or learner == "alphazero"
     for case in (case for case in own if case not in accepted):
         write_study(*case)
         capfd.readouterr()
