@@ -229,7 +229,7 @@ def test_recorded_games_replay_with_their_captures_and_endings():
     games = [[word.split("x") for word in row[0].split() if word != "timeout"] for row in rows]
     targets = np.asarray(engine.ends_of(np.arange(4_840), 11)[1])
     on_board = np.flatnonzero(((targets >= 0) & (targets < 11)).all(-1))
-    actions = {start.name_of(action): action for action in on_board}
+    actions = {game.action_to_string(action): action for action in on_board}
     states = jax.tree.map(lambda x: np.stack([x] * len(games)), start.state)
     legal, ended = np.repeat(start.view().legal, len(games), 0), 0
 
