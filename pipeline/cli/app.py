@@ -1,5 +1,6 @@
 """The subcommands, as one Typer app. Each imports its work when it runs, so `--help` is quick."""
 
+import importlib.metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -20,11 +21,21 @@ for group in (stages, research, agents, board, outputs):
         app.command()(command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"rnad-pipeline {importlib.metadata.version('rnad-pipeline')}")
+        raise typer.Exit
+
+
 @app.callback()
 def _prepare(
     module: Annotated[
         list[Path] | None, typer.Option(help="A Python file with agents, games and so on.")
     ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Print the version, and exit."),
+    ] = False,
 ) -> None:
     if module:
         from rnad_core.extensions import load_module
