@@ -1,30 +1,23 @@
-"""The pages of `rnad play --web` and `rnad ui`, served to this machine alone."""
+"""The pages of `rnad play --web` and `rnad ui`, and the requests that they make."""
 
 import dataclasses
-import re
 import secrets
-import socket
-import sys
-import threading
-import webbrowser
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import uvicorn
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from pipeline.board.hosting import refusal
 from pipeline.board.lobby import Lobby
 from pipeline.board.replay import replay
 from pipeline.board.table import Table
 from rnad_core.errors import RnadError
 
 WEB = Path(__file__).parent / "web"
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
-_MOST_TABLES, _LARGEST_BODY = 64, 2**14
+_MOST_TABLES = 64
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
 
@@ -52,27 +45,11 @@ class Change:
     second: str = ""
 
 
-def serve(lobby: Lobby, port: int, seed: int | None = None, mlflow: str | None = None) -> None:
-    """Until Ctrl-C. Port 0 takes any that is free."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise RnadError(f"--port: {port} is taken or barred; name another") from error
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    server = uvicorn.Server(uvicorn.Config(make_app(lobby, seed, mlflow), log_level="error"))
-    print(f"Open {address} in a browser. Ctrl-C stops.", flush=True)
-    if sys.stdout.isatty():
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    with listener:
-        server.run([listener])
-
-
 def make_app(lobby: Lobby, seed: int | None = None, mlflow: str | None = None) -> FastAPI:
     """The handlers are coroutines that never wait, so one request ends before the next begins."""
     app = FastAPI(openapi_url=None)
-    app.middleware("http")(_guard)
-    app.exception_handler(RnadError)(lambda _, error: _refusal(400, str(error)))
-    app.exception_handler(RequestValidationError)(lambda *_: _refusal(400, "a malformed request"))
+    app.exception_handler(RnadError)(lambda _, error: refusal(400, str(error)))
+    app.exception_handler(RequestValidationError)(lambda *_: refusal(400, "a malformed request"))
     app.mount("/web", StaticFiles(directory=WEB))
     if lobby.reports:
         app.mount("/reports", StaticFiles(directory=lobby.reports, check_dir=False))
@@ -148,19 +125,3 @@ def make_app(lobby: Lobby, seed: int | None = None, mlflow: str | None = None) -
         return JSONResponse(replay(title, record, lobby.start(game), advisers))
 
     return app
-
-
-async def _guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Another site can make a browser call this port, under its own name or from its own page."""
-    headers, host = request.headers, request.headers.get("host", "")
-    if not _OWN_HOST.fullmatch(host) or headers.get("origin") not in (None, f"http://{host}"):
-        return _refusal(403, "only this server's own page may call it")
-    if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _LARGEST_BODY:
-        return _refusal(413, f"a request states its length, of at most {_LARGEST_BODY:,} bytes")
-    response = await answer(request)
-    response.headers.update({"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"})
-    return response
-
-
-def _refusal(status: int, reason: Any) -> Response:
-    return JSONResponse({"detail": reason}, status)

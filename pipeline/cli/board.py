@@ -50,11 +50,12 @@ def play(
     if port and not web:
         raise RnadError("--port is for a board in the browser; add --web")
     if web:
+        from pipeline.board.hosting import serve
         from pipeline.board.lobby import Lobby
-        from pipeline.board.server import serve
+        from pipeline.board.server import make_app
 
         (lobby := Lobby.of_agent(settings, agent, rounded)).warm_up()
-        serve(lobby, port, seed)
+        serve(make_app(lobby, seed), port)
         return
     start, adviser = read_position(settings), adviser_for(agent, settings, rounded)
     play_games(start, adviser, describe(settings), games, seed)
@@ -62,15 +63,16 @@ def play(
 
 def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
     """Open the study's page: its report, and any agent to play or watch."""
+    from pipeline.board.hosting import serve
     from pipeline.board.lobby import Lobby
-    from pipeline.board.server import serve
+    from pipeline.board.server import make_app
     from pipeline.study.loading import load_study
 
     server = urlsplit(os.environ.get("MLFLOW_TRACKING_URI", ""))
     mlflow = "http://127.0.0.1:5000"
     if server.scheme in ("http", "https"):
         mlflow = f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path}"
-    serve(Lobby.of_study(load_study(params)), port, mlflow=mlflow)
+    serve(make_app(Lobby.of_study(load_study(params)), mlflow=mlflow), port)
 
 
 def replay(

@@ -47,6 +47,15 @@ def deferred_stop() -> Iterator[Stop]:
 
 
 @contextlib.contextmanager
+def exiting_on_interrupt() -> Iterator[None]:
+    """Ctrl-C ends the process once the block is left, whatever its other threads are computing."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        os._exit(STOPPED)
+
+
+@contextlib.contextmanager
 def reliable_interrupts() -> Iterator[None]:
     """Ends the process at once wherever a `KeyboardInterrupt` would be lost.
 

@@ -7,23 +7,26 @@ import os
 import shutil
 import socket
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 import uvicorn
 
+from pipeline.board.hosting import guarded
 from pipeline.board.lobby import Lobby
 from pipeline.board.server import make_app
 from pipeline.cli.agents import checked_game
 
 
 class Site:
-    def __init__(self, port):
-        self.port, self.address = port, f"http://127.0.0.1:{port}/"
+    def __init__(self, address):
+        self.address, self.port, self.root = address, urlsplit(address).port, urlsplit(address).path
 
     def raw(self, path, body=None, **headers):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as line:
             headers["Content-Type"] = "application/json"
-            line.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            method, path = "POST" if body else "GET", self.root + path[1:]
+            line.request(method, path, body and json.dumps(body), headers)
             answer = line.getresponse()
             return answer.status, answer.read()
 
@@ -48,12 +51,12 @@ def serve():
 
         def start(lobby, seed=0):
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            app = make_app(lobby, seed, "http://127.0.0.1:5000")
+            app = guarded(make_app(lobby, seed, "http://127.0.0.1:5000"), "secret")
             server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
-            return Site(listener.getsockname()[1])
+            return Site(f"http://127.0.0.1:{listener.getsockname()[1]}/secret/")
 
         yield start
 

@@ -117,7 +117,7 @@ def test_only_its_own_page_may_call_it_and_only_for_what_is_on_offer(serve, tmp_
     (tmp_path / "reports/link").symlink_to(tmp_path / "params.yaml")
     site = serve(Lobby(lobby_of("kuhn_poker").games, tmp_path / "reports"))
     assert site.raw("/reports/index.html") == (200, b"the report")
-    assert site.raw("/", Origin=site.address[:-1])[0] == 200
+    assert site.raw("/", Origin=f"http://127.0.0.1:{site.port}")[0] == 200
     for headers in ({"Host": "other.test"}, {"Origin": "http://other.test"}, {"Origin": "null"}):
         assert site.raw("/api/lobby", **headers)[0] == 403
     for path in ("/reports/../params.yaml", "/reports/%2e%2e/params.yaml", "/reports/link"):
