@@ -92,9 +92,10 @@ def warn_of_dvcs_traps(params: Path) -> None:
 def stamps(study: Study) -> dict[str, dict[str, Any]]:
     """By file name. The names are fixed, since every study's own `dvc.yaml` lists them."""
     found = {"training": keys.versions(*keys.NUMERIC), "reporting": plain(keys.report_key(study))}
+    run_keys = keys.run_keys(study, study.runs.values())
     for name, run in study.runs.items():
         devices = {"device": device_kind(study, run), "sources": source_devices(study, run)}
-        stamp = plain(keys.run_key(study, run)) | devices
+        stamp = plain(run_keys[name]) | devices
         found.setdefault(f"sources/{run.entry}", {})[name] = stamp
     for game in study.games:
         deals = {"deals": deals_origin(study, game)}

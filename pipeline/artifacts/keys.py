@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts import code
-from pipeline.artifacts.sources import matching_seed, source_runs
+from pipeline.artifacts.sources import matching_seed, source_runs, with_ancestors
 from pipeline.study import Run, Study
 from pipeline.study.named_files import files_in_game, files_in_settings
 from rnad_core.agents.baselines.catalog import BASELINES
@@ -87,11 +87,24 @@ def run_key(study: Study, run: Run) -> Key:
 
     Training is repeatable, so the key of a run that this one starts from stands for its weights.
     """
+    return run_keys(study, [run])[run.name]
+
+
+def run_keys(study: Study, runs: Iterable[Run]) -> dict[str, Key]:
+    """By name, for the runs and their ancestors. Each is computed once, however many share it."""
+    found: dict[str, Key] = {}
+    for run in with_ancestors(study, runs):
+        found[run.name] = _run_key(
+            study, run, {x.name: found[x.name] for x in source_runs(study, run)}
+        )
+    return found
+
+
+def _run_key(study: Study, run: Run, sources: Mapping[str, Key]) -> Key:
     collection = _collection(study, run.game)
     if not run.settings.offline_updates:
         del collection["episodes"]
     settings = {key: x for key, x in plain(run.settings).items() if key not in _WITHOUT_EFFECT}
-    sources = {source.name: run_key(study, source) for source in source_runs(study, run)}
 
     def identity(name: Any) -> Any:
         if not (source := study.runs.get(name)):
@@ -110,12 +123,12 @@ def evaluation_key(study: Study, game: str) -> Key:
     settings, runs = study.games[game].evaluate, study.runs_of(game)
     root = study.layout.root
     guests = [[name, _checkpoint(folder_named(x, root))] for name, x in settings.guests.items()]
-    keys = [run_key(study, run) for run in runs]
-    entrants = [[run.name, run.seeds, key.settings] for run, key in zip(runs, keys, strict=True)]
+    keys = run_keys(study, runs)
+    entrants = [[run.name, run.seeds, keys[run.name].settings] for run in runs]
     # What the entrants are made of selects the code that plays them.
     kinds = [run.settings.network.kind for run in runs] + [*NETWORKS] * bool(settings.exploit)
     content = [plain(settings) | {"guests": guests}, entrants, sorted(set(kinds))]
-    return _key(study, game, EVALUATE, content, keys)
+    return _key(study, game, EVALUATE, content, [keys[run.name] for run in runs])
 
 
 def report_key(study: Study) -> Key:

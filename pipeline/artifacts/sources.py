@@ -1,5 +1,7 @@
 """The runs that a run takes an agent from: the one that it starts from, and its opponents."""
 
+from collections.abc import Iterable
+
 from pipeline.study import Run, Study
 
 
@@ -13,7 +15,21 @@ def matching_seed(source: Run, seed: int) -> int:
     return seed if seed in source.seeds else source.seeds[0]
 
 
+def with_ancestors(study: Study, runs: Iterable[Run]) -> list[Run]:
+    """The runs, and their sources at any depth. Each comes once, and after its own sources."""
+    found: dict[str, Run] = {}
+
+    def visit(run: Run) -> None:
+        if run.name not in found:
+            for source in source_runs(study, run):
+                visit(source)
+            found[run.name] = run
+
+    for run in runs:
+        visit(run)
+    return list(found.values())
+
+
 def learns_offline(study: Study, run: Run) -> bool:
     """Whether the collected games reach the run's weights, directly or through a source."""
-    sources = source_runs(study, run)
-    return bool(run.settings.offline_updates) or any(learns_offline(study, x) for x in sources)
+    return any(x.settings.offline_updates for x in with_ancestors(study, [run]))

@@ -9,7 +9,7 @@ from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import Key, digest, run_key
 from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.seals import damaged_file
-from pipeline.artifacts.sources import learns_offline, source_runs
+from pipeline.artifacts.sources import learns_offline, with_ancestors
 from pipeline.study import Run, Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
@@ -100,8 +100,8 @@ def device_kind(study: Study, run: Run) -> str | None:
     return None
 
 
-def source_devices(study: Study, run: Run) -> list[Any]:
-    return [[device_kind(study, x), source_devices(study, x)] for x in source_runs(study, run)]
+def source_devices(study: Study, run: Run) -> list[str | None]:
+    return [device_kind(study, x) for x in with_ancestors(study, [run])[:-1]]
 
 
 def _placed(run: Run) -> str:

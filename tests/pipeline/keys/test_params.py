@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.artifacts import keys
+from pipeline.artifacts.sources import learns_offline
 from pipeline.check import stamps
 from pipeline.study import schema
 from pipeline.study.loading import load_study
@@ -223,3 +225,26 @@ def test_an_absurd_number_is_refused_under_its_own_key(key, hint, forms):
         with pytest.raises(RnadError, match=key.rpartition(".")[2]) as refusal:
             load_study(Path("params.yaml"))
         assert len(str(refusal.value)) < 300
+
+
+def test_the_keys_of_a_league_take_work_in_proportion_to_its_runs(monkeypatch):
+    """Each run plays all those before it, so there are 2^28 ways from the last to the first."""
+    keys_of_run = {"game": "a", "learner": "reinforce", "updates": 10}
+    league = {
+        f"runs.g{n}": keys_of_run | {"opponent": {"subject": 1} | {f"g{x}": 1 for x in range(n)}}
+        for n in range(29)
+    }
+    study, made, real = study_with(league), [], keys._key
+
+    def counted(*arguments):
+        made.append(arguments)
+        assert len(made) < 3 * len(study.runs)
+        return real(*arguments)
+
+    monkeypatch.setattr(keys, "_key", counted)
+    before = stamps(study)
+    assert len(before["sources/g28"]["g28"]["sources"]) == 29
+    assert not learns_offline(study, study.runs["g28"])
+    made.clear()
+    after = stamps(study_with(league | {"runs.g26.updates": 11}))
+    assert redone(before, after) == {"train g26", "train g27", "train g28", "evaluate a"}
