@@ -71,10 +71,12 @@ def make_agent(
     return searching(trained, load_critics(name), game, simulations) if simulations else agent
 
 
-def adviser_for(name: str, settings: GameSettings, rounded: bool = False) -> Adviser:
+def adviser_for(
+    name: str, settings: GameSettings, rounded: bool = False, **options: Any
+) -> Adviser:
     """The agent at one board. The game is tabulated only if the agent needs that."""
     game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
-    agent = make_agent(name, game, rounded=rounded)
+    agent = make_agent(name, game, rounded=rounded, **options)
     return Adviser(agent, game, load_critics(name) if isinstance(agent, NetworkAgent) else None)
 
 
