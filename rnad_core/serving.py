@@ -12,19 +12,22 @@ from typing import Any, cast
 
 import jax
 import numpy as np
-from jaxtyping import UInt8
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Float, UInt8
 
 from rnad_core import storage
-from rnad_core.agents.base import policy_of
+from rnad_core.agents.base import Agent, policy_of
 from rnad_core.agents.checkpoint import load_agent, read_manifest
 from rnad_core.errors import RnadError
 from rnad_core.extensions import load_module
 from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
 from rnad_core.games.catalog import build_game
+from rnad_core.networks.base import remembers
 from rnad_core.runtime import in_32_bits
 from rnad_core.types import Signature, View
 
-FORMAT = storage.Format("model", 1)
+FORMAT = storage.Format("model", 2)
+"""Since version 2, an agent with memory takes that as an input, and returns the next."""
 _CHECKPOINT, _NETWORK = "checkpoint", "network.py"
 
 
@@ -36,6 +39,7 @@ def _input_shapes(signature: Signature) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
+@in_32_bits
 def save_model(folder: Path, checkpoint: Path, network_file: Path | None) -> storage.Arrays:
     """Returns an example of the model's input, with one row.
 
@@ -50,6 +54,9 @@ def save_model(folder: Path, checkpoint: Path, network_file: Path | None) -> sto
         views = _listed_views(manifest.signature)
         tables["slots"] = {"hashes": _hashes(views)}
         example = {name: getattr(views, name)[:1] for name in example}
+    if remembers(manifest.network):
+        first = ravel_pytree(manifest.network.initial_memory(1))[0]
+        example["memory"] = np.asarray(first, np.float32)[None]
     storage.write_bundle(folder, FORMAT, {"own_network": bool(network_file)}, tables)
     shutil.copytree(checkpoint, folder / _CHECKPOINT)
     if network_file:
@@ -77,15 +84,21 @@ class PolicyModel:
         self._slots = {row.tobytes(): slot for slot, row in enumerate(hashes)}
 
     @in_32_bits
-    def predict(self, model_input: Mapping[str, Any], params: object = None) -> np.ndarray:
+    def predict(self, model_input: Mapping[str, Any], params: object = None) -> Any:
         """Takes a dict or a data frame of the inputs, one row or many.
 
-        An agent with memory answers as at its first turn.
+        Returns the policy, or with `memory` a dict of `policy` and `next_memory`. The signature
+        of an agent with memory requires that input, except in models of version 1.
         """
         shapes = _input_shapes(self._agent.signature)
+        if remembers(self._agent.network) and "memory" in model_input:
+            shapes["memory"] = ravel_pytree(self._agent.initial_memory(1))[0].shape
         rows = {name: _rows(model_input, name, shape) for name, shape in shapes.items()}
         if len(set(map(len, rows.values()))) > 1 or not rows["legal"].any(-1).all():
-            raise RnadError("each observation needs one row of 'legal', with a legal action in it")
+            raise RnadError(
+                "each observation needs a row of every input, with a legal action in it"
+            )
+        memory = rows.pop("memory", None)
         view = View(**rows | {"legal": rows["legal"] != 0})
         if self._slots:
             slots: Any = [self._slots.get(row.tobytes()) for row in _hashes(view)]
@@ -93,7 +106,20 @@ class PolicyModel:
                 game = self._agent.signature.game
                 raise RnadError(f"a table knows only the views that {game} can reach")
             view = view._replace(slot=cast(Any, np.array(slots, np.int32)))
-        return np.asarray(policy_of(self._agent, view))
+        if memory is None:
+            return np.asarray(policy_of(self._agent, view))
+        policy, memory = _step(self._agent, view, memory)
+        return {"policy": np.asarray(policy), "next_memory": np.asarray(memory, np.float32)}
+
+
+@jax.jit
+def _step(agent: Agent, view: View, memory: Float[Array, "N M"]) -> tuple[Array, Array]:
+    """`agent.act`, with each game's memory as one row of numbers."""
+    first, unravel = ravel_pytree(jax.tree.map(lambda x: x[0], agent.initial_memory(1)))
+    policy, after = agent.act(
+        view, jax.vmap(unravel)(memory.astype(first.dtype)), jax.random.key(0)
+    )
+    return policy, jax.vmap(lambda game: ravel_pytree(game)[0])(after)
 
 
 def _rows(given: Mapping[str, Any], name: str, shape: tuple[int, ...]) -> Any:

@@ -74,8 +74,11 @@ def _signature(example: Mapping[str, np.ndarray]) -> "ModelSignature":
     from mlflow.types import Schema, TensorSpec
 
     inputs = [TensorSpec(rows.dtype, (-1, *rows.shape[1:]), name) for name, rows in example.items()]
-    policy = TensorSpec(np.dtype(np.float32), (-1, example["legal"].shape[1]))
-    return ModelSignature(Schema([*inputs]), Schema([policy]))
+    widths: dict[str | None, int] = {None: example["legal"].shape[1]}
+    if "memory" in example:
+        widths = {"policy": widths[None], "next_memory": example["memory"].shape[1]}
+    outputs = [TensorSpec(np.dtype(np.float32), (-1, x), name) for name, x in widths.items()]
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 
 def _load_pyfunc(data_path: str) -> PolicyModel:

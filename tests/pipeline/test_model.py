@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import mlflow
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from pipeline.tracking.dependencies import CORE_REQUIREMENTS, dependencies_of, i
 from pipeline.tracking.model import save_model
 from rnad_core.agents.checkpoint import Manifest, save_checkpoint
 from rnad_core.agents.rounding import Rounding
+from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.table import Table
 from rnad_core.serving import PolicyModel
 from tests.kit import game_of, random_agent
@@ -116,6 +118,25 @@ def test_the_signature_names_the_inputs_and_mlflow_holds_callers_to_it(tmp_path)
         1
     )
     assert "rnad" not in Path("model/requirements.txt").read_text()
+
+
+def test_a_model_with_memory_plays_as_its_checkpoint_at_every_turn(tmp_path):
+    game = game_of("kuhn_poker")
+    agent = saved(tmp_path, game, Lstm(width=4, hidden=(8,)))
+    model, act = mlflow.pyfunc.load_model("model"), jax.jit(agent.act)
+    memory, carried = agent.initial_memory(4), np.zeros((4, 16), np.float32)
+    for turn in range(3):
+        views = jax.tree.map(lambda x, turn=turn: x[turn::3], game.views)
+        wanted, memory = act(views, memory, None)
+        answer = model.predict(inputs(views) | {"memory": carried})
+        np.testing.assert_allclose(answer["policy"], wanted, atol=1e-6)
+        carried = answer["next_memory"]
+    forgetful = agent.policy(views)
+    assert np.abs(wanted - forgetful).max() > 0.005
+    with pytest.raises(MlflowException, match=r"missing inputs \['memory'\]"):
+        model.predict(inputs(views))
+    # The signature of a model of version 1 lets no memory through.
+    np.testing.assert_allclose(PolicyModel("checkpoint").predict(inputs(views)), forgetful, 1e-5)
 
 
 def test_a_table_finds_its_rows_without_its_game(tmp_path, monkeypatch):
