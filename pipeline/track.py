@@ -10,8 +10,9 @@ from pipeline.artifacts.keys import folder_digest
 from pipeline.artifacts.paths import SeedFiles, agent_name
 from pipeline.artifacts.trained import RunRecord, read_record
 from pipeline.cli.terminal import say
+from pipeline.results.means import mean_row
 from pipeline.results.summary import read_summary
-from pipeline.results.tables import mean_row, read_numbers
+from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.tracking.failures import TrackingError, reaching_the_store
 from pipeline.tracking.location import Location

@@ -1,18 +1,17 @@
 """From seeds to runs: each run's means with their intervals, and the chance that it is better."""
 
-import math
-import statistics
 from typing import Any
 
 import numpy as np
 
 from pipeline.artifacts.paths import agent_name
+from pipeline.results.means import seed_means
 from pipeline.results.standings import Standings, lead
 from pipeline.results.tables import tidy
 from pipeline.study import Run
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.evaluation.best_response import EXACT_FIGURES
-from rnad_core.evaluation.intervals import mean_interval, superiority
+from rnad_core.evaluation.intervals import superiority
 
 _OWN_FIGURES = (*EXACT_FIGURES, "_bound", "elo", "nash_average", "_return")
 
@@ -23,7 +22,7 @@ def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
     return {
         run: {
             "seeds": len(own),
-            "metrics": _means([_figures(agents[name]) for name in own]),
+            "metrics": seed_means([_figures(agents[name]) for name in own]),
             "beats": {o: _chances(own, names[o], agents) for o in names if o != run},
         }
         for run, own in names.items()
@@ -37,20 +36,6 @@ def _figures(agent: dict[str, Any]) -> dict[str, float]:
             figures[f"win_rate_vs_{opponent}"] = result["win"]
             figures[f"return_vs_{opponent}"] = result["mean_return"]
     return figures
-
-
-def _means(seeds: list[dict[str, float]]) -> dict[str, dict[str, float | None]]:
-    means = {}
-    for name in (x for x in seeds[0] if all(x in seed for seed in seeds)):
-        values = [seed[name] for seed in seeds]
-        interval = mean_interval(values)
-        floor = 0.0 if name in EXACT_FIGURES or name.startswith("win_rate") else -math.inf
-        ceiling = (
-            1.0 if name.startswith("win_rate") else 0.0 if name == "nash_average" else math.inf
-        )
-        low, high = map(tidy, np.clip(interval, floor, ceiling)) if interval else (None, None)
-        means[name] = {"mean": tidy(statistics.fmean(values)), "low": low, "high": high}
-    return means
 
 
 def _chances(own: list[str], others: list[str], agents: Standings) -> dict[str, dict[str, float]]:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,9 +54,3 @@ def abreast(curves: Sequence[Sequence[_Row]]) -> list[tuple[_Row, ...]]:
     """The seeds' rows side by side. With a budget of decisions they end at different updates."""
     shared = zip(*(rows[:-1] for rows in curves), strict=False)
     return [*shared, tuple(rows[-1] for rows in curves)]
-
-
-def mean_row(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """Of the columns that every row has."""
-    shared = [name for name in rows[0] if all(name in row for row in rows)]
-    return {name: tidy(statistics.fmean(row[name] for row in rows)) for name in shared}

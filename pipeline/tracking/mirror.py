@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from pipeline.artifacts.keys import checkpoint_digest, files_in
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
-from pipeline.results.tables import abreast, mean_row, read_numbers
+from pipeline.results.means import mean_row
+from pipeline.results.tables import abreast, read_numbers
 from pipeline.tracking.model import log_model
+from pipeline.tracking.names import metric_name
 from rnad_core.agents import checkpoint
 from rnad_core.storage import open_bundle
 
@@ -119,7 +121,7 @@ class Mirror:
 
         now = int(time.time() * 1000)
         metrics = [
-            Metric(name, value, now, step, model_id=model_id)
+            Metric(metric_name(name), value, now, step, model_id=model_id)
             for step, row in rows
             for name, value in row.items()
         ]

@@ -13,7 +13,7 @@ from pipeline.artifacts.trained import RunRecord
 from pipeline.tracking.failures import TrackingError
 from pipeline.tracking.location import Location
 from pipeline.tracking.mirror import Mirror
-from rnad_core.settings import flattened
+from pipeline.tracking.names import as_params
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -68,8 +68,7 @@ class Store:
     def _mirror(self, run: "Run", record: RunRecord, params: dict[str, Any]) -> Mirror:
         mirror = Mirror(self._client, run)
         described = {"run": record.name, "game": record.game_key, **record.settings, **params}
-        flat = flattened(described) | flattened(record.game, "game.")
-        mirror.log_params({key: str(value) for key, value in flat.items()})
+        mirror.log_params(as_params(described) | as_params(record.game, "game."))
         return mirror
 
     def _open_experiment(self, location: Location) -> str:

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import shutil
@@ -12,12 +13,15 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+from scipy import stats
 
 import rnad_core
-from pipeline.artifacts.paths import Layout
+from pipeline.artifacts.paths import Layout, SeedFiles
+from pipeline.artifacts.trained import find_record
 from pipeline.cli import main
 from pipeline.tracking.failures import TrackingError, reaching_the_store
 from pipeline.tracking.location import Location
+from pipeline.tracking.store import Store
 from rnad_core.training.loop import Trainer
 from tests.kit import contents, game_of
 
@@ -131,6 +135,51 @@ def test_each_seed_has_one_logged_model_with_its_results(tracked_study, tmp_path
     for uri in (f"runs:/{child.info.run_id}/model", child.data.tags["rnad.model"]):
         found = mlflow.pyfunc.load_model(uri).predict(given)
         np.testing.assert_allclose(found, final.policy(views), atol=1e-6)
+
+
+def test_a_parents_results_and_intervals_are_the_reports(tracked_study):
+    found = runs(Location.of(Layout(tracked_study)).connect())
+    names = {"win_rate_vs_uniform": "eval_vs_uniform/win", "elo": "eval/elo"}
+    names |= {"return_vs_cfr": "eval_vs_cfr/mean_return", "nash_average": "eval/nash_average"}
+    for game, run in (("kuhn", "main"), ("hosted", "small")):
+        table = pd.read_csv(tracked_study / f"reports/{game}/runs.csv").set_index("metric")
+        for metric in table.index.intersection(names):
+            logged = found[run].data.metrics
+            shown = [logged.get(names[metric] + end, np.nan) for end in ("", "_low", "_high")]
+            np.testing.assert_allclose(shown, table.loc[metric, ["mean", "low", "high"]].tolist())
+    assert "eval/elo_low" in found["main"].data.metrics
+
+
+@pytest.fixture
+def opened(study, client):
+    """The store, and the record of a run."""
+    layout = Layout(study)
+    return Store(Location.of(layout), layout), find_record(layout.trained("kuhn", "main"))
+
+
+def test_a_parents_curve_has_the_interval_over_its_seeds(opened, client, tmp_path):
+    (store, record), values = opened, [0.1, 0.2, 0.6]
+    seeds = [SeedFiles(tmp_path / str(x)) for x in values]
+    for files, x in zip(seeds, values, strict=True):
+        files.folder.mkdir()
+        header = "update,mean_return,mean_return_low,mean_return_high,clip_low,../kl@1"
+        files.metrics.write_text(f"{header}\n5,{x},{x - 0.01},{x + 0.01},{x},{x}\n")
+    store.parent(record, {}).log_mean_curves(seeds)
+    low, high = stats.t.interval(0.95, 2, 0.3, stats.sem(values))
+    wanted = {"mean_return": 0.3, "mean_return_low": low, "mean_return_high": high}
+    wanted |= {"update": 5, "clip_low": 0.3, "_/kl_1": 0.3}
+    assert runs(client)["main"].data.metrics == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("member", ["grid.eta=0.1,gap=4", "../../old/final/", "old/final+64"])
+def test_a_pool_of_any_names_is_logged_even_to_a_run_that_it_once_broke(opened, client, member):
+    (store, record), pool = opened, {member: 2.0, "cfr": 1.0}
+    record = dataclasses.replace(record, settings=record.settings | {"opponent": pool})
+    experiment = client.get_experiment_by_name("rnad-pipeline").experiment_id
+    client.create_run(experiment, tags={"rnad.identity": record.identity}, run_name="main")
+    store.parent(record, {})
+    params = runs(client)["main"].data.params
+    assert json.loads(params["opponent"]) == pool and params["network.kind"] == "mlp"
 
 
 @pytest.mark.slow
