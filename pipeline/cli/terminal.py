@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from rich import progress
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
 from rnad_core.errors import RnadWarning
@@ -54,9 +55,9 @@ def _print_warnings_plainly() -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
     for row in (header, *rows):
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
 @contextlib.contextmanager

@@ -39,6 +39,8 @@ class Study:
     gates: tuple[Gate, ...]
     modules: tuple[str, ...] = ()
     own_modules: tuple[OwnModule, ...] = ()
+    written: Any = dataclasses.field(default=None, compare=False)
+    """The params file's content, before any default."""
 
     def runs_of(self, game: str) -> list[Run]:
         return [run for run in self.runs.values() if run.game == game]

@@ -64,7 +64,7 @@ def load_study(path: Path) -> Study:
             games[name] = with_method(entry, name, study.runs, [gate for _, gate in gates])
             check_entrants(games[name], name, study.runs, path.parent)
         checked = tuple(check_gate(gate, key, games, study.runs) for key, gate in gates)
-    return dataclasses.replace(study, gates=checked)
+    return dataclasses.replace(study, gates=checked, written=content)
 
 
 def _runs_behind(name: str, study: Study) -> list[str]:
