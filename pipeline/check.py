@@ -12,7 +12,8 @@ from typing import Any
 
 from pipeline.artifacts import keys
 from pipeline.artifacts.collected import deals_origin
-from pipeline.artifacts.trained import device_kind, source_devices
+from pipeline.artifacts.trained import device_kind, records_with, source_devices
+from pipeline.artifacts.work import keep_outputs
 from pipeline.study import Study
 from pipeline.study.params_file import first_alias
 from rnad_core import devices
@@ -94,8 +95,11 @@ def stamps(study: Study) -> dict[str, dict[str, Any]]:
     found = {"training": keys.versions(*keys.NUMERIC), "reporting": plain(keys.report_key(study))}
     run_keys = keys.run_keys(study, study.runs.values())
     for name, run in study.runs.items():
-        devices = {"device": device_kind(study, run), "sources": source_devices(study, run)}
-        stamp = plain(run_keys[name]) | devices
+        key, device = run_keys[name], device_kind(study, run)
+        stamp = plain(key) | {"device": device, "sources": source_devices(study, run)}
+        # With an unchanged stamp, DVC would restore the weights that `--fresh` has replaced.
+        records = (record for _, record in records_with(study, run, key))
+        stamp["retrained"] = next((x.retrained for x in records if x.device == device), "")
         found.setdefault(f"sources/{run.entry}", {})[name] = stamp
     for game in study.games:
         deals = {"deals": deals_origin(study, game)}
@@ -105,6 +109,9 @@ def stamps(study: Study) -> dict[str, dict[str, Any]]:
 
 
 def write_stamps(study: Study) -> None:
+    """Also keeps a copy of the training that DVC is about to delete, as after `dvc pull`."""
+    outputs = (study.layout.trained(run.game, run.entry) for run in study.runs.values())
+    keep_outputs(study.layout, dict.fromkeys(outputs))
     with replacing_folder(study.layout.stamps) as folder:
         for name, stamp in stamps(study).items():
             write_json(folder / f"{name}.json", stamp)

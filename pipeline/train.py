@@ -19,11 +19,11 @@ import numpy as np
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.earlier import take_over
 from pipeline.artifacts.paths import SeedFiles, agent_name, numbered_folders
-from pipeline.artifacts.seals import copy_seed
+from pipeline.artifacts.seals import copy_folder
 from pipeline.artifacts.seed_run import SeedRun, Start, final_row, finish, headline, make_trainer
 from pipeline.artifacts.sources import source_runs
 from pipeline.artifacts.trained import RunRecord, read_record
-from pipeline.artifacts.work import Work, alone
+from pipeline.artifacts.work import Work, alone, keep_outputs
 from pipeline.cli.interrupts import deferred_stop
 from pipeline.cli.terminal import say
 from pipeline.results.tables import read_numbers
@@ -45,6 +45,7 @@ def train(
     study: Study, name: str, *, tracking: bool = True, fresh: bool = False, watch: Watch = None
 ) -> None:
     job = _Job(study, study.runs[name], tracking)
+    keep_outputs(study.layout, [job.work.output])
     with alone(study.layout.attempts(name), name):
         if fresh:
             # A machine that cannot train the run says so before anything is set aside.
@@ -79,7 +80,7 @@ class _Job:
 
     def prepare(self, *, fresh: bool = False) -> None:
         self.work.prepare(fresh=fresh)
-        if not fresh:
+        if not self.work.is_fresh:
             take_over(self._study, self._run, self.work)
 
     def train_every_seed(self, watch: Watch = None) -> None:
@@ -182,5 +183,5 @@ class _Job:
         files = self.work.seed(seed)
         if not self.work.output.exists():
             files = SeedFiles.under(self.work.output, seed)
-            copy_seed(self.work.seed(seed), files)
+            copy_folder(self.work.seed(seed).folder, files.folder)
         return numbered_folders(files.checkpoints)[-1]

@@ -103,9 +103,7 @@ def take_over(study: Study, run: Run, work: Work) -> None:
     ]
     for seed in seeds:
         if same := next((x for x in earlier if x.finished(seed)), None):
-            if (last := ended(states_of(same.folder, seed))).exists():
-                copy_folder(last, ended(work.states(seed)))
-            copy_seed(SeedFiles.under(same.folder, seed), work.seed(seed))
+            copy_seed(same.folder, work.folder, seed)
         elif saved := furthest(earlier, run, seed):
             for checkpoint in numbered_folders(saved.files.checkpoints):
                 update = int(checkpoint.name)

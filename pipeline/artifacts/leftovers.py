@@ -1,5 +1,6 @@
 """The training that a study no longer uses, which `rnad clean` lists and deletes."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +8,11 @@ from typing import NamedTuple
 
 from pipeline.artifacts.earlier import earlier_training
 from pipeline.artifacts.keys import run_key
+from pipeline.artifacts.paths import ended, states_of
 from pipeline.artifacts.trained import find_record
 from pipeline.artifacts.work import alone
 from pipeline.study import Run, Study
+from pipeline.study.named_files import paths_in
 
 
 class Leftover(NamedTuple):
@@ -27,16 +30,8 @@ class Leftover(NamedTuple):
 
 
 def leftovers(study: Study) -> list[Leftover]:
-    """Never what the params describe now, nor the copy of what a run's artifacts hold."""
+    """Never what the params describe or name now, nor the copy of what a run's artifacts hold."""
     found, layout = list[Leftover](), study.layout
-    # What a renamed or a longer run has yet to take over is still of use.
-    wanted = {
-        earlier.folder
-        for run in study.runs.values()
-        if not _is_published(study, run)
-        for earlier in earlier_training(study, run)
-        if earlier.record.name != run.name or not earlier.is_same_length
-    }
     for folder in _folders(layout.attempts("*").parent, "*/*"):
         if run := study.runs.get(folder.parent.name):
             found += _in_attempt(study, run, folder)
@@ -48,19 +43,36 @@ def leftovers(study: Study) -> list[Leftover]:
     for folder in (*folders, *(x for grid in sorted(grids) for x in _folders(grid, "[!.]*"))):
         if folder not in outputs | grids:
             found.append(Leftover(folder, folder.name, "the run is not in the params"))
-    return [x for x in found if not any(folder.is_relative_to(x.folder) for folder in wanted)]
-
-
-def _is_published(study: Study, run: Run) -> bool:
-    record = find_record(study.layout.trained(run.game, run.name))
-    return bool(record and record.key == run_key(study, run))
+    named = paths_in(study.as_params(), layout.root)
+    needed = {path.resolve() for path in (*_yet_to_take_over(study), *named)}
+    return [x for x in found if not any(_overlap(x.folder.resolve(), path) for path in needed)]
 
 
 def delete(study: Study, leftover: Leftover) -> None:
     with alone(study.layout.attempts(leftover.run), leftover.run):
         # A training that held the lock may have published this very folder.
         if leftover in leftovers(study):
+            if seed := re.fullmatch(r"seed-(\d+)", leftover.folder.name):
+                last_state = ended(states_of(leftover.folder.parent, int(seed[1])))
+                shutil.rmtree(last_state, ignore_errors=True)
             shutil.rmtree(leftover.folder)
+
+
+def _yet_to_take_over(study: Study) -> Iterator[Path]:
+    """The earlier training of each run that was renamed, made longer, or given more seeds."""
+    for run in study.runs.values():
+        output = study.layout.trained(run.game, run.name)
+        record = find_record(output)
+        if record and record.key == run_key(study, run) and set(run.seeds) <= set(record.seeds):
+            continue
+        for earlier in earlier_training(study, run):
+            is_own = earlier.folder.parent == study.layout.attempts(run.name)
+            if not (is_own and earlier.is_same_length):
+                yield earlier.folder
+
+
+def _overlap(folder: Path, other: Path) -> bool:
+    return folder.is_relative_to(other) or other.is_relative_to(folder)
 
 
 def _in_attempt(study: Study, run: Run, folder: Path) -> Iterator[Leftover]:

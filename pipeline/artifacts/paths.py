@@ -90,9 +90,9 @@ class SeedFiles:
         return self.folder / "checkpoints"
 
 
-def states_of(attempt: Path, seed: int) -> Path:
+def states_of(run_folder: Path, seed: int) -> Path:
     """Where a seed in training saves its states."""
-    return attempt / "resume" / str(seed)
+    return run_folder / "resume" / str(seed)
 
 
 def ended(states: Path) -> Path:

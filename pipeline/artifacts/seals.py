@@ -1,9 +1,11 @@
 """A finished seed's checksums. They are written last, so they also say that it is finished."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
-from pipeline.artifacts.paths import SeedFiles
+from pipeline.artifacts.keys import digest
+from pipeline.artifacts.paths import SeedFiles, ended, numbered_folders, states_of
 from rnad_core import storage
 from rnad_core.errors import RnadError
 
@@ -25,8 +27,21 @@ def damaged_file(files: SeedFiles) -> Path | None:
     return storage.first_mismatch(files.folder, sums)
 
 
-def copy_seed(source: SeedFiles, destination: SeedFiles) -> None:
-    copy_folder(source.folder, destination.folder)
+def seals_digest(run_folder: Path, seeds: Iterable[int]) -> str | None:
+    """Changes with any file of the seeds. None, if one of them is not finished there."""
+    seals = [SeedFiles.under(run_folder, seed).seal for seed in seeds]
+    if not all(seal.is_file() for seal in seals):
+        return None
+    return digest([storage.checksum(seal.read_bytes()) for seal in seals])
+
+
+def copy_seed(source: Path, destination: Path, seed: int) -> None:
+    """From one run's folder to another's, with the last state, which a longer run goes on from."""
+    states = states_of(source, seed)
+    # A kill just after the seal leaves the state where it was during training.
+    for last in [*numbered_folders(ended(states)), *numbered_folders(states)][-1:]:
+        copy_folder(last, ended(states_of(destination, seed)) / last.name)
+    copy_folder(SeedFiles.under(source, seed).folder, SeedFiles.under(destination, seed).folder)
 
 
 def copy_folder(source: Path, destination: Path) -> None:

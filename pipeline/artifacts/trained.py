@@ -2,13 +2,14 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import Key, digest, run_key
 from pipeline.artifacts.paths import SeedFiles
-from pipeline.artifacts.seals import damaged_file
+from pipeline.artifacts.seals import damaged_file, seals_digest
 from pipeline.artifacts.sources import learns_offline, with_ancestors
 from pipeline.study import Run, Study
 from rnad_core import storage
@@ -38,6 +39,8 @@ class RunRecord:
     inputs: str = ""
     """The settings' digest in the run's key. Release 0.1.0 stored none, and sealed no seed."""
     files: dict[str, str] = dataclasses.field(default_factory=dict)
+    retrained: str = dataclasses.field(default="", compare=False)
+    """A digest of the seeds, if `--fresh` put them in the place of other weights."""
 
     @classmethod
     def of(cls, study: Study, run: Run, collected: Collected) -> "RunRecord":
@@ -90,14 +93,19 @@ def device_kind(study: Study, run: Run) -> str | None:
     """
     with contextlib.suppress(RnadError):
         return _placed(run)
-    key, attempts = run_key(study, run), study.layout.attempts(run.name).glob(f"*/{_FILE}")
-    latest = sorted(attempts, key=lambda file: -file.stat().st_mtime_ns)
-    for folder in (study.layout.trained(run.game, run.name), *(file.parent for file in latest)):
-        record = find_record(folder)
-        is_finished = all(SeedFiles.under(folder, seed).seal.exists() for seed in run.seeds)
-        if record and record.key == key and is_finished:
+    for folder, record in records_with(study, run, run_key(study, run)):
+        if all(SeedFiles.under(folder, seed).seal.exists() for seed in run.seeds):
             return record.device
     return None
+
+
+def records_with(study: Study, run: Run, key: Key) -> Iterator[tuple[Path, RunRecord]]:
+    """The run's folders that have this key: its artifacts, and then its attempts, latest first."""
+    attempts = study.layout.attempts(run.name).glob(f"*/{_FILE}")
+    latest = sorted(attempts, key=lambda file: -file.stat().st_mtime_ns)
+    for folder in (study.layout.trained(run.game, run.name), *(file.parent for file in latest)):
+        if (record := find_record(folder)) and record.key == key:
+            yield folder, record
 
 
 def source_devices(study: Study, run: Run) -> list[str | None]:
@@ -153,11 +161,7 @@ def require_data(record: RunRecord, collected: Collected) -> None:
 
 def weights_digest(study: Study, run: Run) -> str | None:
     """Changes with any file of the run's seeds. None, if they are not on this machine."""
-    folder = study.layout.trained(run.game, run.name)
-    seals = [SeedFiles.under(folder, seed).seal for seed in run.seeds]
-    if not all(seal.is_file() for seal in seals):
-        return None
-    return digest([storage.checksum(seal.read_bytes()) for seal in seals])
+    return seals_digest(study.layout.trained(run.game, run.name), run.seeds)
 
 
 def _read(path: Path, remedy: str) -> RunRecord:

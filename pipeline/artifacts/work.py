@@ -7,16 +7,18 @@ import contextlib
 import dataclasses
 import itertools
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import filelock
 
 from pipeline.artifacts.paths import Layout, SeedFiles, ended, states_of
-from pipeline.artifacts.seals import copy_seed, damaged_file
+from pipeline.artifacts.seals import copy_seed, damaged_file, seals_digest
 from pipeline.artifacts.trained import RunRecord, find_record, write_record
 from pipeline.cli.terminal import say
 from rnad_core.storage import replacing_folder
+
+_FRESH = "fresh"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,34 +48,55 @@ class Work:
         seeds = (SeedFiles.under(self.output, seed) for seed in self.record.seeds)
         return find_record(self.output) == self.record and not any(map(damaged_file, seeds))
 
+    @property
+    def is_fresh(self) -> bool:
+        """From `--fresh` until its result is published, no earlier training may be taken in."""
+        return (self.folder / _FRESH).exists()
+
     def prepare(self, *, fresh: bool = False) -> None:
         """Afterwards each seed is either finished and whole, or still to be trained."""
         self._set_damage_aside()
-        if published := find_record(self.output):
-            Work(self.layout, published)._keep_output()
-        for seed in self.record.seeds if fresh else ():
-            if self.is_finished(seed):
+        write_record(self.folder, self._stored_record())
+        if fresh:
+            (self.folder / _FRESH).touch()
+            for seed in self.record.seeds:
                 self._set_aside(seed)
-            for unfinished in (self.states(seed), self.seed(seed).folder):
-                shutil.rmtree(unfinished, ignore_errors=True)
-        write_record(self.folder, self.record)
 
     def publish(self) -> None:
+        record, weights = self._stored_record(), seals_digest(self.folder, self.record.seeds)
+        if self.is_fresh and weights and weights != seals_digest(self.output, record.seeds):
+            record = dataclasses.replace(record, retrained=weights)
+            write_record(self.folder, record)
         with replacing_folder(self.output) as folder:
-            for seed in self.record.seeds:
-                copy_seed(self.seed(seed), SeedFiles.under(folder, seed))
-            write_record(folder, self.record)
+            for seed in record.seeds:
+                copy_seed(self.folder, folder, seed)
+            write_record(folder, record)
+        (self.folder / _FRESH).unlink(missing_ok=True)
 
-    def _keep_output(self) -> None:
-        """Takes in the whole seeds that only the artifacts have, as after `dvc pull`."""
+    def lacking(self, output: Path) -> list[int]:
+        """The whole seeds in `output` that are missing here, damaged, or have other weights."""
+
+        def lacks(seed: int) -> bool:
+            published = SeedFiles.under(output, seed)
+            if not self.record.inputs:
+                return published.final.exists() and not self.seed(seed).final.exists()
+            is_same = seals_digest(output, [seed]) == seals_digest(self.folder, [seed])
+            is_kept = is_same and not damaged_file(self.seed(seed))
+            return not (is_kept or damaged_file(published))
+
+        return [] if self.is_fresh else list(filter(lacks, self.record.seeds))
+
+    def take_in(self, output: Path) -> None:
+        """The artifacts come first: they are what `dvc pull` brought, and what was evaluated."""
         self._set_damage_aside()
-        for seed in self.record.seeds:
-            published = SeedFiles.under(self.output, seed)
-            if self.seed(seed).final.exists() or self.is_begun(seed):
-                continue
-            if published.final.exists() and not (self.record.inputs and damaged_file(published)):
-                copy_seed(published, self.seed(seed))
-                write_record(self.folder, self.record)
+        for seed in self.lacking(output):
+            write_record(self.folder, self.record)
+            self._set_aside(seed)
+            copy_seed(output, self.folder, seed)
+
+    def _stored_record(self) -> RunRecord:
+        stored = find_record(self.folder) or self.record
+        return dataclasses.replace(self.record, retrained=stored.retrained)
 
     def _set_damage_aside(self) -> None:
         for seed in self.record.seeds if self.record.inputs else ():
@@ -87,11 +110,25 @@ class Work:
         return any(self.states(seed).glob("[!.]*"))
 
     def _set_aside(self, seed: int) -> None:
-        for states in (self.states(seed), ended(self.states(seed))):
-            shutil.rmtree(states, ignore_errors=True)
-        folder = self.seed(seed).folder
-        names = (folder.with_name(f"{folder.name}.replaced-{n}") for n in itertools.count(1))
-        folder.rename(next(name for name in names if not name.exists()))
+        """Leaves the seed to be trained from the start. Only an unfinished one is deleted."""
+        files = self.seed(seed)
+        if files.final.exists() or files.seal.exists():
+            names = (files.folder.with_suffix(f".replaced-{n}") for n in itertools.count(1))
+            files.folder.rename(next(name for name in names if not name.exists()))
+        for folder in (self.states(seed), ended(self.states(seed)), files.folder):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def keep_outputs(layout: Layout, outputs: Iterable[Path]) -> None:
+    """Takes in the seeds that only these folders of the artifacts hold, before they are replaced.
+
+    The runs of a grid lie one level below their folder.
+    """
+    for folder in (x for output in outputs for x in (output, *sorted(output.glob("[!.]*")))):
+        if (record := find_record(folder)) and (work := Work(layout, record)).lacking(folder):
+            with alone(layout.attempts(record.name), record.name):
+                if find_record(folder) == record:
+                    work.take_in(folder)
 
 
 @contextlib.contextmanager

@@ -106,6 +106,7 @@ def test_a_new_seed_trains_alone_and_fresh_trains_again(study, rnad, edit):
     edit("[0, 1]", "[1, 2]")
     assert rnad("train", "main", "--no-tracking").err.count("trained before") == 1
     assert sorted(path.name for path in (study / MAIN).iterdir()) == [
+        "resume",
         "run.json",
         "seed-1",
         "seed-2",
