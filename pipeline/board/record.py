@@ -1,6 +1,10 @@
-"""A game as a small text: a heading, and then a move on each line."""
+"""A game as a small text: a heading, and then a move on each line.
+
+Version 2 adds the fingerprints of the agents.
+"""
 
 import dataclasses
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +13,11 @@ from rnad_core.evaluation.matches import SEATS
 from rnad_core.games.text.position import Move, Position, find_move, play
 from rnad_core.settings import parse_choice
 
-_HEADER, _VERSION = "rnad game record", 1
+PERSON = "you"
+
+_HEADER, _VERSION = "rnad game record", 2
+_FINGERPRINTS = tuple(f"{seat} fingerprint" for seat in SEATS)
+_KEYS = ("game", *SEATS, *_FINGERPRINTS, "resigned", "moves")
 _LARGEST, _MOST_MOVES = 2**20, 20_000
 
 
@@ -20,12 +28,15 @@ class Record:
     moves: tuple[str, ...]
     """By name, chance's among them."""
     resigned: int | None = None
+    fingerprints: dict[int, str] = dataclasses.field(default_factory=dict)
+    """By seat. They tell an agent from others of its name, such as itself once retrained."""
     first_line: int = dataclasses.field(default=1, compare=False)
     """That of the first move, in the file."""
 
     @property
     def text(self) -> str:
         fields = {"game": self.game, **dict(zip(SEATS, self.players, strict=False))}
+        fields |= {_FINGERPRINTS[seat]: x for seat, x in self.fingerprints.items()}
         fields |= {} if self.resigned is None else {"resigned": SEATS[self.resigned]}
         heading = (f"{key}: {' '.join(value.splitlines())}" for key, value in fields.items())
         return "\n".join([f"{_HEADER} {_VERSION}", *heading, "moves:", *self.moves, ""])
@@ -43,17 +54,23 @@ def read_record(path: Path) -> Record:
     if path.stat().st_size > _LARGEST:
         raise RnadError("a record is at most 1 MiB; name a saved game")
     lines = [x.strip() for x in path.read_text("utf-8-sig", errors="replace").splitlines()]
-    header, _, version = " ".join("".join(lines[:1]).lower().split()).rpartition(" ")
-    if header != _HEADER:
-        raise RnadError(f"a record is UTF-8 text that begins '{_HEADER} 1'; name a saved game")
-    if version != str(_VERSION):
-        raise RnadError(f"this release reads version 1, not {version[:9]}; upgrade rnad-pipeline")
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line)
+    header, _, version = " ".join(next(filled, (0, ""))[1].lower().split()).rpartition(" ")
+    if header != _HEADER or not re.fullmatch("[1-9][0-9]{0,8}", version):
+        raise RnadError(
+            f"a record is UTF-8 text that begins '{_HEADER} {_VERSION}'; name a saved game"
+        )
+    if int(version) > _VERSION:
+        raise RnadError(
+            f"this release reads up to version {_VERSION}, not {version}; upgrade rnad-pipeline"
+        )
     fields: dict[str, str] = {}
-    for number, line in enumerate(lines[1:], 2):
-        key, _, value = line.partition(":")
-        if line:
-            key = parse_choice(key, ("game", *SEATS, "resigned", "moves"), f"line {number}")
-            fields[key] = value.strip()
+    for number, line in filled:
+        label, _, value = line.partition(":")
+        key = parse_choice(" ".join(label.split()), _KEYS, f"line {number}")
+        if key in fields:
+            raise RnadError(f"line {number} gives '{key}' a second time; remove one")
+        fields[key] = value.strip()
         if key == "moves":
             break
     if not fields.get("game") or fields.get("moves") != "":
@@ -61,6 +78,7 @@ def read_record(path: Path) -> Record:
     if len(lines) > _MOST_MOVES:
         raise RnadError(f"a record has at most {_MOST_MOVES:,} lines; name a saved game")
     quitter = "resigned" in fields and parse_choice(fields["resigned"], SEATS, "resigned")
-    players = tuple(fields.get(seat, f"the {seat} seat") for seat in SEATS)
+    players = tuple(fields.get(seat) or f"the {seat} seat" for seat in SEATS)
     resigned = SEATS.index(quitter) if quitter else None
-    return Record(fields["game"], players, tuple(lines[number:]), resigned, number + 1)
+    marks = {seat: fields[x].lower() for seat, x in enumerate(_FINGERPRINTS) if fields.get(x)}
+    return Record(fields["game"], players, tuple(lines[number:]), resigned, marks, number + 1)

@@ -4,10 +4,10 @@ import base64
 import gzip
 import json
 import random
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from pipeline.board.record import Record
+from pipeline.board.record import PERSON, Record
 from rnad_core.agents.adviser import Adviser
 from rnad_core.games.text.position import Move, Position, play
 from rnad_core.games.text.scene import scene_of
@@ -16,73 +16,123 @@ from rnad_core.settings import plain
 _SHOWN_MOVES, _LONGEST = 8, 2_100
 
 
-def play_out(
-    start: Position, seated: Sequence[Adviser], rng: random.Random
-) -> tuple[list[str], list[float] | None]:
-    """One game between agents: its moves, and its returns unless it had to be cut short."""
-    position, moves, advisers = start, list[str](), [x.new_game(rng) for x in seated]
-    decisions = min(seated[0].game.info.longest, _LONGEST)
+Shares: TypeAlias = list[tuple[str, float]]
+"""The likeliest moves by name, with their probabilities."""
+
+
+class Analyst(NamedTuple):
+    """An agent whose thoughts a replay shows, under its own name."""
+
+    name: str
+    adviser: Adviser
+    valuer: Adviser | None = None
+    """A checkpoint without its search, which gives the values."""
+
+
+class Played(NamedTuple):
+    moves: tuple[str, ...]
+    returns: list[float] | None
+    """None if the game had to be cut short."""
+    shares: dict[int, Shares]
+    """What each move was drawn from, by its place in `moves`."""
+
+
+def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> Played:
+    """One game between agents."""
+    position, moves, shares = start, list[str](), {}
+    advisers = [x.adviser.new_game(rng) for x in seated]
+    decisions = min(advisers[0].game.info.longest, _LONGEST)
     while position.returns is None and decisions:
-        move = advisers[position.mover or 0].choose(position, rng)
+        move, shares[len(moves)] = decide(advisers[position.mover or 0], position, rng)
         decisions -= position.mover is not None
         advisers = [adviser.after(position, move) for adviser in advisers]
         position = play(position, move)
         moves.append(move.name)
-    return moves, position.returns
+    return Played(tuple(moves), position.returns, shares)
 
 
-def replay(
-    title: str, record: Record, start: Position, seated: Sequence[Adviser | None], judge: int = 0
-) -> dict[str, str]:
-    """For the page. Each seat's adviser gives its probabilities, and that of `judge` the values.
-
-    A view holds only what has changed since the last frame, and the frames are compressed.
-    """
-    views: list[int | None] = [*range(len(seated)), None]
-    earlier: list[dict[str, Any]] = [{} for _ in views]
-    frames = []
-    for position, move, advisers in _positions(record, start, seated):
-        scenes = [plain(scene_of(position, player)) for player in views]
-        frame = {
-            "views": list(map(_changes, earlier, scenes)),
-            "returns": position.returns,
-            "move": move and move.name,
-            "isSetUp": position.is_setting_up,
-        }
-        frames.append(frame | _thoughts(position, advisers, judge))
-        earlier = scenes
-    content = {"players": record.players[: len(seated)], "judge": judge, "frames": frames}
-    packed = gzip.compress(json.dumps(content | {"resigned": record.resigned}).encode(), mtime=0)
-    return {"title": title, "record": record.text, "frames": base64.b64encode(packed).decode()}
+def decide(adviser: Adviser, position: Position, rng: random.Random) -> tuple[Move, Shares]:
+    """A move, and what it was drawn from. A search or a bot may answer otherwise next time."""
+    policy = adviser.policy(position, rng.getrandbits(31))
+    return rng.choices(list(policy), list(policy.values()))[0], likeliest(policy)
 
 
-def likeliest(policy: dict[Move, float]) -> list[tuple[str, float]]:
+def likeliest(policy: dict[Move, float]) -> Shares:
     ranked = sorted(policy.items(), key=lambda pair: -pair[1])[:_SHOWN_MOVES]
     return [(move.name, round(share, 4)) for move, share in ranked if share >= 0.001]
 
 
+def replay(
+    title: str,
+    record: Record,
+    start: Position,
+    seated: Sequence[Analyst | None],
+    judge: int | None = None,
+    shares: Mapping[int, Shares] = {},
+) -> dict[str, str]:
+    """For the page. Each seat's analyst gives its probabilities, where `shares` lacks them.
+
+    The values are for the seat `judge`, or else for the first that a checkpoint played. A view
+    holds only what has changed since the last frame, and the frames are compressed.
+    """
+    valuers = [x and x.valuer for x in seated]
+    if judge is None:
+        judge = max(
+            range(len(seated)), key=lambda x: (bool(valuers[x]), record.players[x] != PERSON)
+        )
+    views: list[int | None] = [*range(len(seated)), None]
+    earlier: list[dict[str, Any]] = [{} for _ in views]
+    frames, following = [], [*(x and x.adviser for x in seated), valuers[judge]]
+    for place, position, move, (*advisers, valuer) in _positions(record, start, following):
+        scenes = [plain(scene_of(position, player)) for player in views]
+        frames.append(
+            {
+                "views": list(map(_changes, earlier, scenes)),
+                "returns": position.returns,
+                "move": move and move.name,
+                "isSetUp": position.is_setting_up,
+                "mover": position.mover,
+                "policy": shares.get(place) or _policy(position, advisers),
+                "value": _value(position, valuer, judge),
+            }
+        )
+        earlier = scenes
+    content = {
+        "players": record.players[: len(seated)],
+        "analysts": [x and x.name for x in seated],
+        "judge": judge,
+        "frames": frames,
+        "resigned": record.resigned,
+    }
+    packed = gzip.compress(json.dumps(content).encode(), mtime=0)
+    return {"title": title, "record": record.text, "frames": base64.b64encode(packed).decode()}
+
+
 def _positions(
-    record: Record, position: Position, seated: Sequence[Adviser | None]
-) -> Iterator[tuple[Position, Move | None, Sequence[Adviser | None]]]:
-    """Those where a player moves, with the move, and then the last."""
-    advisers = [x and x.new_game(random.Random(0)) for x in seated]
-    for move in list(record.replayed(position)):
+    record: Record, position: Position, following: Sequence[Adviser | None]
+) -> Iterator[tuple[int, Position, Move | None, Sequence[Adviser | None]]]:
+    """Those where a player moves, each with its place and its move, and then the last."""
+    advisers = [x and x.new_game(random.Random(0)) for x in following]
+    for place, move in enumerate(moves := list(record.replayed(position))):
         if position.mover is not None:
-            yield position, move, advisers
+            yield place, position, move, advisers
         advisers = [x and x.after(position, move) for x in advisers]
         position = play(position, move)
     if position.mover is not None or position.returns is not None:
-        yield position, None, advisers
+        yield len(moves), position, None, advisers
 
 
-def _thoughts(position: Position, advisers: Sequence[Adviser | None], judge: int) -> dict[str, Any]:
-    if (seat := position.mover) is None:
-        return {"mover": None, "policy": [], "value": None}
-    mover, valuer = advisers[seat], advisers[judge]
-    # A value is learned for play, so it says nothing of half an army.
-    value = valuer.value(position, judge) if valuer and not position.is_setting_up else None
-    policy = likeliest(mover.policy(position)) if mover else []
-    return {"mover": seat, "policy": policy, "value": value and round(value, 3)}
+def _policy(position: Position, advisers: Sequence[Adviser | None]) -> Shares:
+    adviser = None if position.mover is None else advisers[position.mover]
+    return likeliest(adviser.policy(position)) if adviser else []
+
+
+def _value(position: Position, valuer: Adviser | None, seat: int) -> float | None:
+    """A value is learned for play, so it says nothing of half an army."""
+    if not valuer or position.mover is None or position.is_setting_up:
+        return None
+    value = valuer.value(position, seat)
+    return value and round(value, 3)
 
 
 def _changes(before: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The pages of `rnad play --web` and `rnad ui`, and the requests that they make."""
 
 import dataclasses
+import random
 import secrets
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fastapi import FastAPI, HTTPException, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,9 +14,11 @@ from fastapi.staticfiles import StaticFiles
 
 from pipeline.board.hosting import refusal
 from pipeline.board.lobby import Lobby
-from pipeline.board.replay import replay
+from pipeline.board.record import Record
+from pipeline.board.replay import Analyst, play_out, replay
 from pipeline.board.table import Table
 from rnad_core.errors import RnadError
+from rnad_core.games.text.position import Position
 
 WEB = Path(__file__).parent / "web"
 _MOST_TABLES = 64
@@ -34,6 +38,8 @@ class Watching:
     game: str
     seated: list[str]
     seed: int
+    simulations: int = 0
+    """Of the first seat's search."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,24 +51,39 @@ class Change:
     second: str = ""
 
 
-def make_app(lobby: Lobby, seed: int | None = None, mlflow: str | None = None) -> FastAPI:
-    """The handlers are coroutines that never wait, so one request ends before the next begins."""
+class _Game(NamedTuple):
+    """It keeps the agent that it began with, whatever is trained meanwhile."""
+
+    seating: Seating
+    table: Table
+    start: Position
+    record: Record
+    analysts: list[Analyst]
+
+
+def make_app(
+    open_lobby: Callable[[], Lobby], seed: int | None = None, mlflow: str | None = None
+) -> FastAPI:
+    """The lobby is opened anew for each page and each game, since a study changes.
+
+    The handlers are coroutines that never wait, so one request ends before the next begins.
+    """
     app = FastAPI(openapi_url=None)
     app.exception_handler(RnadError)(lambda _, error: refusal(400, str(error)))
     app.exception_handler(RequestValidationError)(lambda *_: refusal(400, "a malformed request"))
     app.mount("/web", StaticFiles(directory=WEB))
-    if lobby.reports:
-        app.mount("/reports", StaticFiles(directory=lobby.reports, check_dir=False))
-    tables: dict[str, tuple[Seating, Table]] = {}
+    if reports := open_lobby().reports:
+        app.mount("/reports", StaticFiles(directory=reports, check_dir=False))
+    tables: dict[str, _Game] = {}
     seeds = iter(range(start := secrets.randbits(62) if seed is None else seed, start + 2**62))
 
-    def find(key: str) -> tuple[Seating, Table]:
+    def find(key: str) -> _Game:
         if key not in tables:
             raise HTTPException(404, "this game is no longer here; start another")
         return tables[key]
 
     def shown(key: str) -> Response:
-        seating, table = find(key)
+        seating, table, *_ = find(key)
         return JSONResponse(vars(seating) | table.shown())
 
     @app.get("/")
@@ -71,17 +92,14 @@ def make_app(lobby: Lobby, seed: int | None = None, mlflow: str | None = None) -
 
     @app.get("/api/lobby")
     async def offers() -> Response:
-        has_report = bool(lobby.reports and (lobby.reports / "index.html").is_file())
-        study = lobby.reports and {"hasReport": has_report, "mlflow": mlflow}
+        lobby, has_report = open_lobby(), bool(reports and (reports / "index.html").is_file())
+        study = reports and {"hasReport": has_report, "mlflow": mlflow}
         content = {"games": lobby.listing, "simulations": lobby.simulations, "study": study}
         return JSONResponse(content)
 
     @app.post("/api/tables")
     async def sit(seating: Seating) -> Response:
-        seating = dataclasses.replace(seating, seat=seating.seat % lobby.players(seating.game))
-        adviser = lobby.adviser(seating.game, seating.agent, seating.simulations)
-        table = Table(lobby.start(seating.game), adviser, seating.seat, next(seeds))
-        tables[key := secrets.token_urlsafe(12)] = seating, table
+        tables[key := secrets.token_urlsafe(12)] = _begin(open_lobby(), seating, next(seeds))
         for oldest in list(tables)[:-_MOST_TABLES]:
             del tables[oldest]
         return JSONResponse({"key": key})
@@ -92,7 +110,7 @@ def make_app(lobby: Lobby, seed: int | None = None, mlflow: str | None = None) -
 
     @app.post("/api/tables/{key}")
     async def change(key: str, change: Change) -> Response:
-        if change.turn != (table := find(key)[1]).turn:
+        if change.turn != (table := find(key).table).turn:
             raise HTTPException(409, "the game has moved on since then; look at the board again")
         words = {"move": 1, "swap": 2, "mark": 2}.get(change.kind, 0)
         getattr(table, change.kind)(*(change.first, change.second)[:words])
@@ -100,28 +118,45 @@ def make_app(lobby: Lobby, seed: int | None = None, mlflow: str | None = None) -
 
     @app.get("/api/tables/{key}/hint")
     async def hint(key: str) -> Response:
-        return JSONResponse(find(key)[1].hint())
+        return JSONResponse(find(key).table.hint())
 
     @app.get("/api/tables/{key}/replay")
     async def look_back(key: str) -> Response:
-        seating, table = find(key)
+        _, table, start, record, analysts = find(key)
         if not table.is_over:
             raise HTTPException(409, "a replay shows everything; finish the game or resign first")
-        game, seats = seating.game, range(lobby.players(seating.game))
-        seated = [None if seat == table.seat else seating.agent for seat in seats]
-        record = lobby.record(game, seated, table.moves, table.seat if table.has_resigned else None)
-        advisers = [lobby.adviser(game, seating.agent)] * len(seats)
-        judge = seats[table.seat - 1]
-        return JSONResponse(replay("Your game", record, lobby.start(game), advisers, judge))
+        resigned = table.seat if table.has_resigned else None
+        record = dataclasses.replace(record, moves=table.moves, resigned=resigned)
+        return JSONResponse(replay("Your game", record, start, analysts, shares=table.shares))
 
     @app.post("/api/watch")
     async def watch(asked: Watching) -> Response:
-        game, seated = asked.game, asked.seated[: lobby.players(asked.game)]
-        if len(seated) < lobby.players(game):
-            raise RnadError("name an agent for each seat")
-        moves = lobby.watch(game, seated, asked.seed)
-        record, title = lobby.record(game, [*seated], moves, None), " against ".join(seated)
-        advisers = [lobby.adviser(game, name) for name in seated]
-        return JSONResponse(replay(title, record, lobby.start(game), advisers))
+        return JSONResponse(_watch(open_lobby(), asked))
 
     return app
+
+
+def _begin(lobby: Lobby, seating: Seating, seed: int) -> _Game:
+    game, seats = seating.game, range(lobby.players(seating.game))
+    seating = dataclasses.replace(seating, seat=seating.seat % len(seats))
+    player, start = lobby.player(game, seating.agent, seating.simulations), lobby.start(game)
+    record = lobby.blank_record(game, [None if x == seating.seat else player for x in seats])
+    # A search of the person's every move would keep them waiting for the replay.
+    own, plain = (lobby.analyst(game, x) for x in (player, lobby.player(game, seating.agent)))
+    analysts = [plain if x == seating.seat else own for x in seats]
+    return _Game(seating, Table(start, own.adviser, seating.seat, seed), start, record, analysts)
+
+
+def _watch(lobby: Lobby, asked: Watching) -> dict[str, str]:
+    game, names = asked.game, asked.seated[: lobby.players(asked.game)]
+    if len(names) < lobby.players(game):
+        raise RnadError("name an agent for each seat")
+    seated = [
+        lobby.player(game, x, 0 if seat else asked.simulations) for seat, x in enumerate(names)
+    ]
+    record, start = lobby.blank_record(game, seated), lobby.start(game)
+    analysts = [lobby.analyst(game, player) for player in seated]
+    played = play_out(start, analysts, random.Random(asked.seed))
+    record = dataclasses.replace(record, moves=played.moves)
+    title = " against ".join(x.name for x in analysts)
+    return replay(title, record, start, analysts, shares=played.shares)

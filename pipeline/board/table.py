@@ -6,7 +6,7 @@ A change builds the new line of play first, so a refusal leaves the game as it w
 import random
 from typing import Any, NamedTuple
 
-from pipeline.board.replay import likeliest
+from pipeline.board.replay import Shares, decide, likeliest
 from rnad_core.agents.adviser import Adviser
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import Freeform, Move, Position, find_move, play
@@ -19,9 +19,12 @@ class _Step(NamedTuple):
     adviser: Adviser
     move: Move | None = None
     """The one that led here."""
+    shares: Shares | None = None
+    """What the agent drew that move from."""
 
-    def after(self, move: Move) -> "_Step":
-        return _Step(play(self.position, move), self.adviser.after(self.position, move), move)
+    def after(self, move: Move, shares: Shares | None = None) -> "_Step":
+        position = self.position
+        return _Step(play(position, move), self.adviser.after(position, move), move, shares)
 
 
 class Table:
@@ -41,6 +44,11 @@ class Table:
     @property
     def moves(self) -> tuple[str, ...]:
         return tuple(step.move.name for step in self._line if step.move)
+
+    @property
+    def shares(self) -> dict[int, Shares]:
+        """By the move's place in `moves`."""
+        return {place: step.shares for place, step in enumerate(self._line[1:]) if step.shares}
 
     def shown(self) -> dict[str, Any]:
         """All that the page gets while the game is in play."""
@@ -98,7 +106,7 @@ class Table:
         self._require(arranging=self._is_arranging)
         self.has_resigned, self.turn = True, self.turn + 1
 
-    def hint(self) -> list[tuple[str, float]]:
+    def hint(self) -> Shares:
         self._require(arranging=False)
         seed = self._rng("hint", self.turn).getrandbits(31)
         return likeliest(self._line[-1].adviser.policy(self._position, seed))
@@ -134,7 +142,7 @@ class Table:
         """With the agent's moves and chance's, up to the person's turn."""
         line = [*line]
         while (here := line[-1].position).returns is None and here.mover != self.seat:
-            line.append(line[-1].after(line[-1].adviser.choose(here, self._rng(len(line)))))
+            line.append(line[-1].after(*decide(line[-1].adviser, here, self._rng(len(line)))))
         return line
 
     def _suggested(self, draw: int) -> list[_Step]:

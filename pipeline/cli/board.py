@@ -55,7 +55,7 @@ def play(
         from pipeline.board.server import make_app
 
         (lobby := Lobby.of_agent(settings, agent, rounded)).warm_up()
-        serve(make_app(lobby, seed), port)
+        serve(make_app(lambda: lobby, seed), port)
         return
     start, adviser = read_position(settings), adviser_for(agent, settings, rounded)
     play_games(start, adviser, describe(settings), games, seed)
@@ -72,7 +72,7 @@ def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
     mlflow = "http://127.0.0.1:5000"
     if server.scheme in ("http", "https"):
         mlflow = f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path}"
-    serve(make_app(Lobby.of_study(load_study(params)), mlflow=mlflow), port)
+    serve(make_app(lambda: Lobby.of_study(load_study(params)), mlflow=mlflow), port)
 
 
 def replay(
@@ -80,30 +80,28 @@ def replay(
     agent: Annotated[
         str | None, typer.Option(help="Whose thoughts to show. By default, the players'.")
     ] = None,
+    params: Annotated[
+        Path | None, typer.Option(help="The players' study. By default, this folder's.")
+    ] = None,
 ) -> None:
     """Open a saved game in the browser, as a page beside the file."""
+    from pipeline.board.lineup import find_lineup
     from pipeline.board.record import read_record
     from pipeline.board.replay import replay as prepare
     from pipeline.report.replays import write_viewer
-    from rnad_core.agents.catalog import adviser_for
-    from rnad_core.games.catalog import describe, read_position
+    from pipeline.study.loading import load_study
+    from rnad_core.games.catalog import read_position
 
-    def adviser(name: str) -> "Adviser | None":
-        """A person, or an agent that is not on this machine, has no thoughts to show."""
-        with contextlib.suppress(*[] if agent else [RnadError]):
-            return adviser_for(name, checked_game(record.game, [name]))
-        return None
-
+    study = None
+    # A game can be replayed beside a params file that is unfinished, or another program's.
+    with contextlib.suppress(*[] if params else [RnadError]):
+        study = load_study(params or PARAMS)
     with Blame(str(file)):
         record = read_record(file)
-        start = read_position(settings := checked_game(record.game, []))
-        list(record.replayed(start))
-    own = [adviser(agent or name) for name in record.players[: describe(settings).players]]
-    judge = next((seat for seat, x in enumerate(own) if x), 0)
-    if own[judge]:
-        start = read_position(checked_game(record.game, [agent or record.players[judge]]))
-    seated, page = [x or own[judge] for x in own], file.with_name(f"{file.name}.html")
-    write_viewer(page, record.game, [prepare(file.name, record, start, seated, judge)])
+        list(record.replayed(read_position(checked_game(record.game, []))))
+    settings, seated = find_lineup(record, study, agent)
+    page = file.with_name(f"{file.name}.html")
+    write_viewer(page, record.game, [prepare(file.name, record, read_position(settings), seated)])
     print(f"the replay is {page}")
     if sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())

@@ -1,6 +1,7 @@
 """A few games of each run for the report, and where it deploys its pieces."""
 
 import contextlib
+import dataclasses
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from pipeline.artifacts.paths import SeedFiles, agent_name
+from pipeline.artifacts.paths import agent_name
+from pipeline.board.players import Player, players_in
 from pipeline.board.record import Record
-from pipeline.board.replay import play_out, replay
+from pipeline.board.replay import Analyst, Played, play_out, replay
 from pipeline.results.standings import Standings
 from pipeline.results.summary import REPLAYS
-from pipeline.study import Run, Study
+from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import Agent
@@ -22,11 +24,13 @@ from rnad_core.agents.checkpoint import load_critics
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
 from rnad_core.games.catalog import own_game, read_position
+from rnad_core.games.text.position import Position
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 
 FORMAT = storage.Format("set of replays", 1)
 _TRIES, _LAYOUTS = 8, 256
+_RESPONSE = "the best response"
 
 
 def write_replays(
@@ -41,65 +45,80 @@ def write_replays(
     entry, found, maker = study.games[key], {}, None
     # A user's game on the host may have no positions.
     with contextlib.suppress(RnadError):
-        maker = _Maker(game, read_position(entry.settings), entry.evaluate.seed)
+        start = read_position(entry.settings)
+        maker = _Maker(game, start, entry.evaluate.seed, agents, players_in(study, key))
     for run in study.runs_of(key) if entry.evaluate.replays else ():
         name, games = agent_name(run.name, run.seeds[0]), list[dict[str, str]]()
         if maker:
-            own, rival = _adviser(study, run, game, agents), _evenest(standings, name) or name
-            games += maker.games([name, rival], [own, Adviser(agents[rival], game)])
+            games += maker.games(name, _evenest(standings, name) or name)
             answered = [x for x in responses if standings[x].get("run") == run.name]
-            games += [maker.exploited(x, agents[x], responses[x]) for x in answered[:1]]
+            games += [maker.exploited(x, responses[x]) for x in answered[:1]]
         found[run.name] = {"replays": games, "deployment": _deployment(game, agents[name])}
     storage.write_versioned(study.layout.report(key) / REPLAYS, FORMAT, {"runs": found})
 
 
+@dataclasses.dataclass(frozen=True)
 class _Maker:
-    def __init__(self, game: AnyGame, start: Any, seed: int) -> None:
-        self._game, self._start, self._seed = game, start, seed
+    game: AnyGame
+    start: Position
+    seed: int
+    agents: Mapping[str, Agent]
+    players: Mapping[str, Player]
 
-    def games(self, names: list[str], seated: list[Adviser]) -> Iterator[dict[str, str]]:
-        """A win and a loss of the first against the second, as far as a few games hold them."""
-        if self._game.info.players == 1:
-            yield self._replay("An episode", names[:1], seated[:1], self._played(seated, 0)[0], 0)
+    def games(self, name: str, rival: str) -> Iterator[dict[str, str]]:
+        """A win and a loss against the rival, as far as a few games hold them."""
+        pair = [self._analyst(name), self._analyst(rival)]
+        if self.game.info.players == 1:
+            yield self._replay("An episode", pair[:1], self._played(pair[:1], 0), 0)
             return
-        found: dict[str, tuple[list[str], int]] = {}
+        found: dict[str, tuple[Played, int]] = {}
         for number in range(_TRIES):
-            moves, margin = self._played(_from(seat := number % 2, seated), number, seat)
-            found.setdefault("win" if margin > 0 else "loss" if margin else "draw", (moves, seat))
+            played = self._played(_from(seat := number % 2, pair), number)
+            margin = self._margin(played, seat)
+            found.setdefault("win" if margin > 0 else "loss" if margin else "draw", (played, seat))
             if found.keys() >= {"win", "loss"}:
                 break
         for outcome in [x for x in ("win", "loss", "draw") if x in found][:2]:
-            (moves, seat), title = found[outcome], f"A {outcome} against {names[1]}"
-            yield self._replay(title, _from(seat, names), _from(seat, seated), moves, seat)
+            played, seat = found[outcome]
+            yield self._replay(f"A {outcome} against {rival}", _from(seat, pair), played, seat)
 
-    def exploited(self, name: str, agent: Agent, responses: Sequence[Agent]) -> dict[str, str]:
+    def exploited(self, name: str, responses: Sequence[Agent]) -> dict[str, str]:
         """The response's best of a few games."""
-        own = Adviser(agent, self._game)
-        lineups = [_from(seat, [Adviser(x, self._game), own]) for seat, x in enumerate(responses)]
-        games = [(*self._played(lineups[x % 2], x, x % 2), x % 2) for x in range(_TRIES // 2)]
-        moves, _, seat = max(games, key=lambda played: played[1])
-        names = _from(seat, ["the best response", name])
-        return self._replay("The learned best response", names, lineups[seat], moves, 1 - seat)
+        own, rivals = self._analyst(name), (Adviser(x, self.game) for x in responses)
+        lineups = [_from(seat, [Analyst(_RESPONSE, x), own]) for seat, x in enumerate(rivals)]
+        games = [(self._played(lineups[x % 2], x), x % 2) for x in range(_TRIES // 2)]
+        played, seat = max(games, key=lambda pair: self._margin(*pair))
+        return self._replay("The learned best response", lineups[seat], played, 1 - seat)
 
-    def _played(self, seated: list[Adviser], number: int, seat: int = 0) -> tuple[list[str], float]:
-        moves, returns = play_out(self._start, seated, random.Random(f"{self._seed} {number}"))
-        return moves, returns[seat] - self._game.info.even_payoff if returns else 0.0
+    def _analyst(self, name: str) -> Analyst:
+        player, adviser = Player.named(name, self.players), Adviser(self.agents[name], self.game)
+        if player.is_baseline:
+            return Analyst(name, adviser)
+        valuer = Adviser(self.agents[player.name], self.game, load_critics(player.source))
+        return Analyst(name, adviser, valuer)
+
+    def _played(self, seated: list[Analyst], number: int) -> Played:
+        return play_out(self.start, seated, random.Random(f"{self.seed} {number}"))
+
+    def _margin(self, played: Played, seat: int) -> float:
+        return played.returns[seat] - self.game.info.even_payoff if played.returns else 0.0
 
     def _replay(
-        self, title: str, names: list[str], seated: list[Adviser], moves: list[str], judge: int
+        self, title: str, seated: list[Analyst], played: Played, judge: int
     ) -> dict[str, str]:
-        record = Record(self._game.info.name, tuple(names), tuple(moves))
-        return replay(title, record, self._start, seated, judge)
+        names = tuple(x.name for x in seated)
+        fingerprints = {
+            seat: Player.named(name, self.players).fingerprint()
+            for seat, name in enumerate(names)
+            if name in self.agents
+        }
+        record = Record(self.game.info.name, names, played.moves, None, fingerprints)
+        return replay(title, record, self.start, seated, judge, played.shares)
 
 
 def _from(seat: int, pair: list[Any]) -> list[Any]:
     """With the first of the pair in that seat."""
     return pair[::-1] if seat else pair
-
-
-def _adviser(study: Study, run: Run, game: AnyGame, agents: Mapping[str, Agent]) -> Adviser:
-    final = SeedFiles.under(study.layout.trained(run.game, run.name), run.seeds[0]).final
-    return Adviser(agents[agent_name(run.name, run.seeds[0])], game, load_critics(final.resolve()))
 
 
 def _evenest(standings: Standings, name: str) -> str | None:

@@ -104,6 +104,21 @@ def test_a_positions_text_reads_back(rnad, game, line, agent):
     ) == pytest.approx(1)
 
 
+def test_the_words_of_two_moves_are_not_read_as_one(rnad, tmp_path):
+    game = "pgx:kuhn_poker"
+    for line in ("deal-1 1", "DEAL - 1  1"):
+        assert rnad("position", game, "--play", line, "--json").json["position"] == "deal-1 1"
+    assert rnad("position", game, "--play", "deal -1 2 0").is_refusal("'2' is not a legal")
+
+    leaves = 't "" 1 "" { 1 -1 }\n'
+    (tmp_path / "words.efg").write_text(
+        'EFG 2 R "" { "A" "B" }\np "" 1 1 "" { "in" "into" } 0\np "" 2 1 "" { "to" } 0\n'
+        + leaves * 2
+    )
+    game = f"efg_game(filename={tmp_path}/words.efg)"
+    assert rnad("position", game, "--play", "in to", "--json").json["position"] == "0 2"
+
+
 def test_a_table_is_looked_up_at_the_right_information_state(rnad):
     """At any equilibrium of Kuhn poker, the king calls a bet and the jack folds."""
     for deal, answer in (("0 2 1", "Bet"), ("2 0 1", "Pass")):

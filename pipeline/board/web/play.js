@@ -88,7 +88,7 @@ async function route() {
     if (table && here.replay) replay = await call(`tables/${here.table}/replay`);
   } else if (here.watch) {
     drawForm(here);
-    replay = await call("watch", { game: here.game, seated: [here.agent, here.rival], seed: +here.watch });
+    replay = await call("watch", { game: here.game, seated: [here.agent, here.rival], seed: +here.watch, simulations: +here.simulations || 0 });
   } else if (lobby.study) {
     const report = element("iframe", { src: "reports/index.html", title: "The study's report" });
     main.replaceChildren(lobby.study.hasReport ? report : element("p", {}, "There is no report yet; run dvc repro."));

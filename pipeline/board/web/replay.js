@@ -4,6 +4,7 @@
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const game = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  game.analysts ??= game.players;
   let scenes = [];
   for (const frame of game.frames) {
     scenes = frame.views = frame.views.map(({ someCells, ...changed }, view) => {
@@ -19,7 +20,7 @@ function saveLink(record) {
   return element("a", { href, download: "game.txt" }, "Save the record");
 }
 
-function drawValues({ frames, players, judge }, step, go) {
+function drawValues({ frames, players, analysts, judge }, step, go) {
   const points = frames.map((frame, place) => [place, frame.value]).filter(([, value]) => value !== null);
   const reach = Math.max(0, ...points.map(([, value]) => Math.abs(value)));
   if (!reach) return null;
@@ -37,11 +38,18 @@ function drawValues({ frames, players, judge }, step, go) {
   );
   chart.onclick = (event) => go(first + Math.round((((300 * event.offsetX) / chart.clientWidth - 40) / 254) * span));
   const now = frames[step].value === null ? "" : `: ${frames[step].value.toFixed(2)}`;
-  return element("figure", {}, chart, element("figcaption", {}, `The value for ${shortName(players[judge])}${now}`));
+  const [player, analyst] = [players, analysts].map((names) => shortName(names[judge]));
+  const caption = `The value for ${player}${analyst === player ? "" : `, by ${analyst}`}${now}`;
+  return element("figure", {}, chart, element("figcaption", {}, caption));
 }
 
 // A checkpoint goes by its run and its seed.
-const shortName = (name) => name.replace(/\/final$/, "").split("/").slice(-2).join("/");
+const shortName = (name) => name.replace(/\/final(?=\+|$)/, "").replace(/\/checkpoints\/(?=\d)/, "@").split("/").slice(-2).join("/");
+
+function drawThoughts({ analysts }, { mover, move }, policy) {
+  if (!policy.length) return null;
+  return element("figure", {}, element("figcaption", {}, `The probabilities of ${shortName(analysts[mover])}`), drawShares(policy, move));
+}
 
 function describe(game, step, view) {
   const frame = game.frames[step];
@@ -71,7 +79,7 @@ async function showReplay(main, replay, kept = {}) {
     Object.assign(kept, { step, view: view.value });
     stage.replaceChildren(drawScene(scene, { policy }));
     status.textContent = `${step} of ${frames.length - 1}. ${describe(game, step, +view.value)}`;
-    const parts = [drawValues(game, step, go), drawShares(policy, frame.move), drawNotes(scene), namesSwitch(scene)];
+    const parts = [drawValues(game, step, go), drawThoughts(game, frame, policy), drawNotes(scene), namesSwitch(scene)];
     details.replaceChildren(...parts.filter(Boolean));
   }
 

@@ -1,6 +1,8 @@
 """One game in one state, in words: what a person sees, and the moves that they can type."""
 
 import functools
+import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
@@ -9,6 +11,8 @@ from rnad_core.types import View
 
 MOST_POSITIONS = 2_000_000
 """The most that `perft` will list the moves of."""
+_MOST_WORDS = 8
+"""In one move's name."""
 
 
 class Move(NamedTuple):
@@ -76,7 +80,7 @@ def play(position: Position, move: Move) -> Position:
 
 
 def find_move(position: Position, typed: str) -> Move:
-    """The move with that name. Spaces never matter, and letter case only where it must."""
+    """The move with that name. Spaces matter only between digits, and letter case where it must."""
     if position.returns is not None:
         raise RnadError(f"'{typed[:60]}' comes after the end of the game; remove it")
     if isinstance(position, Freeform):
@@ -99,10 +103,9 @@ def read_line(position: Position, line: str) -> Iterator[tuple[Move, Position]]:
         return
     words, done = line.split(), 0
     while done < len(words):
-        ends = range(min(len(words), done + 8), done, -1)
-        end = next((e for e in ends if _named(position, " ".join(words[done:e]))), done + 1)
-        move = find_move(position, " ".join(words[done:end]))
-        position, done = play(position, move), end
+        typed = _first_move(position, words[done : done + _MOST_WORDS])
+        position = play(position, move := find_move(position, typed))
+        done += len(typed.split())
         yield move, position
 
 
@@ -136,6 +139,15 @@ def _too_deep(depth: int) -> RnadError:
     return RnadError(f"perft {depth} would pass {MOST_POSITIONS:,} positions; lower the depth")
 
 
+def _first_move(position: Position, words: list[str]) -> str:
+    """The most words that spell a move with its own spaces, or else the fewest that spell one."""
+    names = {move.name.lower() for move in position.moves}
+    phrases = [" ".join(words[:end]) for end in range(1, len(words) + 1)]
+    exact = (phrase for phrase in reversed(phrases) if phrase.lower() in names)
+    loose = (phrase for phrase in phrases if _named(position, phrase))
+    return next(itertools.chain(exact, loose), words[0])
+
+
 def _named(position: Position, typed: str) -> Move | None:
     spellings: tuple[Callable[[str], str], ...] = (str, _tight, lambda name: _tight(name).lower())
     for spelling in spellings:
@@ -146,4 +158,4 @@ def _named(position: Position, typed: str) -> Move | None:
 
 
 def _tight(name: str) -> str:
-    return "".join(name.split())
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(name.split()))

@@ -50,8 +50,9 @@ def serve():
     with contextlib.ExitStack() as stack:
 
         def start(lobby, seed=0):
+            opener = lobby if callable(lobby) else lambda: lobby
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            app = guarded(make_app(lobby, seed, "http://127.0.0.1:5000"), "secret")
+            app = guarded(make_app(opener, seed, "http://127.0.0.1:5000"), "secret")
             server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()
             stack.callback(thread.join)

@@ -188,6 +188,10 @@ def test_a_study_has_its_report_its_agents_and_replays_that_need_no_server(
     press(page, "Watch")
     assert page.locator("h2").inner_text() == "main/seed-0 against cfr"
     page.get_by_role("combobox", name="Search").select_option("16")
+    press(page, "Watch")
+    page.get_by_role("heading", name="main/seed-0+16 against cfr").wait_for()
+    page.get_by_text("The probabilities of main/seed-0+16").wait_for()
+    page.get_by_text("The value for main/seed-0+16:").wait_for()
     press(page, "New game")
     page.wait_for_selector(".moves")
     assert abs(click_through(page, random.Random(0))) in (1, 2)

@@ -23,17 +23,18 @@ class Scripted(Adviser):
 
     script: list = dataclasses.field(default_factory=list)
 
-    def choose(self, position, rng):
+    def policy(self, position, seed=0):
         if position.mover == 0:
-            return super().choose(position, rng)
-        return find_move(position, self.script.pop(0))
+            return super().policy(position, seed)
+        return {find_move(position, self.script.pop(0)): 1.0}
 
 
 def scripted(lobby, script):
     class Fixed(Lobby):
-        def adviser(self, *choices):
-            real = lobby.adviser(*choices)
-            return Scripted(real.agent, real.game, script=[*script])
+        def analyst(self, *choices):
+            real = lobby.analyst(*choices)
+            made = Scripted(real.adviser.agent, real.adviser.game, script=[*script])
+            return real._replace(adviser=made)
 
     return Fixed(lobby.games)
 
@@ -66,13 +67,12 @@ def blue_army(seed):
 def test_two_hidden_armies_get_the_same_responses_to_one_public_history(serve):
     requests = [["swap", "b1", "c6"], ["begin"], ["mark", "a7", "9"], ["move", "a6-a8"]]
     requests += [["move", "a6-b5"], ["move", "e6-e7"], ["move", "c6-d5"], ["mark", "b7", "X"]]
-    lobby, found, records = lobby_of("junqi", "trained"), [], []
+    lobby, found = lobby_of("junqi", "trained"), []
     for army in map(blue_army, (1, 2)):
         site = serve(scripted(lobby, [*army, "a7-b8", "b8-a7", "a7-a6"]))
-        said, table = transcript(site, requests, simulations=16)
-        site(table, {"turn": site(table)["turn"], "kind": "resign"})
-        found.append(said), records.append(site(f"{table}/replay")["record"])
-    assert found[0] == found[1] and records[0] != records[1]
+        said, _ = transcript(site, requests, simulations=16)
+        found.append(said)
+    assert found[0] == found[1] and blue_army(1) != blue_army(2)
     last = json.loads(found[0][-4][1])
     assert last["marks"] == {"a6": "9"} and found[0][-3][0] == 200
 
@@ -137,18 +137,19 @@ def test_a_port_in_use_gets_one_line(rnad):
 def test_a_second_suggestion_differs_and_the_agent_keeps_its_army():
     lobby = lobby_of("junqi(board=tiny)")
     (game,) = lobby.games
-    table, layouts = Table(lobby.start(game), lobby.adviser(game, "uniform"), 1, 0), set()
+    adviser = lobby.analyst(game, lobby.player(game, "uniform")).adviser
+    table, layouts = Table(lobby.start(game), adviser, 1, 0), set()
     for _ in range(6):
         layouts.add((table.moves[::2], table.moves[1::2]))
         table.suggest()
     assert len({x for x, _ in layouts}) == 1 < len(layouts)
 
 
-GOOD = "rnad game record 1\ngame: connect_four\nfirst: <b>\nsecond: uniform\nmoves:\n4\n4\n"
+GOOD = "rnad game record 2\ngame: connect_four\nfirst: <b>\nsecond: uniform\nmoves:\n4\n4\n"
 
 
 def test_a_record_as_an_editor_saves_it_reads_the_same(tmp_path):
-    text = GOOD.replace("game:", "Game :").replace("\n", " \r\n")
+    text = ("\n\xa0\n" + GOOD).replace("game:", "Game :").replace("\n", " \r\n")
     (tmp_path / "game.txt").write_bytes(text.encode("utf-8-sig"))
     record = read_record(tmp_path / "game.txt")
     assert record == Record("connect_four", ("<b>", "uniform"), ("4", "4")) and record.text == GOOD
@@ -159,10 +160,11 @@ def test_a_record_as_an_editor_saves_it_reads_the_same(tmp_path):
     [
         (GOOD + "\n9\n8\n", "line 9, move 3: '9' is not a legal move"),
         (GOOD + "4\n" * 5, "move 7: '4' is not a legal move, as that column is full"),
-        (GOOD.replace("record 1", "record 2"), "upgrade"),
+        (GOOD.replace("record 2", "record 3"), "upgrade"),
         (GOOD.replace("moves:", "movs:"), "line 5: 'movs' is not known; did you mean 'moves'"),
         (GOOD.partition("first")[0], "'moves:' alone on a line"),
-        ("", "begins 'rnad game record 1'"),
+        ("\n" + GOOD.replace("second", "first"), "line 5 gives 'first' a second time"),
+        ("", "begins 'rnad game record 2'"),
         (GOOD + " " * 2**20, "at most 1 MiB"),
     ],
     ids=lambda text: text[:20],

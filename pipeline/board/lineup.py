@@ -1,0 +1,77 @@
+"""Finds the agents that played a saved game."""
+
+import warnings
+from typing import NamedTuple
+
+from pipeline.board.lobby import Offer
+from pipeline.board.players import Player, players_in
+from pipeline.board.record import PERSON, Record
+from pipeline.board.replay import Analyst
+from pipeline.study import Study
+from rnad_core.agents.catalog import require_playable, suited_to
+from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.games.base import GameSettings
+from rnad_core.games.catalog import describe, same_game
+
+
+class _Found(NamedTuple):
+    settings: GameSettings
+    player: Player
+
+
+def find_lineup(
+    record: Record, study: Study | None, agent: str | None
+) -> tuple[GameSettings, list[Analyst | None]]:
+    """The game's settings, and who gives the probabilities in each seat.
+
+    That is `agent` if it is given. Otherwise it is the seat's own player, and for a person the
+    opponent. Nobody stands in for an agent that is not found.
+    """
+    names = record.players[: describe(GameSettings(record.game)).players]
+    offers, found = _offers(record, study), dict[int, _Found]()
+    for seat, name in enumerate(names):
+        if agent:
+            found[seat] = _find(agent, None, offers)
+        elif name != PERSON:
+            try:
+                found[seat] = _find(name, record.fingerprints.get(seat), offers)
+            except RnadError as error:
+                warnings.warn(
+                    f"the probabilities of {name} are left out, since "
+                    f"{str(error).partition(';')[0]}; name its study with --params, or any agent "
+                    "with --agent",
+                    RnadWarning,
+                    stacklevel=2,
+                )
+    settings = next((x.settings for x in found.values()), GameSettings(record.game))
+    settings = suited_to([x.player.source for x in found.values()], settings)
+    own = {seat: x.player.analyst(settings) for seat, x in found.items()}
+    seats = [1 - seat if name == PERSON and not agent else seat for seat, name in enumerate(names)]
+    return settings, [own.get(seat) for seat in seats]
+
+
+def _offers(record: Record, study: Study | None) -> list[Offer]:
+    """The study's entries for this game, those that have most of its players first."""
+    offers = [
+        Offer(entry.settings, players_in(study, key))
+        for key, entry in (study.games.items() if study else ())
+        if study and same_game(entry.name, record.game)
+    ]
+    offers.sort(key=lambda offer: -len(offer.agents.keys() & record.players))
+    return [*offers, Offer(GameSettings(record.game), {})]
+
+
+def _find(name: str, fingerprint: str | None, offers: list[Offer]) -> _Found:
+    """A record of version 1 has no fingerprints, so there the name alone decides."""
+    mistakes = []
+    for settings, entrants in offers:
+        if (player := Player.named(name, entrants)).name not in entrants and entrants:
+            continue
+        try:
+            require_playable(player.source, suited_to([player.source], settings))
+            if fingerprint not in (None, player.fingerprint()):
+                raise RnadError("it has other weights or settings here than it played with")
+            return _Found(settings, player)
+        except RnadError as mistake:
+            mistakes.append(mistake)
+    raise mistakes[0]

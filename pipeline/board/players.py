@@ -1,0 +1,88 @@
+"""From the name of an agent on a page or in a record to that very agent."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from pipeline.artifacts.keys import checkpoint_digest, digest
+from pipeline.artifacts.paths import ROUNDED, searching
+from pipeline.board.replay import Analyst
+from pipeline.results.entrants import folder_of
+from pipeline.results.tournament import places
+from pipeline.study import Study
+from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.agents.catalog import adviser_for, split_search
+from rnad_core.agents.shipped import folder_named
+from rnad_core.games.base import GameSettings
+
+
+@dataclasses.dataclass(frozen=True)
+class Player:
+    name: str
+    """Without its search and its rounding."""
+    source: str
+    """A baseline's name, or a checkpoint's folder."""
+    options: tuple[tuple[str, int | None], ...] = ()
+    """The baseline's, from a study."""
+    simulations: int | None = None
+    rounded: bool = False
+
+    @classmethod
+    def named(cls, name: str, entrants: Mapping[str, Self] = {}) -> Self:
+        """Reads a name such as `main/seed-0+64+rounded`. Any but an entrant's is a source."""
+        raw = name if name in entrants or Path(name).exists() else name.removesuffix(ROUNDED)
+        base, simulations = (raw, None) if raw in entrants else split_search(raw)
+        player = entrants.get(base, cls(base, base))
+        return dataclasses.replace(player, simulations=simulations, rounded=raw != name)
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.source.lower() in BASELINES
+
+    @property
+    def full_name(self) -> str:
+        return searching(self.name, self.simulations) + ROUNDED * self.rounded
+
+    @property
+    def full_source(self) -> str:
+        """A name by which it is found from outside its study too."""
+        return searching(self.source, self.simulations) + ROUNDED * self.rounded
+
+    def fingerprint(self) -> str:
+        """Changes with its weights, its options, its search and its rounding."""
+        source = self.source
+        made_of = source.lower() if self.is_baseline else checkpoint_digest(folder_named(source))
+        return digest([made_of, self.options, self.simulations, self.rounded])
+
+    def analyst(self, settings: GameSettings) -> Analyst:
+        """With the weights that are on disk now."""
+        return _analyst(self, settings, self.fingerprint())
+
+
+def players_in(study: Study, game: str) -> dict[str, Player]:
+    """The checkpoints and the baselines of a game's round robin, trained yet or not."""
+    entry = study.games[game]
+    folders = {x.name: folder_of(study, game, x) for x in places(entry, game, study.runs)}
+    players = [Player(name, str(folder.absolute())) for name, folder in folders.items()]
+    options = {
+        "cfr": {"cfr_iterations": entry.evaluate.cfr_iterations},
+        "mcts": {"simulations": entry.evaluate.mcts_simulations},
+    }
+    for name in entry.evaluate.baselines or ("uniform",):
+        given = tuple((key, x) for key, x in options.get(name, {}).items() if x)
+        players.append(Player(name, name, given))
+    return {player.name: player for player in players}
+
+
+@functools.lru_cache(maxsize=16)
+def _analyst(player: Player, settings: GameSettings, fingerprint: str) -> Analyst:
+    name, options = searching(player.source, player.simulations), dict(player.options)
+    adviser = adviser_for(name, settings, player.rounded, **options)
+    if player.is_baseline:
+        return Analyst(player.full_name, adviser)
+    if not player.simulations:
+        return Analyst(player.full_name, adviser, adviser)
+    valuer = dataclasses.replace(player, simulations=None).analyst(settings).adviser
+    return Analyst(player.full_name, adviser, valuer)
