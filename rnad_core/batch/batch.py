@@ -41,7 +41,8 @@ class Batch:
     last: Bool[Array, "T B"]
     """The decisions that end a game."""
     truncated: Bool[Array, " B"]
-    """The columns whose game goes on. Their final step is no decision, but where they stand."""
+    """The columns whose game goes on. Their final step is no decision, but where they stand, with
+    the policy that would be played there. Against a fixed opponent, the learner is to move."""
     held_out: Bool[Array, " B"]
     """Collected games that are there to be measured, and not to be learned from."""
     key: PRNGKeyArray
@@ -53,6 +54,11 @@ class Batch:
     _policy: Float[Array, "T B A"]
     _slot: Int[Array, "T B"] | None
     _may_branch: bool
+
+    @property
+    def opposing(self) -> Bool[Array, "T B"]:
+        """A fixed opponent's decisions."""
+        return self.valid & ~self.own
 
     @property
     def legal(self) -> Bool[Array, "T B A"]:
@@ -127,6 +133,10 @@ class Batch:
         """Each player's value after the final step, from the mover's. Zero unless truncated."""
         return jnp.where(self.truncated[:, None], self._for_each_player(value)[-1], 0.0)
 
+    def traces(self, trace: Float[Array, "T B"] | float) -> Float[Array, "T B"]:
+        """No value is learned at a fixed opponent's decisions, so returns pass through them."""
+        return jnp.where(self.opposing, 1.0, trace)
+
     def returns(
         self,
         value: Float[Array, "T B"],
@@ -143,7 +153,7 @@ class Batch:
         that the variance of later draws from the policy cancels.
         """
         gap = jnp.zeros_like(value) if action_value is None else value - action_value
-        value, gap, trace = jax.lax.stop_gradient((value, gap, jnp.broadcast_to(trace, gap.shape)))
+        value, gap, trace = jax.lax.stop_gradient((value, gap, self.traces(trace)))
 
         def back(ahead: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
             reward, values, gaps, kept, valid, last = (x.reshape(len(x), -1) for x in step)

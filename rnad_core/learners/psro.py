@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from rnad_core import devices
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.learners.parts.replay import Replay
@@ -105,14 +106,14 @@ class Psro(Responding):
         response = optax.tree.where(rival < 0, response, state.response)
 
         records = batch.map_views(self.stored), batch.behaviour_policy
-        replay = state.replay.add(records, batch.valid & ~batch.own & (rival < 0))
+        replay = state.replay.add(records, batch.opposing & (rival < 0))
         average, of_average = self.imitate(state.average, replay, batch.key, state.update)
 
         share = _mean_return(batch) / self.settings.match_updates
         earned = state.earned + share * jax.nn.one_hot(rival, len(state.earned))
         is_over = self._rival(state.clock + 1) == population.size
-        population = jax.lax.cond(
-            is_over, lambda: population.joined_by(response.weights, earned), lambda: population
+        population = devices.seldom(
+            is_over, lambda: state.population.joined_by(response.weights, earned), population
         )
         clock, earned = (state.clock + 1) * ~is_over, earned * ~is_over
         after = PsroState(state.update + 1, clock, response, earned, population, average, replay)

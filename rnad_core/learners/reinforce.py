@@ -58,7 +58,7 @@ class Reinforce(Descent):
             gain += settings.entropy_bonus * online.entropy
             metrics = {
                 "policy_loss": -batch.sum(gain) / batch.sum(1.0, jnp.ones_like(batch.truncated)),
-                "value_loss": batch.mean((target - online.value) ** 2, batch.valid),
+                "value_loss": batch.mean((target - online.value) ** 2),
                 "entropy": batch.mean(online.entropy),
             }
             total = metrics["policy_loss"] + (0.0 if is_table else metrics["value_loss"])
@@ -67,7 +67,7 @@ class Reinforce(Descent):
         gradient, (metrics, target) = batch.gradient(self.network, state.weights, loss)
         after, metrics = self.descend(state, gradient, metrics)
         if is_table:
-            visits, total = batch.pool(jnp.ones_like(target)), batch.pool(target)
+            visits, total = batch.pool(1.0 * batch.own), batch.pool(batch.own * target)
             baseline = running_mean(state.weights["value"], visits, total, settings.baseline_rate)
             after = after._replace(weights=after.weights | {"value": baseline})
         return after, metrics

@@ -17,8 +17,9 @@ def make_rollout(
 ) -> Rollout:
     """Games are truncated after `max_decisions`. Without it, they are played to their end.
 
-    With `alternate`, two agents exchange seats in every other game of a batch. `dense` play skips
-    no work, and is the default on an accelerator.
+    With `alternate`, two agents exchange seats in every other game of a batch, and no game is
+    truncated until the first agent is to move. `dense` play skips no work, and is the default on
+    an accelerator.
     """
     horizon = min(game.info.longest, max_decisions or game.info.longest)
     options = options or RolloutOptions()

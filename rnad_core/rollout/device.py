@@ -1,26 +1,28 @@
 """Plays a `Game` inside one compiled program."""
 
 import dataclasses
-from typing import ClassVar, NamedTuple, cast
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
 from rnad_core.agents.search.playouts import opened
 from rnad_core.games.base import Game, State
-from rnad_core.rollout.base import Lineup, RolloutOptions
+from rnad_core.rollout.base import Lineup, RolloutOptions, draw_deals
 from rnad_core.rollout.lanes import lanes_for, play_out
 from rnad_core.rollout.seating import (
     Asked,
-    Move,
     initial_memories,
     sample,
     think,
     think_in_halves,
     think_where,
 )
+from rnad_core.rollout.steps import Chance, Step, counted
 from rnad_core.rollout.trajectory import Trajectory
 from rnad_core.types import Deals, LazyObservation, Memory, View, select, static, take
 
@@ -39,25 +41,7 @@ class Playing(NamedTuple):
     """The decisions made so far."""
 
 
-class _Step(NamedTuple):
-    view: View
-    policy: Float[Array, "B A"]
-    mover: Int[Array, " B"]
-    action: Int[Array, " B"]
-    behaviour: Float[Array, " B"]
-    reward: Float[Array, "B P"]
-    valid: Bool[Array, " B"]
-    last: Bool[Array, " B"] | None
-    state: State
-
-
-class _Chance(NamedTuple):
-    """One step's randomness."""
-
-    game: PRNGKeyArray
-    next_deal: PRNGKeyArray
-    draws: Float[Array, " B"]
-    thinking: PRNGKeyArray
+_Turn: TypeAlias = Callable[[Playing, Chance, Bool[Array, " B"]], tuple[Playing, Step]]
 
 
 @jax.tree_util.register_dataclass
@@ -74,9 +58,7 @@ class DeviceRollout:
 
     @jax.jit
     def play(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Trajectory:
-        after, steps = self._scan(agents, self.begin(agents, deals), deals, key)
-        info = self.game.info
-        return self._record(after, steps, not (info.tabulated and self.horizon >= info.longest))
+        return self._played(agents, self.begin(agents, deals), deals, key)[1]
 
     def returns(self, agents: Lineup, deals: Deals, key: PRNGKeyArray) -> Float[Array, "B P"]:
         """Two kinds of agent go in one order, so that one program serves both seatings."""
@@ -98,15 +80,13 @@ class DeviceRollout:
             """A game's chance goes by its own age, so neither its lane nor a wait changes it."""
             asked, age = self._asked(playing, games), playing.age
             asked = asked._replace(mover=asked.mover ^ swapped)
-            thinking = _counted(numbers, step + 2)[0]
+            thinking = counted(numbers, step + 2)[0]
             if self.dense:
                 thought, live = think_in_halves(live, agents, asked, thinking)
             else:
                 thought = think_where(live, agents, asked, thinking, info.signature.slots)
             action = self._choose(thought.policy, asked.view, age, draws[age, games])
-            state, paid = jax.vmap(game.step)(
-                playing.state, action, _counted(deals[games], age + 1)
-            )
+            state, paid = jax.vmap(game.step)(playing.state, action, counted(deals[games], age + 1))
             after = select(live, Playing(state, thought.memories, age + 1), playing)
             return after, jnp.where(live[:, None], info.discount ** age[:, None] * paid, 0.0)
 
@@ -124,9 +104,9 @@ class DeviceRollout:
 
         A game that reaches the horizon waits there, so that the trajectory shows where it stood.
         """
-        playing, steps = self._scan(agents, playing, deals, key, unroll)
+        playing, trajectory = self._played(agents, playing, deals, key, unroll)
         going_on = playing.age < self.horizon
-        trajectory = dataclasses.replace(self._record(playing, steps, True), going_on=going_on)
+        trajectory = dataclasses.replace(trajectory, going_on=going_on)
         return select(going_on, playing, self.begin(agents, deals)), trajectory
 
     def _fresh(self, agents: Lineup, keys: PRNGKeyArray) -> Playing:
@@ -138,51 +118,100 @@ class DeviceRollout:
         state = opened(self.game, state, seeds, 0, most)
         return Playing(state, memories, jnp.zeros(len(keys), jnp.int32))
 
-    def _scan(
+    def _played(
         self,
         agents: Lineup,
         playing: Playing,
         deals: Deals,
         key: PRNGKeyArray,
         unroll: int | None = None,
-    ) -> tuple[Playing, _Step]:
-        game, ended, length = self.game, jax.vmap(self.game.ended), unroll or self.horizon
-
-        def turn(playing: Playing, keys: _Chance) -> tuple[Playing, _Step]:
-            state, valid = playing.state, ~self._is_over(playing)
-            asked = self._asked(playing, jnp.arange(len(valid)))
-            view, mover = asked.view._replace(state=None), jax.vmap(game.mover)(state)
-            thought = (
-                think(agents, asked, keys.thinking, valid)
-                if unroll or self.dense
-                else think_where(valid, agents, asked, keys.thinking, game.info.signature.slots)
-            )
-            made = Move(self._choose(thought.policy, view, playing.age, keys.draws), *thought)
-            state, reward = jax.vmap(game.step)(state, made.action, keys.game)
-            after = Playing(select(valid, state, playing.state), made.memories, playing.age + valid)
-            last = None
-            if unroll:
-                last = ended(after.state)
-                after = select(last, self._fresh(agents, keys.next_deal), after)
-            reward = jnp.where(valid[:, None], reward, 0.0)
-            seen = playing.state if self.options.privileged else None
-            chosen = made.action, jnp.take_along_axis(made.policy, made.action[:, None], -1)[:, 0]
-            return after, _Step(view, made.policy, mover, *chosen, reward, valid, last, seen)
-
-        def turn_or_idle(playing: Playing, keys: _Chance) -> tuple[Playing, _Step]:
-            nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(turn, playing, keys)[1])
-            over = ended(playing.state).all()
-            return jax.lax.cond(over, lambda *_: (playing, nothing), turn, playing, keys)
-
-        counter = jnp.arange(1, length + 1)[:, None]
-        keys = _Chance(
-            game=_counted(deals, counter),
-            next_deal=_counted(deals, counter + length),
-            draws=jax.random.uniform(key, (length, len(deals))),
-            thinking=_counted(jax.random.key_data(key)[None], counter + 1)[:, 0],
-        )
+    ) -> tuple[Playing, Trajectory]:
+        """Where games may be truncated, a final step asks the mover and makes no move."""
+        info, length, ended = self.game.info, unroll or self.horizon, jax.vmap(self.game.ended)
+        turn = functools.partial(self._turn, agents, bool(unroll))
+        may_truncate = bool(unroll) or not (info.tabulated and length >= info.longest)
         may_idle = self.horizon > _LONG and not (unroll or self.dense)
-        return jax.lax.scan(turn_or_idle if may_idle else turn, playing, keys)
+
+        def one_step(playing: Playing, at: tuple[Array, Chance]) -> tuple[Playing, Step]:
+            asked = playing, at[1], (at[0] < length) & (playing.age < self.horizon)
+            if not may_idle:
+                return turn(*asked)
+            nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(turn, *asked)[1])
+            over = ended(playing.state).all()
+            return jax.lax.cond(over, lambda *_: (playing, nothing), turn, *asked)
+
+        count = length + (may_truncate and not self.alternate)
+        chance = Chance.of(deals, key, count, length)
+        playing, steps = jax.lax.scan(one_step, playing, (jnp.arange(count), chance))
+        unrecorded = None
+        if may_truncate and self.alternate:
+            playing, *ending, unrecorded = self._reply(turn, playing, take(steps, 0), key)
+            steps = jax.tree.map(lambda x, *more: jnp.append(x, jnp.stack(more), 0), steps, *ending)
+        views, policy, states = jax.tree.map(
+            lambda x: x.reshape(steps.valid.size, *x.shape[2:]),
+            (steps.view, steps.policy, steps.state),
+        )
+        return playing, Trajectory(
+            views=views,
+            policy=policy,
+            row=jnp.arange(steps.valid.size).reshape(steps.valid.shape),
+            mover=steps.mover,
+            action=steps.action,
+            behaviour=jnp.where(steps.valid, steps.behaviour, 1.0),
+            reward=steps.reward,
+            valid=steps.valid,
+            truncated=~ended(playing.state),
+            ends=steps.last if unroll else None,
+            states=states,
+            unrecorded=unrecorded,
+        )
+
+    def _turn(
+        self, agents: Lineup, renews: bool, playing: Playing, keys: Chance, moving: Array
+    ) -> tuple[Playing, Step]:
+        """Every live game is asked, and those that are `moving` then move."""
+        game, live = self.game, ~jax.vmap(self.game.ended)(playing.state)
+        asked, valid = self._asked(playing, jnp.arange(len(live))), live & moving
+        policy, memories = (
+            think(agents, asked, keys.thinking, live)
+            if renews or self.dense
+            else think_where(live, agents, asked, keys.thinking, game.info.signature.slots)
+        )
+        view, mover = asked.view._replace(state=None), jax.vmap(game.mover)(playing.state)
+        action = self._choose(policy, view, playing.age, keys.draws)
+        state, reward = jax.vmap(game.step)(playing.state, action, keys.game)
+        after = select(valid, Playing(state, memories, playing.age + 1), playing)
+        last = valid & jax.vmap(game.ended)(state)
+        if renews:
+            after = select(last, self._fresh(agents, keys.next_deal), after)
+        chosen = action, jnp.take_along_axis(policy, action[:, None], -1)[:, 0]
+        seen = playing.state if self.options.privileged else None
+        reward = jnp.where(valid[:, None], reward, 0.0)
+        return after, Step(view, policy, mover, *chosen, reward, valid, last, seen)
+
+    def _reply(
+        self, turn: _Turn, playing: Playing, like: Step, key: PRNGKeyArray
+    ) -> tuple[Playing, Step, Step, Int[Array, ""]]:
+        """The second agent finishes its turn, since a learner values only its own positions.
+
+        Returns the reply as one step, the final step, and the number of the reply's later moves.
+        """
+        games = jnp.arange(len(playing.age))
+
+        def one_move(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+            count, playing, reply, _, unrecorded = carry
+            deal_key, play_key = jax.random.split(jax.random.fold_in(key, count))
+            chance = take(Chance.of(draw_deals(deal_key, len(games)), play_key, 1, 1), 0)
+            moving = (self._asked(playing, games).mover == 1) & ~reply.last
+            playing, step = turn(playing, chance, moving & (count < self.game.info.longest))
+            reply = select(jnp.full(len(games), count == 0), step, reply.including(step))
+            return count + 1, playing, reply, step, unrecorded + (count > 0) * step.valid.sum()
+
+        def goes_on(carry: tuple[Any, ...]) -> Array:
+            return (carry[0] == 0) | carry[3].valid.any()
+
+        blank, zero = jax.tree.map(jnp.zeros_like, like), jnp.int32(0)
+        return jax.lax.while_loop(goes_on, one_move, (zero, playing, blank, blank, zero))[1:]
 
     def _is_over(self, playing: Playing) -> Bool[Array, " B"]:
         return jax.vmap(self.game.ended)(playing.state) | (playing.age >= self.horizon)
@@ -206,33 +235,6 @@ class DeviceRollout:
             return view
         return view._replace(observation=cast(Array, LazyObservation(state, self.game)))
 
-    def _record(self, after: Playing, steps: _Step, may_truncate: bool) -> Trajectory:
-        if may_truncate:
-            blank: _Step = jax.tree.map(lambda x: jnp.zeros_like(x[0]), steps)
-            final = blank._replace(
-                view=self._stored_view(after.state),
-                mover=jax.vmap(self.game.mover)(after.state),
-                state=after.state if self.options.privileged else None,
-            )
-            steps = jax.tree.map(lambda x, y: jnp.concatenate([x, y[None]]), steps, final)
-        views, policy, states = jax.tree.map(
-            lambda x: x.reshape(steps.valid.size, *x.shape[2:]),
-            (steps.view, steps.policy, steps.state),
-        )
-        return Trajectory(
-            views=views,
-            policy=policy,
-            row=jnp.arange(steps.valid.size).reshape(steps.valid.shape),
-            mover=steps.mover,
-            action=steps.action,
-            behaviour=jnp.where(steps.valid, steps.behaviour, 1.0),
-            reward=steps.reward,
-            valid=steps.valid,
-            truncated=~jax.vmap(self.game.ended)(after.state),
-            ends=steps.last,
-            states=states,
-        )
-
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -244,9 +246,3 @@ class Lookup(Reactive):
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         return self.by_slot[view.slot]
-
-
-def _counted(seeds: UInt32[Array, "B 2"], count: Int[Array, "..."]) -> PRNGKeyArray:
-    """Distinct keys give independent draws, so random seeds need no further hash."""
-    step = jnp.stack([jnp.zeros_like(count), count], -1)
-    return jax.random.wrap_key_data(seeds + step.astype(jnp.uint32))

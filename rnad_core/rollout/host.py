@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Decided, OnHost
-from rnad_core.games.base import HostGame, Turn
+from rnad_core.games.base import HostGame
 from rnad_core.rollout.base import Lineup
 from rnad_core.rollout.decisions import TRUNCATED, Decisions, join, pad_rows, to_trajectory
 from rnad_core.rollout.seating import Asked, Move, initial_memories, sample, think
@@ -38,17 +38,10 @@ class HostRollout:
         memories = jax.tree.map(np.array, initial_memories(agents, players, len(deals)))
         rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
         followers = {i: a.follow(deals, key) for i, a in enumerate(agents) if isinstance(a, OnHost)}
-        step = 0
-        while (turn := batch.turn()) is not None:
+        step, cut = 0, np.zeros(len(deals), bool)
+        while (turn := batch.turn()) is not None and not cut[turn.games].all():
             live = len(turn.games)
             waiting = batch.observe(1 - turn.mover) if self.privileged else None
-            if step == self.horizon:
-                nothing = np.zeros(turn.view.legal.shape, np.float32)
-                unpaid = np.zeros((live, players), np.float32)
-                yield _decisions(
-                    turn, step, nothing, np.full(live, TRUNCATED, np.int32), unpaid, waiting
-                )
-                return
             draws = rng.random(len(deals), np.float32)[turn.games]
             chairs = turn.mover ^ turn.games % 2 if self.alternate else turn.mover
             asked = take(memories, turn.games), turn.view, chairs, draws
@@ -64,7 +57,14 @@ class HostRollout:
                 *map(jax.tree.leaves, (memories, made.memories)), strict=True
             ):
                 kept[turn.games] = advanced
-            yield _decisions(turn, step, made.policy, made.action, batch.step(made.action), waiting)
+            stops = (step >= self.horizon) & ~(self.alternate & (chairs == 1))
+            action = np.where(stops, TRUNCATED, made.action)
+            reward = batch.step(made.action) * ~stops[:, None]
+            place = turn.games, np.full(live, step, np.int32), turn.mover, turn.view
+            # Games are stepped together, so one that was truncated goes on without a record.
+            recorded = ~cut[turn.games] if cut.any() else slice(None)
+            yield take(Decisions(*place, made.policy, action, reward, waiting=waiting), recorded)
+            cut[turn.games] |= stops
             step += 1
 
 
@@ -88,12 +88,3 @@ def _padded_size(live: int, games: int) -> int:
     while size // 4 >= max(live, 16):
         size //= 4
     return size
-
-
-def _decisions(
-    turn: Turn, step: int, policy: Any, action: Any, reward: np.ndarray, waiting: Any
-) -> Decisions:
-    steps = np.full(len(turn.games), step, np.int32)
-    return Decisions(
-        turn.games, steps, turn.mover, turn.view, policy, action, reward, waiting=waiting
-    )

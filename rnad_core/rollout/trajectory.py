@@ -37,6 +37,8 @@ class Trajectory:
     """For a critic, in a game that is played in JAX: each row's state."""
     waiting: Float[Array, "N O"] | None = None
     """For a critic, in any other game: the observation of the player who is not to move."""
+    unrecorded: Int[Array, ""] | None = None
+    """The opponent's decisions that were played as a part of the step before them."""
     packed: bool = dataclasses.field(default=False, metadata={"static": True})
     """Padding has no rows. Otherwise each step has one, in order."""
 
@@ -61,6 +63,10 @@ class Trajectory:
     def given_up(self) -> Bool[Array, " B"]:
         """The truncated games that are played no further."""
         return self.truncated if self.going_on is None else self.truncated & ~self.going_on
+
+    @property
+    def decisions(self) -> Int[Array, ""]:
+        return self.valid.sum() + (0 if self.unrecorded is None else self.unrecorded)
 
     @property
     def episodes(self) -> Int[Array, ""] | int:

@@ -33,8 +33,8 @@ from rnad_core.types import Weights
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
-_MOST_DECISIONS = 2**31 - 1
-"""A chunk of updates counts its decisions in 32 bits."""
+_MOST_DECISIONS = 2**29
+"""A chunk of updates counts its decisions in 32 bits, with room for an opponent's replies."""
 
 
 class Monitor(Protocol):
@@ -187,9 +187,7 @@ class Trainer:
         if isinstance(self._rollout, DeviceRollout):
             alone = self._shape._replace(mesh=None)
             return int(_count_decisions(learner, self._plan, *players, carry, alone))
-        return int(
-            updates.played_batch(learner, *players, self.settings.games, carry)().valid.sum()
-        )
+        return int(updates.played_batch(learner, *players, self.settings.games, carry)().decisions)
 
     def program(self) -> tuple[Any, tuple[Any, ...]]:
         """The jitted function that trains, and arguments for it. Nothing is compiled or run.
@@ -310,7 +308,7 @@ def _changing(progress: Progress, until: int) -> tuple[Agent | None, updates.Car
 
 @functools.partial(jax.jit, static_argnums=5)
 def _count_decisions(*arguments: Any) -> jax.Array:
-    return updates.device_batch(*arguments)[1].valid.sum()
+    return updates.device_batch(*arguments)[1].decisions
 
 
 _fresh_weights = jax.jit(

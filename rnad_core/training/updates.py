@@ -251,7 +251,7 @@ def _learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -
         state=state,
         sums=sums,
         episodes=carry.episodes + devices.total(jnp.int32(trajectory.episodes)),
-        decisions=carry.decisions + devices.total(trajectory.valid.sum()),
+        decisions=carry.decisions + devices.total(trajectory.decisions),
         finite=jnp.isfinite(jnp.stack(list(sums.values()))).all(),
         actors=_next_actors(learner, carry),
     )

@@ -21,8 +21,9 @@ def advantages(
     `c` is `min(1, π/μ)`: what followed a move that the policy would seldom make counts for little.
     """
     then, seats = next_decisions(batch), jnp.arange(batch.reward.shape[-1])
-    onward = jnp.where(then.ended, 0.0, discount * then.of(value))
-    td_errors = jnp.where(then.known, then.reward + onward - value, 0.0)
+    at_end = batch.bootstrap(value)[jnp.arange(value.shape[1]), batch.mover]
+    onward = jnp.where(then.ended, 0.0, jnp.where(then.known, then.of(value), at_end))
+    td_errors = jnp.where(batch.valid, then.reward + discount * onward - value, 0.0)
 
     def back(ahead: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
         td_error, trace, mover, valid, last = (x[:, None] for x in step)

@@ -55,13 +55,6 @@ class CriticSettings(RunSettings):
             raise RnadError(f"critic: {game.name} does not describe its armies; use two_sided")
 
 
-def trace(batch: Batch, trace_lambda: float | Array) -> Float[Array, "T B"]:
-    """A value is learned for the learner as the mover. At a fixed opponent's decisions it would be
-    the wrong one, so a return passes through those whole, and the value is only a baseline there.
-    """
-    return jnp.where(batch.own, trace_lambda, 1.0)
-
-
 class CriticState(NamedTuple):
     weights: Weights
     adam: optax.OptState

@@ -14,7 +14,7 @@ from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.advantages import advantages, importance_ratio
 from rnad_core.learners.parts.averaging import averaged
-from rnad_core.learners.parts.critic import Critic, CriticSettings, CriticState, trace
+from rnad_core.learners.parts.critic import Critic, CriticSettings, CriticState
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
@@ -93,9 +93,9 @@ class PolicyGradient(Learner):
         else:
             q = self._critic.assess(state.critic, batch).action_values
             # A fixed opponent's policy is known only as the one that played.
-            policy = jnp.where(batch.own[..., None], before.policy, batch.behaviour_policy)
+            policy = jnp.where(batch.opposing[..., None], batch.behaviour_policy, before.policy)
             mean, taken = total(policy * q), batch.taken(q)
-            kept = trace(batch, gae_lambda * jnp.minimum(1, ratio))
+            kept = gae_lambda * jnp.minimum(1, ratio)
             returns = batch.returns(mean, discount=discount, trace=kept, action_value=taken)
             advantage, value = returns - mean, returns - taken
         if settings.normalise_advantages:

@@ -94,7 +94,7 @@ class Responding(Learner):
 
         def loss(online: Prediction) -> tuple[jax.Array, dict[str, Any]]:
             best = online.per_view(_best_value)
-            trace = jnp.where(batch.own, self.settings.trace_lambda * (online.logit >= best), 1.0)
+            trace = self.settings.trace_lambda * (online.logit >= best)
             error = batch.mean((batch.scaled().returns(best, trace=trace) - online.logit) ** 2)
             return error, {"value_loss": error}
 

@@ -70,9 +70,9 @@ class Published(Learner):
         game = online.per_view(partial(self.regularise, update), *anchors)
         if not self.settings.opponent:
             return game
-        own = batch.own[..., None]
-        policy = jnp.where(own, game.policy, batch.behaviour_policy)
-        return regularisation.regularised(policy, own * game.penalties)
+        fixed = batch.opposing[..., None]
+        policy = jnp.where(fixed, batch.behaviour_policy, game.policy)
+        return regularisation.regularised(policy, ~fixed * game.penalties)
 
     def regularise(self, update: Array, *policies: Prediction) -> regularisation.Regularised:
         """The reward transformation (2). Fine-tuning rounds the policy that the returns follow."""

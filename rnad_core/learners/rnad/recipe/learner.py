@@ -17,7 +17,7 @@ from rnad_core.games.squares import Deployment
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.belief import first_belief, learn_belief
-from rnad_core.learners.parts.critic import Critic, CriticState, trace
+from rnad_core.learners.parts.critic import Critic, CriticState
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.rnad import neurd, vtrace
 from rnad_core.learners.rnad.learner import Published
@@ -126,14 +126,14 @@ class Rnad(Published):
         steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
         if s.returns == "one_pass":
             target, td_error = returns.one_pass(
-                steps, end, trace(batch, s.trace_lambda), taken, s.discount
+                steps, end, batch.traces(s.trace_lambda), taken, s.discount
             )
         else:
             target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
         critic_error = td_error
         if s.has_critic and s.critic_lambda is not None:
             critic_error = returns.one_pass(
-                steps, end, trace(batch, s.critic_lambda), taken, s.discount
+                steps, end, batch.traces(s.critic_lambda), taken, s.discount
             )[1]
         q = vtrace.action_values(batch, baseline, game.penalties, td_error + bonus)
         weight = neurd.weights(batch) * (returns.opponent_ratio(steps) if s.exploration else 1)

@@ -44,7 +44,8 @@ def draw_error(
     """The TD error of the chance of a draw, which is the same for both players."""
     drawn, zero = batch.last & ~batch.reward.any(-1), jnp.zeros_like(chance)
     steps = Steps(batch.valid, batch.last, zero, drawn[..., None], zero, zero + 1, chance)
-    return one_pass(steps, (batch.truncated * chance[-1])[:, None], trace_lambda, chance)[1]
+    end = (batch.truncated * chance[-1])[:, None]
+    return one_pass(steps, end, batch.traces(trace_lambda), chance)[1]
 
 
 def opponent_ratio(steps: Steps) -> Float[Array, "T B"]:
