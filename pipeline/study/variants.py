@@ -5,19 +5,31 @@ import itertools
 import re
 import types
 import typing
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from pipeline.study.schema import RunPlacement
 from rnad_core.errors import RnadError, suggest
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
-from rnad_core.settings import annotations_of, flattened, keys_of, lower_keys, parse_field
+from rnad_core.settings import (
+    annotations_of,
+    flattened,
+    keys_of,
+    lower_keys,
+    parse_field,
+    parse_value,
+)
 
 MOST_RUNS = 100
 """In one grid."""
 LENGTH_KEYS = ("updates", "decisions", "stop_at")
 _LONGEST_NAME, _LONGEST_LABEL = 160, 80
+_NO_TEXT = {"Cc", "Cs", "Zl", "Zp"}
+"""Unicode's categories of control characters, surrogates and line breaks."""
+
+_Keys: TypeAlias = dict[str, Any]
 
 
 class Variant(NamedTuple):
@@ -31,12 +43,11 @@ def expand(written: Mapping[str, Any]) -> dict[str, Variant]:
     found: dict[str, Variant] = {}
     for name, own in runs.items():
         label = parse_field(RunPlacement, {"label": None} | own, "label", f"runs.{name}") or name
-        if not (label.isprintable() and len(label) <= _LONGEST_LABEL):
+        if _NO_TEXT & set(map(unicodedata.category, label)) or len(label) > _LONGEST_LABEL:
             raise RnadError(
                 f"runs.{name}.label: write one line of up to {_LONGEST_LABEL} characters"
             )
-        keys = _inherited(name, runs)
-        for point in _grid(keys, name):
+        for keys, point in _points(name, runs):
             spelled = [f"{key}={_spell(value)}" for key, value in point.items()]
             suffix = ",".join(re.sub(r"[^\w.=-]+", "_", x, flags=re.A).strip("_.") for x in spelled)
             full = f"{name}.{suffix}" if point else name
@@ -51,11 +62,15 @@ def expand(written: Mapping[str, Any]) -> dict[str, Variant]:
 
 def with_values(keys: Mapping[str, Any], point: Mapping[str, Any]) -> dict[str, Any]:
     """A copy, with the dotted keys of `point` set."""
-    changed = lower_keys(keys)
+    changed = dict(keys)
     for dotted, value in point.items():
-        group, dot, rest = dotted.partition(".")
-        inner = lower_keys(changed.get(group), group) if dot else {}
-        changed[group] = with_values(inner, {rest: value}) if dot else value
+        group, dot, inner = dotted.partition(".")
+        if dot and group != "opponent":
+            value = with_values(lower_keys(changed.get(group), group), {inner: value})
+        elif dot:
+            # A pool's keys are names, whose case and dots count.
+            value = parse_value(_Keys, changed.get(group), group) | {inner: value}
+        changed[group] = value
     return changed
 
 
@@ -71,7 +86,20 @@ def _is_group(name: str, value: Any) -> bool:
     return isinstance(value, Mapping) and name in ("network", "adam", "rounding")
 
 
-def _inherited(name: str, runs: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def _points(name: str, runs: Mapping[str, _Keys]) -> Iterator[tuple[_Keys, _Keys]]:
+    """Each point of a run's grid, with the keys that the point's learner inherits."""
+    narrowed = []
+    for whole in _grid(_inherited(name, runs), name):
+        keys = _inherited(name, runs, whole.get("learner"))
+        point = {dotted: x for dotted, x in whole.items() if dotted.partition(".")[0] in keys}
+        # A list under a key that this learner lacks gives it the same run for each value.
+        if point not in narrowed:
+            narrowed += [point] * (len(point) < len(whole))
+            yield keys, point
+
+
+def _inherited(name: str, runs: Mapping[str, _Keys], chosen: Any = None) -> _Keys:
+    """`chosen` is the learner that stands for a list of them."""
     chain = [name]
     while "extends" in (own := runs[chain[-1]]):
         key = f"runs.{chain[-1]}"
@@ -89,14 +117,15 @@ def _inherited(name: str, runs: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
             raise RnadError(
                 f"runs.{link}.game: DVC reads it from each run itself; add `game: {keys['game']}`"
             )
-        keys = _merged(keys, runs[link])
+        keys = _merged(keys, runs[link], chosen)
     return {key: value for key, value in keys.items() if key not in ("extends", "label")}
 
 
-def _merged(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def _merged(parent: _Keys, own: _Keys, chosen: Any) -> _Keys:
     """A new budget replaces the old one, and a new learner takes only the keys that it has."""
     dropped = set(LENGTH_KEYS) if own.keys() & {"updates", "decisions"} else set()
-    if learner := LEARNERS.get(str(own.get("learner")).strip().lower()):
+    named = chosen if isinstance(own.get("learner"), list) else own.get("learner")
+    if learner := LEARNERS.get(str(named).strip().lower()):
         dropped |= parent.keys() - {*map(str.lower, keys_of(learner.Settings)), "seeds"}
     keys = {key: value for key, value in parent.items() if key not in dropped}
     groups = (x for x in own if _is_group(x, own[x]) and _is_group(x, keys.get(x)))

@@ -114,3 +114,22 @@ def test_a_run_without_its_game_is_told_which_to_write(rnad, tmp_path):
 def test_max_decisions_as_a_budget_gets_a_warning(study_of):
     with pytest.warns(RnadWarning, match="runs.a.max_decisions: .* write decisions"):
         study_of("a: {game: kuhn, extends: base, max_decisions: 100000}")
+
+
+def test_each_learner_of_a_list_inherits_the_keys_that_it_has(study_of):
+    runs = study_of(
+        "g: {game: kuhn, extends: base, gap: [3, 4]}",
+        "m: {game: kuhn, extends: g, learner: [ppo, rnad, nfsp]}",
+        "last: {game: kuhn, extends: m, updates: 50}",
+        "ppo: {game: kuhn, extends: base, learner: ppo}",
+    ).runs
+    ends = ["learner=ppo", "learner=rnad,gap=3", "learner=rnad,gap=4", "learner=nfsp"]
+    for entry in ("m", "last"):
+        assert [x for x in runs if runs[x].entry == entry] == [f"{entry}.{end}" for end in ends]
+    assert runs["m.learner=ppo"].settings == runs["ppo"].settings
+    assert runs["m.learner=rnad,gap=4"].settings == runs["g.gap=4"].settings
+
+
+@pytest.mark.parametrize("label", ["First\xa0try", "50\u202f%", "全\u3000角", "می\u200cشود"])
+def test_a_label_may_hold_any_space_or_joiner(study_of, label):
+    assert study_of(f"a: {{game: kuhn, extends: base, label: {label}}}").runs["a"].label == label
