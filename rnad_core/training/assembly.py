@@ -1,5 +1,6 @@
 """A run's learner and its plan, and a first check that the learner fits the training loop."""
 
+import dataclasses
 import re
 from typing import Any
 
@@ -122,4 +123,12 @@ _first_state = jax.jit(lambda learner, weights: learner.init(weights, _key()))
 
 @jax.jit
 def _one_update(learner: Learner, plan: Plan, state: Any) -> Any:
-    return learner.update(state, plan.batch(blank_trajectory(plan.info), _key()))
+    """On a blank batch of the run's own size, since a learner may split it."""
+    settings, blank = learner.settings, blank_trajectory(plan.info)
+    games = settings.games or 1
+    shape = batch_steps(settings, plan.info) // games + 1, games
+    names = "row", "mover", "action", "behaviour", "reward", "valid"
+    step = {name: getattr(blank, name)[0, 0] for name in names}
+    by_step: Any = jax.tree.map(lambda x: jnp.broadcast_to(x, (*shape, *x.shape)), step)
+    whole = dataclasses.replace(blank, truncated=jnp.zeros(games, bool), **by_step)
+    return learner.update(state, plan.batch(whole, _key()))

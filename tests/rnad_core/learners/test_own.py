@@ -7,6 +7,7 @@ import pytest
 import rnad_core
 from rnad_core import RnadError, extensions
 from rnad_core.learners.catalog import LEARNERS
+from rnad_core.training.contract import faults_in_keys
 from tests.kit import game_of, run_settings
 
 EXAMPLE = Path(__file__).parents[3] / "examples/own_learner.py"
@@ -45,6 +46,21 @@ def test_its_keys_are_checked_as_ours_are(load):
     for keys, message in [({"pul": 1}, "did you mean 'pull'"), ({"pull": -1}, "pull: -1.* range")]:
         with pytest.raises(RnadError, match=message):
             run_settings(game, learner="magnet", **keys)
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        "jnp.arange(batch.valid.shape[1]).reshape(4, -1)[0]",
+        "jax.random.choice(batch.key, batch.valid.shape[1], (8,), replace=False)",
+        "jax.lax.top_k(batch.reward[:-1].reshape(2, 2, 16, -1).sum((0, 1, 3)), 8)[1]",
+    ],
+)
+def test_a_learner_may_split_its_batch(load, split):
+    start = "        is_due = update %"
+    load(start, f"        batch, _ = batch.minibatch({split}, ())\n{start}")
+    game = game_of("kuhn_poker")
+    assert not [*faults_in_keys(game, run_settings(game, learner="magnet", unroll=4, **SMALL))]
 
 
 @pytest.mark.parametrize(
