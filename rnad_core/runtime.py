@@ -9,6 +9,11 @@ from typing import ParamSpec, TypeVar
 
 from rnad_core.errors import RnadError
 
+GPU_REMEDY = (
+    "install rnad-pipeline[cuda] (or [cuda12] in its place, for a driver before 580 or a card "
+    "below compute capability 7.5)"
+)
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 

@@ -11,6 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from rnad_core import devices
 from rnad_core.errors import RnadError
 from rnad_core.learners.settings import RunSettings
+from rnad_core.runtime import GPU_REMEDY
 
 _Tree = TypeVar("_Tree")
 
@@ -24,12 +25,14 @@ class Placement:
     @classmethod
     def of(cls, settings: RunSettings) -> "Placement":
         platform = None if settings.device == "auto" else settings.device
+        # A plugin that fails to start raises only once, and its reason must reach the user.
+        jax.devices()
         try:
             found = jax.devices(platform)
         except RuntimeError:
             raise RnadError(
-                "device: JAX finds no GPU; install rnad-pipeline[cuda] on a machine that has one, "
-                "or set device to auto"
+                f"device: JAX finds no GPU; on a machine that has one, {GPU_REMEDY}, or else set "
+                "device to auto"
             ) from None
         if len(found) < settings.devices:
             raise RnadError(

@@ -118,7 +118,7 @@ def test_the_number_of_workers_changes_no_game():
 @pytest.mark.parametrize(
     ("name", "keys", "reason"),
     [
-        ("kuhn_poker", {"device": "gpu"}, "finds no GPU; install"),
+        ("kuhn_poker", {"device": "gpu"}, "finds no GPU; on a machine that has one, install"),
         ("kuhn_poker", {"devices": 8}, "JAX finds 4, not 8"),
         ("kuhn_poker", {"devices": 3}, "batch_size: .* a multiple of 3"),
         ("kuhn_poker", {"workers": 2}, "not stepped on the host"),
