@@ -66,7 +66,7 @@ def players_in(study: Study, game: str) -> dict[str, Player]:
     entry = study.games[game]
     folders = {x.name: folder_of(study, game, x) for x in places(entry, game, study.runs)}
     players = [Player(name, str(folder.absolute())) for name, folder in folders.items()]
-    options = {
+    options: dict[str, dict[str, int | None]] = {
         "cfr": {"cfr_iterations": entry.evaluate.cfr_iterations},
         "mcts": {"simulations": entry.evaluate.mcts_simulations},
     }

@@ -1,8 +1,8 @@
 """Numbers a game's information states, and checks that a best response may rely on them.
 
-Two things can be wrong. A player may forget their own earlier moves, and then the sequence form
-does not describe the game. Or the information-state string may tell apart histories that the
-tensor does not, and then it is unknown what a player can see.
+A player may forget their own earlier moves, and then the sequence form does not describe the game.
+Or the information-state string, the tensor and the legal actions may disagree on which histories
+are alike, and then it is unknown what a player can see.
 """
 
 import array
@@ -33,6 +33,7 @@ class InformationStates:
         self._numbers: dict[Hashable, int] = {}
         self._pasts: dict[Hashable, Choice] = {}
         self._strings: dict[Hashable, str] = {}
+        self._actions: dict[Hashable, Hashable] = {}
         self.fault: str | None = None
         """Why the states met so far allow no exact best response, and the remedy."""
 
@@ -57,6 +58,11 @@ class InformationStates:
             self.fault = self.fault or (
                 f"the {seat} player's information-state strings {other[:80]!r} and {text[:80]!r} "
                 "have the same tensor; make both say exactly what that player knows"
+            )
+        if self._actions.setdefault((seen[:2], text, past), seen[2]) != seen[2]:
+            self.fault = self.fault or (
+                f"at {text[:80]!r} the {seat} player's legal actions depend on something that they "
+                "cannot see; offer the same actions throughout an information state"
             )
         return seen, text
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rnad_core.errors import RnadError, suggest
-from rnad_core.games.openspiel import probe
+from rnad_core.games.openspiel import gambit, probe
 from rnad_core.games.text.spec import tidy
 from rnad_core.types import Input, Signature
 
@@ -191,6 +191,8 @@ def _respelled(given: dict[str, Any], text: str) -> dict[str, Any]:
             value = float(value)
         if spelled == "filename" and not Path(str(value)).is_file():
             raise RnadError(f"{game} finds no file '{value}' from {Path.cwd()}; correct filename")
+        if game == "efg_game":
+            value = str(gambit.rewritten(Path(str(value))))
         parameters[spelled] = value
     return parameters
 
