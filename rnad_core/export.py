@@ -16,10 +16,12 @@ import jax.extend
 import numpy as np
 
 from rnad_core import storage
-from rnad_core.agents.checkpoint import load_agent, read_manifest
+from rnad_core.agents.checkpoint import load_agent, load_critics, read_manifest
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.search.critics import CriticShape
 from rnad_core.errors import RnadError
-from rnad_core.games.catalog import action_names
+from rnad_core.games.base import GameSettings
+from rnad_core.games.catalog import action_names, describe
 from rnad_core.networks.base import blank_view, remembers
 from rnad_core.types import View
 
@@ -30,7 +32,7 @@ _MEANINGS = {
     "legal": "True for each legal action. Every row needs at least one.",
     "action_features": "What each action would do.",
     "policy": "The probability of each action. Zero on illegal ones.",
-    "value": "The mover's expected return, if the learner trained the network's own value.",
+    "value": "The mover's expected return, in the game's own units.",
     "memory": "Zeros at a seat's first turn, and then the matching next_memory of its last turn.",
     "next_memory": "For this seat's next turn.",
 }
@@ -46,7 +48,10 @@ def export_onnx(checkpoint: str, path: Path, *, rounded: bool = False) -> Path:
         raise RnadError("a table has no network to export; `rnad policy --csv` writes its rows")
     if not importlib.util.find_spec("jax2onnx"):
         raise RnadError("jax2onnx is not installed; install this package with its extra, `.[onnx]`")
-    actions, (model, inputs, outputs) = action_names(agent.signature), _converted(agent)
+    actions, critic = action_names(agent.signature), load_critics(checkpoint).shape
+    # Any other critic reads the opponent's observation too, which a player does not have.
+    own_value = critic if critic and critic.kind == "value" else None
+    model, inputs, outputs = _converted(agent, own_value)
 
     def listed(arrays: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -70,9 +75,12 @@ def export_onnx(checkpoint: str, path: Path, *, rounded: bool = False) -> Path:
     return described
 
 
-def _converted(agent: NetworkAgent) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+def _converted(
+    agent: NetworkAgent, value: CriticShape | None
+) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """The model, and an example of its inputs and of its outputs. It computes in float32."""
     network: Any = agent.network
+    game = describe(GameSettings(agent.signature.game, input=agent.signature.input))
     if hasattr(network, "precision"):
         network = dataclasses.replace(network, precision="float32")
     blank, weights = blank_view(agent.signature)._asdict(), jax.device_get(agent.weights)
@@ -90,13 +98,18 @@ def _converted(agent: NetworkAgent) -> tuple[Any, dict[str, Any], dict[str, Any]
             )
         else:
             output = network.apply(weights, view)
-        return agent.distribution(output.logits, view), output.value, *jax.tree.leaves(memory)
+        values = [game.even_payoff + value.unit(game) * output.value] if value else []
+        return agent.distribution(output.logits, view), *values, *jax.tree.leaves(memory)
 
     def for_one_row(*arrays: Any) -> list[Any]:
         """A network may take the length of its batch as a plain number, which ONNX's is not."""
         return [x[0] for x in answer(*(x[None] for x in arrays))]
 
-    names = ["policy", "value", *(f"next_memory_{i}" for i in range(len(memories)))]
+    names = [
+        "policy",
+        *["value"] * bool(value),
+        *(f"next_memory_{i}" for i in range(len(memories))),
+    ]
     outputs = dict(zip(names, jax.eval_shape(answer, *inputs.values()), strict=True))
     (batch,) = jax.export.symbolic_shape("batch")
     shapes = [jax.ShapeDtypeStruct((batch, *x.shape[1:]), x.dtype) for x in inputs.values()]

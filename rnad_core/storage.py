@@ -46,6 +46,7 @@ class Bundle:
     folder: Path
     fields: dict[str, Any]
     checksums: dict[str, str]
+    version: int
     remedy: str = _REMEDY
 
     def content(self, name: str) -> bytes:
@@ -90,7 +91,7 @@ def open_bundle(folder: Path, form: Format, remedy: str = _REMEDY) -> Bundle:
     checksums = fields.pop("sha256", None)
     if not isinstance(checksums, dict):
         raise RnadError(f"{path} lacks its checksums; {remedy}")
-    return Bundle(folder, fields, checksums, remedy)
+    return Bundle(folder, fields, checksums, read_json(path)["version"], remedy)
 
 
 def write_versioned(path: Path, form: Format, fields: Mapping[str, Any]) -> None:

@@ -88,16 +88,16 @@ class Adviser:
         return {move: weigh(move) for move in moves}
 
     def value(self, position: Any, seat: int) -> float | None:
-        """That seat's expected return, by the agent's critic or else its network's own value."""
+        """That seat's expected return, by the critic or the value that the agent trained."""
         agent, mover, info = self.agent, position.mover, self.game.info
-        if not isinstance(agent, NetworkAgent):
+        if not (isinstance(agent, NetworkAgent) and self.critics and (shape := self.critics.shape)):
             return None
         view, both = self._view(position), None
-        if self.critics and self.critics.critic is not None:
+        if shape.kind != "value":
             sides = [position.observation(x)[None] for x in (mover, 1 - mover)]
             both = View(jax.numpy.concatenate(sides, -1), view.legal)
         value = float(_value(agent, self.critics, view, both, self._memory(mover))[0])
-        return info.even_payoff + info.reward_scale * (value if mover == seat else -value)
+        return info.even_payoff + shape.unit(info) * (value if mover == seat else -value)
 
     def _memory(self, seat: int) -> Memory:
         return self.memories[seat] if self.memories else self.agent.initial_memory(1)

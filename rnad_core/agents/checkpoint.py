@@ -1,6 +1,7 @@
 """A trained agent on disk: its weights, and a manifest with all that is needed to play them.
 
-Version 2 adds the critic and the belief, for search. A checkpoint of version 1 has neither.
+Version 2 added the critic and the belief, for search. From version 3, the manifest always says
+whether a value was trained, and in which unit.
 """
 
 import dataclasses
@@ -22,7 +23,7 @@ from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.settings import Seed, Whole, parse, plain
 from rnad_core.types import Signature, Weights
 
-FORMAT = storage.Format("checkpoint", 2)
+FORMAT = storage.Format("checkpoint", 3)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -69,12 +70,24 @@ def load_agent(path: str | os.PathLike[str], *, rounded: bool = False) -> Networ
 
 def load_critics(path: str | os.PathLike[str]) -> Critics:
     bundle, manifest = _open(folder_named(path))
-    shape, critic, belief = manifest.critic, None, None
-    if shape and shape.kind != "value":
-        critic = _weights(bundle, "critic", shape.init, manifest.signature)
+    shape, belief = manifest.critic or _unstated_value(manifest, bundle.version), None
+    if shape is None:
+        return Critics()
+    if shape.kind == "value":
+        return Critics.own(load_agent(path), shape.scaled)
+    critic = _weights(bundle, "critic", shape.init, manifest.signature)
     if "belief" in bundle.checksums:
         belief = _weights(bundle, "belief", Belief(manifest.game).init, manifest.signature)
     return Critics(shape, critic, belief)
+
+
+def _unstated_value(manifest: Manifest, version: int) -> CriticShape | None:
+    """Version 1 named no value, and version 2 only a scaled one of R-NaD or a policy gradient."""
+    if version > 2:
+        return None
+    is_published = manifest.variant.startswith("published") and "scale" not in manifest.variant
+    is_raw = manifest.learner == "rnad" and (version == 2 or is_published)
+    return CriticShape("value", scaled=not is_raw)
 
 
 def _weights(

@@ -146,7 +146,7 @@ def _at_our_board(agent: NetworkAgent, simulations: int | None) -> _Answer:
     if simulations:
         require_search("this agent", agent.network, game.info)
     adviser = Adviser(
-        searching(agent, Critics(), game, simulations) if simulations else agent, game
+        searching(agent, Critics.own(agent), game, simulations) if simulations else agent, game
     )
 
     def answer(state: loading.SpielState, player: int) -> Any:

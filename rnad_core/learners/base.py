@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import Exploring, NetworkAgent
 from rnad_core.agents.pool import Mixture
-from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame, State
@@ -33,6 +33,8 @@ class Learner:
     """
 
     Settings: ClassVar[type[RunSettings]] = RunSettings
+    learns_value: ClassVar[bool] = True
+    """Whether the exported network's value is trained, on the rewards of `batch.scaled()`."""
 
     settings: Any = static()
     game: GameInfo = static()
@@ -76,8 +78,8 @@ class Learner:
         return self.agent(getattr(state, self.settings.export))
 
     def saved_for_search(self, state: LearnerState) -> Critics:
-        """What checkpoints keep for search. With no critic, it plays its rollouts to the end."""
-        return Critics()
+        """What checkpoints keep for search. With no value, it plays its rollouts to the end."""
+        return Critics(CriticShape("value") if self.learns_value else None)
 
     @property
     def network(self) -> Network:

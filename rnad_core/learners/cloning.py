@@ -46,6 +46,7 @@ class CloningSettings(DescentSettings):
 
 class Cloning(Descent):
     Settings = CloningSettings
+    learns_value = False
     settings: CloningSettings
 
     def update(self, state: DescentState, batch: Batch) -> tuple[DescentState, Metrics]:

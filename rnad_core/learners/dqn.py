@@ -126,6 +126,7 @@ def td_targets(
 
 class Dqn(Learner):
     Settings = DqnSettings
+    learns_value = False
     settings: DqnSettings
 
     def init(self, weights: Weights, key: PRNGKeyArray) -> DqnState:

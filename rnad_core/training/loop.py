@@ -160,7 +160,9 @@ class Trainer:
     ) -> tuple[NetworkAgent, Manifest, Critics]:
         """The present weights. For the `final` checkpoint of a run that keeps its best, those."""
         settings, agent, update = self.settings, self.export(progress), progress.update
+        critics = self._learner.saved_for_search(progress.state)
         if final and progress.best_weights is not None:
+            critics = progress.best_critics or critics
             agent = dataclasses.replace(agent, weights=progress.best_weights)
             update = int(progress.rows[progress.best_row]["update"])
         manifest = Manifest(
@@ -174,7 +176,7 @@ class Trainer:
             seed=progress.seed,
             update=update,
         )
-        return agent, manifest, self._learner.saved_for_search(progress.state)
+        return agent, manifest, critics
 
     @_at_home
     def play(self, progress: Progress) -> int:
@@ -288,8 +290,9 @@ class Trainer:
         rows = (*progress.rows, row)
         keeps_best = progress.best_weights is not None
         if monitor and keeps_best and monitor.merit(row) >= monitor.merit(rows[progress.best_row]):
+            critics = self._learner.saved_for_search(progress.state)
             progress = dataclasses.replace(
-                progress, best_weights=agent.weights, best_row=len(rows) - 1
+                progress, best_weights=agent.weights, best_critics=critics, best_row=len(rows) - 1
             )
         sums = jax.tree.map(np.zeros_like, progress.sums)
         return dataclasses.replace(progress, sums=sums, logged_weights=agent.weights, rows=rows)

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from rnad_core.agents.base import Agent
+from rnad_core.agents.search.critics import Critics
 from rnad_core.learners.base import LearnerState
 from rnad_core.rollout.device import Playing
 from rnad_core.training import updates
@@ -32,6 +33,8 @@ class Progress:
     decisions: int = 0
     best_row: int = 0
     rows: tuple[Row, ...] = ()
+    best_critics: Critics | None = None
+    """Those that went with the best weights."""
     actors: Weights | None = None
     past: Weights | None = None
     unlogged: "Progress | None" = None

@@ -9,7 +9,8 @@ from rnad_core.errors import Blame
 from rnad_core.settings import Seed, Whole, parse, plain
 from rnad_core.training.progress import Progress
 
-FORMAT = storage.Format("resume state", 1, sealed=True)
+FORMAT = storage.Format("resume state", 2, sealed=True)
+"""Version 1 has no `best_critics`. Until a better row, the latest critics stand in for them."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +39,8 @@ def load_progress(folder: Path, fresh: Progress) -> Progress:
     """Reads a state of the same run as `fresh`, which supplies the shapes and the opponent."""
     bundle = storage.open_bundle(folder, FORMAT)
     stored = bundle.arrays("state")
+    if not any(name.startswith("best_critics") for name in stored):
+        fresh = dataclasses.replace(fresh, best_critics=None)
     with Blame(str(folder)):
         counters = parse(_Counters, bundle.fields)
         return dataclasses.replace(
@@ -46,5 +49,6 @@ def load_progress(folder: Path, fresh: Progress) -> Progress:
 
 
 def _arrays(progress: Progress) -> dict[str, Any]:
-    names = "state", "playing", "sums", "logged_weights", "best_weights", "actors", "past"
+    names = ["state", "playing", "sums", "logged_weights", "actors", "past"]
+    names += ["best_weights", "best_critics"]
     return {name: getattr(progress, name) for name in names}

@@ -78,10 +78,7 @@ def test_a_checkpoint_gives_the_policy_and_the_value_that_it_gave(root, name):
         adviser, position = adviser.after(position, move), play(position, move)
     policy = {move.name: share for move, share in adviser.policy(position).items()}
     assert policy == pytest.approx(answer["policy"], abs=1e-5)
-    if name == "published":
-        pytest.xfail("its value is still multiplied by the largest payoff")
-    if answer["value"] is not None:
-        assert adviser.value(position, position.mover) == pytest.approx(answer["value"], abs=1e-5)
+    assert adviser.value(position, position.mover) == pytest.approx(answer["value"], abs=1e-5)
 
 
 @pytest.mark.parametrize("name", slow_for(RUNS, "rnad", "junqi"))

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.search.critics import Critics, NetworkGuide
 from rnad_core.agents.search.host import HostLookahead
 from rnad_core.agents.search.lookahead import Lookahead
 from rnad_core.agents.search.mcts import Search, require_searchable, with_search
@@ -40,7 +40,7 @@ def searching(agent: NetworkAgent, critics: Critics, game: Any, simulations: int
     """On a tabulated game the result is a table, so its matches and NashConv stay exact."""
     info = game.info
     if info.hides_nothing:
-        return with_search(agent, game, Search(simulations))
+        return with_search(NetworkGuide(agent, critics), game, Search(simulations))
     if info.tabulated:
         table = tabulate(game, agent)
         sampler, rollouts = (

@@ -1,18 +1,19 @@
 """What training leaves for search, beside the policy: a critic and a belief."""
 
 import dataclasses
-from typing import Literal
+from typing import Literal, Self
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.search.playouts import Playouts
 from rnad_core.games.base import Game, State
 from rnad_core.networks.army_critic import ArmyCritic
-from rnad_core.networks.base import Network
+from rnad_core.networks.base import Network, Output, blank_view
 from rnad_core.networks.mlp import Mlp, Widths
-from rnad_core.types import Signature, View, Weights
+from rnad_core.types import GameInfo, Signature, View, Weights
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +21,12 @@ class CriticShape:
     kind: Literal["value", "two_sided", "armies"]
     """`value` is the policy network's own head. The others see both players' observations."""
     hidden: Widths = (64, 64)
+    scaled: bool = True
+    """Whether it learned from rewards that were divided by the game's `reward_scale`."""
+
+    def unit(self, game: GameInfo) -> float:
+        """The payoff that a value of one stands for."""
+        return game.reward_scale if self.scaled else 1.0
 
     def network(self, game: str) -> Network:
         """The MLP's logits are the mover's action values. The other has one value for all."""
@@ -37,16 +44,25 @@ class CriticShape:
 @dataclasses.dataclass(frozen=True)
 class Critics:
     shape: CriticShape | None = dataclasses.field(default=None, metadata={"static": True})
+    """None if no value was trained."""
     critic: Weights | None = None
     belief: Weights | None = None
+
+    @classmethod
+    def own(cls, agent: NetworkAgent, scaled: bool = True) -> Self:
+        """The network's own value, unless that is still the zero at which a head begins."""
+        value = jax.jit(agent.network.apply)(agent.weights, blank_view(agent.signature)).value
+        return cls(CriticShape("value", scaled=scaled) if value.any() else None)
 
     def value(self, agent: NetworkAgent, game: Game, states: State) -> Float[Array, " N"]:
         """The mover's, in units of the game's `reward_scale`."""
         assert self.shape
-        views = jax.vmap(game.view)(states)
+        views, unit = jax.vmap(game.view)(states), self.shape.unit(game.info)
         if self.shape.kind == "value":
-            return agent.network.apply(agent.weights, views).value
-        return self.privileged_value(agent, views, both_observations(game, states))
+            value = agent.network.apply(agent.weights, views).value
+        else:
+            value = self.privileged_value(agent, views, both_observations(game, states))
+        return value * (unit / game.info.reward_scale)
 
     def privileged_value(self, agent: NetworkAgent, views: View, both: View) -> Float[Array, " N"]:
         assert self.shape
@@ -54,6 +70,21 @@ class Critics:
         if self.shape.kind == "armies":
             return judged.value
         return jnp.sum(agent.policy(views) * judged.logits, -1)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class NetworkGuide:
+    """For a tree search: the agent's priors, and its trained value or else a random playout's."""
+
+    agent: NetworkAgent
+    critics: Critics
+
+    def judge(self, game: Game, views: View, key: PRNGKeyArray) -> Output:
+        logits = self.agent.network.apply(self.agent.weights, views).logits
+        if self.critics.shape:
+            return Output(logits, self.critics.value(self.agent, game, views.state))
+        return Output(logits, Playouts().judge(game, views, key).value)
 
 
 def both_observations(game: Game, states: State) -> View:

@@ -69,11 +69,14 @@ class Assessment(NamedTuple):
 class Critic:
     settings: CriticSettings
     game: GameInfo
+    scaled: bool = True
 
     @property
     def shape(self) -> CriticShape:
         kind = self.settings.critic
-        return CriticShape("value" if kind == "none" else kind, self.settings.critic_hidden)
+        return CriticShape(
+            "value" if kind == "none" else kind, self.settings.critic_hidden, self.scaled
+        )
 
     @property
     def network(self) -> Network:

@@ -79,6 +79,7 @@ class Trained(NamedTuple):
 class Responding(Learner):
     """A subclass's state has the fields `response` and `average`, which are both `Trained`."""
 
+    learns_value = False
     settings: RespondingSettings
 
     def export(self, state: Any) -> Any:

@@ -160,14 +160,11 @@ class Rnad(Published):
 
     @property
     def critic(self) -> Critic:
-        return Critic(self.settings, self.game)
+        return Critic(self.settings, self.game, self.settings.scale_rewards)
 
     def saved_for_search(self, state: RecipeState) -> Critics:
-        """Search needs values in units of the game's scale."""
-        is_scaled = self.settings.scale_rewards or self.game.reward_scale == 1
-        if not (is_scaled and self.settings.games):
-            return Critics()
-        return self.critic.for_search(state.critic, state.belief)
+        is_sampled = self.settings.estimator == "sampled"
+        return self.critic.for_search(state.critic, state.belief) if is_sampled else Critics()
 
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic and its reach moved on."""
