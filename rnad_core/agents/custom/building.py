@@ -64,7 +64,9 @@ def build_custom(name: str, entry: Any, game: AnyGame, **_: Any) -> Agent:
         return made if jax.tree_util.is_tree_node(type(made)) else _Static(made)
     if method == "choose":
         plain = PlainAgent(name, made)
-        return _table(tabulate(game, plain)) if isinstance(game, TreeGame) else plain
+        if not isinstance(game, TreeGame):
+            return plain
+        return TabularAgent(jnp.asarray(tabulate(game, plain), jnp.float32))
     if maker.rules is None:
         raise RnadError(f"{name} reads OpenSpiel's states, and {maker.not_openspiels}")
     if game.info.backend == "device":
@@ -81,7 +83,7 @@ def build_custom(name: str, entry: Any, game: AnyGame, **_: Any) -> Agent:
     if not isinstance(game, TreeGame):
         return agent
     seeded = is_bot and bool({"seed", "rng"} & set(maker.wanted or ()))
-    return _table(tabulate_bot(agent, game.exact.tree, seeded))
+    return tabulate_bot(agent, game.exact.tree, seeded)
 
 
 def reads_states(name: str, entry: Any, game: GameInfo) -> bool:
@@ -130,7 +132,3 @@ class _Static:
 
 def _method_of(made: object) -> str | None:
     return next((method for method in _METHODS if callable(getattr(made, method, None))), None)
-
-
-def _table(policy: np.ndarray) -> TabularAgent:
-    return TabularAgent(jnp.asarray(policy, jnp.float32))

@@ -1,49 +1,62 @@
 """An OpenSpiel `Policy` or `Bot` as a table over a tabulated game's information states."""
 
+import dataclasses
 import warnings
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
 from rnad_core.agents.custom.bots import OpenSpielAgent, Sitting
+from rnad_core.agents.tabular import TabularAgent
 from rnad_core.errors import RnadWarning
 from rnad_core.games.openspiel.tabulation import chance_outcomes
 from rnad_core.games.tree.arrays import CHANCE, END, Tree
+from rnad_core.types import static
 
-_MOST_SEEDS, _BUDGET, _NODES_PER_CALL = 1_000, 20_000, 100
+_FEWEST_SEEDS, _MOST_SEEDS, _BUDGET, _NODES_PER_CALL = 8, 1_000, 20_000, 100
 """A bot's seeds are as many as fit a budget of calls, in which walking the tree counts a little."""
 
 
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class SampledTable(TabularAgent):
+    """It stands for a bot whose play depends on its seed, so its results are estimates."""
+
+    seeds: int = static()
+
+
 class _Strategy(NamedTuple):
-    rows: dict[int, Float[np.ndarray, " A"]]
-    """For the information states that the strategy's own actions can reach."""
+    plan: Float[np.ndarray, "S A"]
+    """The probability that the player's own actions lead to a state, and then to each action."""
     cost: float
 
 
-def tabulate_bot(agent: OpenSpielAgent, tree: Tree, seeded: bool) -> Float[np.ndarray, "S A"]:
-    """Exact for an agent that gives its probabilities, and for one that takes no seed.
+def tabulate_bot(agent: OpenSpielAgent, tree: Tree, seeded: bool) -> TabularAgent:
+    """Each seed fixes a strategy, pure or mixed, and the table is their equal mixture.
 
-    Each seed of any other bot fixes a pure strategy, and the table is their equal mixture. By
-    Kuhn's theorem, that is each action's share among the seeds that reach an information state.
+    By Kuhn's theorem, that weighs each seed's answer by how likely the seed is to reach the state.
     """
-    first = _walk(agent, tree, 0)
-    is_pure = all(row.max() == 1 for row in first.rows.values())
-    seeds = int(np.clip(_BUDGET // first.cost, 2, _MOST_SEEDS)) if seeded and is_pure else 1
-    counts = np.zeros((len(tree.slot), tree.legal.shape[1]))
-    for seed in range(seeds):
-        for state, row in (_walk(agent, tree, seed) if seed else first).rows.items():
-            counts[state] += row
-    if is_pure and ((counts > 0).sum(-1) > 1).any():
-        warnings.warn(
-            f"{agent.name} draws its actions and gives no probabilities, so it plays as the "
-            f"mixture of {seeds:,} seeds, which tends to overstate its NashConv; let it give them "
-            "in `step_with_policy`, or set backend to host for sampled matches",
-            RnadWarning,
-            stacklevel=2,
-        )
-    counts += tree.legal[tree.slot] * ~counts.any(-1, keepdims=True)
-    return counts / counts.sum(-1, keepdims=True)
+    first, spent = _walk(agent, tree, 0)
+    total, seeds, differs = first.copy(), 1, False
+    while seeded and seeds < _MOST_SEEDS and (spent < _BUDGET or seeds < _FEWEST_SEEDS):
+        plan, cost = _walk(agent, tree, seeds)
+        total, seeds, spent = total + plan, seeds + 1, spent + cost
+        differs |= not np.allclose(plan, first)
+    total += tree.legal[tree.slot] * ~total.any(-1, keepdims=True)
+    table = jnp.asarray(total / total.sum(-1, keepdims=True), jnp.float32)
+    if not differs:
+        return TabularAgent(table)
+    warnings.warn(
+        f"{agent.name} plays differently with each seed, so its results are estimated from the "
+        f"mixture of {seeds:,} seeds, which tends to overstate its NashConv; set backend to host "
+        "to have the bot itself play sampled matches",
+        RnadWarning,
+        stacklevel=2,
+    )
+    return SampledTable(table, seeds)
 
 
 def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
@@ -54,7 +67,8 @@ def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
     """
     sitting, nodes = Sitting(agent, seed), 0
     rows: dict[int, np.ndarray] = {}
-    pending = [(0, agent.rules.game.new_initial_state(), (True, True))]
+    plan = np.zeros((len(tree.slot), tree.legal.shape[1]))
+    pending = [(0, agent.rules.game.new_initial_state(), (1.0, 1.0))]
     while pending:
         node, state, reached = pending.pop()
         mover, first, nodes = int(tree.mover[node]), int(tree.first_child[node]), nodes + 1
@@ -66,11 +80,12 @@ def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
         number = int(tree.information_state[node])
         if reached[mover] and number not in rows:
             rows[number] = sitting.policy(state)
+            plan[number] = reached[mover] * rows[number]
         elif reached[mover] and not seed:
             agent.require_same(sitting.policy(state), rows[number])
         for child, action in enumerate(sorted(state.legal_actions()), first):
-            own = reached[mover] and bool(rows[number][action])
+            own = plan[number, action]
             after = (reached[0], own) if mover else (own, reached[1])
             if any(after) and tree.mover[child] != END:
                 pending.append((child, state.child(action), after))
-    return _Strategy(rows, sitting.calls + nodes / _NODES_PER_CALL)
+    return _Strategy(plan, sitting.calls + nodes / _NODES_PER_CALL)

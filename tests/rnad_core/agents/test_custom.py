@@ -14,6 +14,7 @@ from open_spiel.python.bots.policy import PolicyBot
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from rnad_core import RnadError, check_agent, make_agent, match, nash_conv, score
+from rnad_core.agents.custom.tabulation import SampledTable
 from rnad_core.errors import RnadWarning
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.games.openspiel import loading
@@ -69,6 +70,11 @@ class Stubborn(pyspiel.Bot):
         return self.action
 
 
+@pytest.fixture
+def few_seeds(monkeypatch):
+    monkeypatch.setattr("rnad_core.agents.custom.tabulation._MOST_SEEDS", 20)
+
+
 def test_the_example_script_is_an_equilibrium():
     game = game_of("kuhn_poker")
     assert nash_conv(game, make_agent(Bluffer, game)) == pytest.approx(0, abs=1e-6)
@@ -94,9 +100,10 @@ def test_nash_conv_is_openspiels(name, entry):
         script(lambda decision: {0: 0.5, 1: 0.5})(),
     ],
 )
-def test_whatever_gives_probabilities_is_measured_exactly(entry):
+def test_whatever_gives_probabilities_is_measured_exactly(entry, few_seeds):
     game = game_of("kuhn_poker")
-    assert nash_conv(game, make_agent(entry, game)) == pytest.approx(11 / 12)
+    agent = make_agent(entry, game)
+    assert nash_conv(game, agent) == pytest.approx(11 / 12) and not isinstance(agent, SampledTable)
 
 
 def test_a_policy_may_be_made_for_each_seat():
@@ -111,11 +118,29 @@ def test_a_policy_may_be_made_for_each_seat():
 
 def test_a_bot_that_only_draws_is_the_mixture_of_its_seeds():
     game = game_of("kuhn_poker")
-    with pytest.warns(RnadWarning, match=r"mixture of \d{3} seeds"):
+    with pytest.warns(RnadWarning, match=r"mixture of 1,000 seeds"):
         betting = np.asarray(make_agent(Stubborn, game).table)[:, 1]
     # Facing a bet after its own pass, it is one of the seeds that always pass.
     assert sorted(betting)[:3] == [0, 0, 0]
     assert sorted(betting)[3:] == pytest.approx([0.3] * 9, abs=0.05)
+
+
+def test_a_bot_whose_probabilities_depend_on_its_seed_is_the_mixture_too():
+    class Moody(pyspiel.Bot):
+        def __init__(self, rng):
+            super().__init__()
+            self.betting = rng.choice([0.1, 0.9])
+
+        def step(self, state):
+            return 0
+
+        def step_with_policy(self, state):
+            return [(0, 1 - self.betting), (1, self.betting)], 0
+
+    with pytest.warns(RnadWarning, match="estimated from the mixture of 1,000 seeds"):
+        agent = make_agent(Moody, game_of("kuhn_poker"))
+    # After its own pass, it is nine times as likely to be timid: 0.9 * 0.1 + 0.1 * 0.9.
+    assert sorted(np.asarray(agent.table)[:, 1]) == pytest.approx([0.18] * 3 + [0.5] * 9, abs=0.03)
 
 
 def test_all_three_kinds_play_the_same_games_on_the_host():
@@ -225,7 +250,7 @@ def test_a_bot_is_refused_where_there_is_no_openspiel_state():
 
 
 @pytest.mark.parametrize("agent", ["cfr", Bluffer, Cycler, CyclingBot, UniformRandomBot])
-def test_a_sound_agent_passes_the_check(agent):
+def test_a_sound_agent_passes_the_check(agent, few_seeds):
     check_agent(game_of("kuhn_poker"), agent)
 
 
