@@ -18,6 +18,7 @@ def sweep(
     """Search a run's settings, by grid or with TPE."""
     from pipeline.cli.terminal import print_table
     from pipeline.study.loading import load_study
+    from pipeline.sweep.command import command_for
     from pipeline.sweep.search import as_row, search
     from pipeline.sweep.space import load_sweep
 
@@ -25,13 +26,14 @@ def sweep(
     plan = load_sweep(file, study)
     outcome = search(study, plan, file.stem, tracking=tracking)
     rows = [as_row(trial, plan) for trial in outcome.ranking]
+    command = outcome.best and command_for(params, study.runs[plan.run], outcome.best.point)
     if as_json:
-        print_json({"trials": rows, "command": outcome.command, "folder": str(outcome.folder)})
+        print_json({"trials": rows, "command": command, "folder": str(outcome.folder)})
     else:
         print_table(list(rows[0]), [[_cell(value) for value in row.values()] for row in rows])
-        if outcome.command:
-            print(f"\nThe trials are in {outcome.folder}. To apply the best:\n{outcome.command}")
-    if not outcome.command:
+        if command:
+            print(f"\nThe trials are in {outcome.folder}. To apply the best:\n{command}")
+    if not command:
         raise RnadError("no trial ran to its end; see the notes, and change the space")
 
 

@@ -9,7 +9,6 @@ import json
 import multiprocessing
 import os
 import re
-import shlex
 import signal
 import threading
 from collections.abc import Iterable, Iterator
@@ -22,7 +21,7 @@ from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import digest, run_key
 from pipeline.artifacts.trained import device_kind, source_devices
 from pipeline.artifacts.work import alone
-from pipeline.cli import terminal
+from pipeline.cli import plugins, terminal
 from pipeline.cli.interrupts import StoppedError
 from pipeline.cli.terminal import say
 from pipeline.collect import collect
@@ -39,8 +38,11 @@ from rnad_core.settings import plain
 class Outcome(NamedTuple):
     ranking: list[Trial]
     folder: Path
-    command: str | None
-    """Applies the best complete trial to `params.yaml`, and runs the study with it."""
+
+    @property
+    def best(self) -> Trial | None:
+        """Of the trials that ran to their end."""
+        return self.ranking[0] if self.ranking[0].state == "complete" else None
 
 
 def search(study: Study, sweep: Sweep, title: str, *, tracking: bool = True) -> Outcome:
@@ -63,8 +65,7 @@ def search(study: Study, sweep: Sweep, title: str, *, tracking: bool = True) -> 
         trials, key=lambda t: (t.state != "complete", t.value is None, sign * (t.value or 0))
     )
     write_table(folder / "trials.csv", [as_row(trial, sweep) for trial in ranking])
-    best = ranking[0]
-    return Outcome(ranking, folder, _command(sweep, best) if best.state == "complete" else None)
+    return Outcome(ranking, folder)
 
 
 def as_row(trial: Trial, sweep: Sweep) -> dict[str, Any]:
@@ -133,14 +134,9 @@ def _prepare_worker(modules: Iterable[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
     terminal.only_warnings()
+    plugins.shorten_log()
     for module in modules:
         extensions.load_module(module)
-
-
-def _command(sweep: Sweep, best: Trial) -> str:
-    """`++` sets a key whether or not the file has it."""
-    settings = (f"++runs.{sweep.run}.{key}={_spelled(x)}" for key, x in best.point.items())
-    return shlex.join(["dvc", "exp", "run", *(word for s in settings for word in ("-S", s))])
 
 
 def _spelled(value: Any) -> str:

@@ -102,17 +102,24 @@ def trial_run(study: Study, sweep: Sweep, point: Mapping[str, Any]) -> Run:
 def _dotted(space: Mapping[str, Any]) -> dict[str, Any]:
     """`network: {hidden: …}` means the same as `network.hidden: …`."""
     flat: dict[str, Any] = {}
-    for key, given in lower_keys(space, "space").items():
-        group = lower_keys(given, key) if isinstance(given, Mapping) else {}
+    for key, given in space.items():
+        group = lower_keys(given, f"space.{key}") if isinstance(given, Mapping) else {}
         is_group = group and not group.keys() & {"low", "high"}
-        flat |= {f"{key}.{inner}": x for inner, x in group.items()} if is_group else {key: given}
+        entries = {f"{key}.{inner}": x for inner, x in given.items()} if is_group else {key: given}
+        for dotted, axis in entries.items():
+            name, dot, inner = str(dotted).strip().partition(".")
+            # The members of a pool are names, whose case counts.
+            spelled = name.lower() + dot + (inner if name.lower() == "opponent" else inner.lower())
+            if spelled in flat:
+                raise RnadError(f"space.{spelled}: this key is given twice; remove one")
+            flat[spelled] = axis
     return flat
 
 
 def _axis(study: Study, sweep: Sweep, key: str, given: Any) -> tuple[Any, ...] | Span:
     def settled(value: Any) -> Any:
         found = plain(trial_run(study, sweep, {key: value}).settings)
-        for word in key.split("."):
+        for word in key.split(".", 1 if key.startswith("opponent.") else -1):
             if word not in found:
                 raise RnadError("this run's kind of network has no such key; remove it")
             found = found[word]

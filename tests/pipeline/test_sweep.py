@@ -1,8 +1,12 @@
+import shlex
 from pathlib import Path
 
 import pytest
+from dvc.utils.cli_parse import to_path_overrides
+from dvc.utils.hydra import apply_overrides
 
 from pipeline.study.loading import load_study
+from pipeline.sweep.command import command_for
 from pipeline.sweep.sampler import Sampler, Trial, should_prune
 from pipeline.sweep.space import load_sweep, trial_run
 
@@ -57,6 +61,43 @@ def test_nested_keys_and_defaults_that_follow_the_swept_ones(edit):
     assert sweep.space == {"network.hidden": ([8], [4, 4]), "updates": (2_400,)}
     run = trial_run(load_study(Path("params.yaml")), sweep, {"updates": 2_400})
     assert run.settings.iteration_sizes == (40,) and run.seeds == (1_000,)
+
+
+FAMILY = """\
+seeds: [0]
+games: {kuhn: {name: kuhn_poker}}
+runs:
+  Old: {game: kuhn, learner: ppo, updates: 10, entropy_bonus: [0.1, 0.2]}
+  base: {game: kuhn, learner: ppo, updates: 10, stop_at: 5, opponent: {cfr: 1, uniform: 1}}
+  child: {game: kuhn, extends: base, Learning_Rate: 0.1, Network: {Hidden: [4]}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("run", "space"),
+    [
+        ("base", "opponent: [{cfr: 2, past: 1}]"),
+        ("base", "opponent: [Old.entropy_bonus=0.1]"),
+        ("base", "opponent: ['last week (a, b)'], normalise_advantages: [false], unroll: [null]"),
+        ("base", "opponent: {Old.entropy_bonus=0.2: [3], 'last week (a, b)': [1]}"),
+        ("child", "opponent.cfr: [3]"),
+        ("child", "updates: [20]"),
+        ("child", "learning_rate: [1e-5], network.hidden: [[8, 8]], critic: [none]"),
+        ("child", "network: [{kind: lstm, width: 8}]"),
+    ],
+)
+def test_the_printed_command_gives_the_run_the_trials_settings(edit, run, space):
+    Path("last week (a, b)").symlink_to(Path(__file__).parents[1] / "stored/v1/checkpoint")
+    (params := Path("params.yaml" if run == "base" else "other.yaml")).write_text(FAMILY)
+    Path("search.yaml").write_text(f"run: {run}\nspace: {{{space}}}")
+    sweep = load_sweep(Path("search.yaml"), study := load_study(params))
+    point = {key: values[0] for key, values in sweep.space.items()}
+    tried = trial_run(study, sweep, point).settings
+
+    words = shlex.split(command_for(params, study.runs[run], point))
+    for path, overrides in to_path_overrides(words[4::2]).items():
+        apply_overrides(path, overrides)
+    assert load_study(params).runs[run].settings == tried != study.runs[run].settings
 
 
 @pytest.mark.parametrize(
