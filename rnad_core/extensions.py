@@ -65,7 +65,7 @@ def load_module(path: str | os.PathLike[str]) -> None:
     """Runs a Python file, and adds its tables to the catalogues.
 
     They are the dicts `GAMES`, `NETWORKS`, `LEARNERS` and `AGENTS`. A game that the file registers
-    with OpenSpiel needs no entry.
+    with OpenSpiel needs no entry. The file can import from its own folder.
     """
     file = Path(path).resolve()
     if not (file.is_file() and file.suffix == ".py"):
@@ -73,6 +73,7 @@ def load_module(path: str | os.PathLike[str]) -> None:
     source = file.read_bytes()
     if _digests.get(str(file)) == (digest := hashlib.sha256(source).hexdigest()):
         return
+    allow_imports_from(file.parent)
     with Blame(str(path)):
         module = _run(file, source, f"_rnad_module_{digest[:16]}")
         for title, value in list(vars(module).items()):
@@ -83,6 +84,12 @@ def load_module(path: str | os.PathLike[str]) -> None:
                 warnings.warn(f"{path}: {title} is ignored; {advice}", RnadWarning, stacklevel=2)
     _digests[str(file)] = digest
     describe.cache_clear()
+
+
+def allow_imports_from(folder: Path) -> None:
+    """It comes last, so that a user's file never takes the place of a library."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
 
 
 def loaded() -> dict[str, str]:

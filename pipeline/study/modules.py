@@ -4,12 +4,17 @@ import ast
 import os
 import re
 import sys
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.artifacts import code
+from pipeline.study.params_file import read_yaml
+from pipeline.study.schema import Params
 from rnad_core import extensions
+from rnad_core.errors import Blame, RnadError, RnadWarning
+from rnad_core.settings import lower_keys, parse_field
 
 _TABLES = ("GAMES", "NETWORKS", "LEARNERS", "AGENTS")
 _OUR_PACKAGES = ("pipeline", "rnad_core")
@@ -32,13 +37,9 @@ class OwnModule(NamedTuple):
 
 
 def load_modules(root: Path, paths: Sequence[str]) -> tuple[OwnModule, ...]:
-    """Runs the files. They can import from their own folders, and from the study's."""
+    """Runs the files, and reads them for the keys."""
+    _run_modules(root, paths)
     files = [(root / path).resolve() for path in paths]
-    for path, file in zip(paths, files, strict=True):
-        # At the end, so that a file of the study never takes the place of a library.
-        folders = dict.fromkeys([str(file.parent), str(root.resolve())])
-        sys.path += [folder for folder in folders if folder not in sys.path]
-        extensions.load_module(root / path)
     listed = [_read(file, root) for file in files]
     # `rnad --module` loads a file that the params do not list.
     taken = {name for module in listed for name in module.offers or ()}
@@ -46,6 +47,29 @@ def load_modules(root: Path, paths: Sequence[str]) -> tuple[OwnModule, ...]:
         _read(x, root) for x in map(Path, extensions.loaded()) if x not in files and x.exists()
     ]
     return (*listed, *(x for x in others if x.offers and taken.isdisjoint(x.offers)))
+
+
+def run_modules_of(params: Path) -> None:
+    """For a command that needs no study, and so goes on if the study is at fault.
+
+    Other DVC projects have a `params.yaml` too, which is left alone.
+    """
+    try:
+        content = read_yaml(params)
+        if isinstance(content, dict) and {"games", "runs"} <= content.keys():
+            with Blame(str(params)):
+                paths = parse_field(Params, {"modules": ()} | lower_keys(content), "modules")
+                _run_modules(params.parent, paths)
+    except RnadError as error:
+        warnings.warn(f"the study's modules are left out: {error}", RnadWarning, stacklevel=1)
+
+
+def _run_modules(root: Path, paths: Sequence[str]) -> None:
+    """They can import from their own folders, and then from the study's."""
+    for path in paths:
+        for folder in ((root / path).resolve().parent, root.resolve()):
+            extensions.allow_imports_from(folder)
+        extensions.load_module(root / path)
 
 
 def _read(file: Path, root: Path) -> OwnModule:

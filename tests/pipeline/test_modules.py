@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import jax
@@ -63,8 +64,10 @@ def test_the_examples_train_and_an_edit_reaches_dvcs_stamp(rnad, edit, tmp_path)
     # A checkpoint names its network, and runs no file to find it.
     del NETWORKS["linear"]
     extensions._digests.clear()
+    Path("params.yaml").rename("elsewhere.yaml")
     assert rnad(*match).is_refusal("'linear' is not known")
     assert rnad("--module", module, *match, "--games", 200, "--json").json["win"] > 0.8
+    Path("elsewhere.yaml").rename("params.yaml")
 
     module.write_text(module.read_text().replace("5.0", "4.0"))
     assert rnad("check", "--stamp").status == 0 and stamp.read_text() != before
@@ -120,6 +123,38 @@ def test_the_guides_agents_work_in_the_commands(rnad, guide, monkeypatch):
     for game in ("tic_tac_toe", "phantom_ttt"):
         monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 9))
         assert "You won" in mine("play", game, "first_action", "--games", 1).out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "match kuhn_poker aggressive uniform --games 2",
+        "exploit kuhn_poker aggressive",
+        "policy kuhn_poker aggressive",
+        "position kuhn_poker --agent aggressive",
+    ],
+)
+def test_a_command_in_a_study_knows_its_modules(rnad, guide, command):
+    assert rnad(*command.split(), "--help").status == 0 and not extensions.loaded()
+    assert rnad(*command.split()).status == 0
+
+
+def test_a_named_module_imports_its_neighbour_and_overrules_the_studys(rnad, guide, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("other").mkdir()
+    Path("other/timid_rule.py").write_text("pick = min")
+    source = Path("mine.py").read_text().replace("max(", "pick(")
+    Path("other/mine.py").write_text(f"from timid_rule import pick\n{source}")
+    command = "position", "kuhn_poker", "0 1", "--agent", "aggressive", "--json"
+    assert rnad("--module", "other/mine.py", *command).json["policy"] == {"Pass": 1, "Bet": 0}
+
+
+def test_a_fault_in_the_study_does_not_stop_a_command_that_needs_none(rnad, guide):
+    Path("mine.py").write_text("1 / 0")
+    outcome = rnad("position", "kuhn_poker")
+    assert outcome.status == 0 and "left out: params.yaml: mine.py: line 1 raises" in outcome.err
+    Path("params.yaml").write_text("modules: [mine.py]\nepochs: 3")
+    assert rnad("position", "kuhn_poker")[::2] == (0, "")
 
 
 @pytest.mark.parametrize(
