@@ -6,6 +6,7 @@ they accept the same spellings and fail with the same words.
 
 import contextlib
 import dataclasses
+import datetime
 import enum
 import functools
 import math
@@ -284,6 +285,8 @@ def _scalar(kind: Any, given: object, key: str) -> Any:
         if number.is_integer():
             return int(given) if isinstance(given, Integral) else int(number)
     wanted = _SCALARS[kind]
+    if kind is str and isinstance(given, Real | datetime.date):
+        raise _mistake(key, f"expected text, not {_describe(given)}; put it in quotes")
     if isinstance(given, str) and re.fullmatch(r"[\d\s.]+,[\d\s,.eE+-]+", given):
         wanted += ", written without commas (0.5, 20000)"
     raise _mistake(key, f"expected {wanted}, not {_describe(given)}")
@@ -309,6 +312,8 @@ def _describe(given: object) -> str:
     is_digits = isinstance(given, str) and given.isdigit() and len(given) > 300
     if is_digits or (isinstance(given, int) and abs(given) >= 10**300):
         return "one of over 300 digits"
+    if isinstance(given, datetime.date):
+        return f"the date {given}"
     return "a blank" if given is None else reprlib.repr(given)
 
 

@@ -83,6 +83,7 @@ def test_a_pool_depends_on_its_members_and_their_weights_but_not_on_their_names(
     [
         ("extends: a", "runs.a.extends: a → a extend each other"),
         ("extends: bas", "did you mean 'base'"),
+        ("extends: base, label: 2026-01-05", "not the date 2026-01-05; put it in quotes"),
         ("extends: [base]", "runs.a.extends: expected text"),
         ("extends: base, eta: []", "must make 1 to 100 runs"),
         (
