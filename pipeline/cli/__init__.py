@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pipeline.cli import environment
+from pipeline.cli import environment, plugins
 from pipeline.cli.interrupts import STOPPED, StoppedError, reliable_interrupts
 from rnad_core.errors import RnadError
 from rnad_core.runtime import require_supported_platform
@@ -31,6 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _leave(f"error: {error}", 1)
     except OSError as error:
         _leave(f"error: {_describe(error)}", 1)
+    except RuntimeError as error:
+        if not (explained := plugins.explain(error)):
+            raise
+        _leave(f"error: {explained}", 1)
     except StoppedError as stop:
         _leave(str(stop), STOPPED)
     except KeyboardInterrupt:

@@ -6,6 +6,7 @@ import gc
 import os
 from pathlib import Path
 
+from pipeline.cli import plugins
 from rnad_core.runtime import cores
 
 
@@ -22,6 +23,7 @@ def prepare() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    plugins.shorten_log()
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         # Without a home folder that can be written, there is no cache.
         with contextlib.suppress(OSError, RuntimeError):
@@ -39,3 +41,23 @@ def _share_compiled_programs() -> None:
         # With a size limit, JAX locks the cache and deletes its oldest entries.
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+        _drop_cut_off_entries(cache)
+
+
+def _drop_cut_off_entries(cache: Path) -> None:
+    """JAX writes a program, and then the time of its last use.
+
+    A program with no time may be cut short. JAX never replaces it, and 0.10 adds no other.
+    """
+
+    def cut_off() -> list[Path]:
+        timed = {file.name.removesuffix("-atime") for file in cache.glob("*-atime")}
+        return [x for x in cache.glob("*-cache") if x.name.removesuffix("-cache") not in timed]
+
+    if cut_off():
+        import filelock
+
+        # JAX holds this lock while it writes an entry.
+        with filelock.FileLock(cache / ".lockfile", timeout=10):
+            for file in cut_off():
+                file.unlink()

@@ -1,16 +1,22 @@
 """What the `rnad` command does around every subcommand."""
 
 import errno
+import importlib.metadata
 import os
+import re
 import sys
+import tomllib
 import warnings
 from pathlib import Path
 
 import pytest
+from jax._src.lru_cache import LRUCache
 
 from pipeline.study import scaffold
 from rnad_core.errors import RnadWarning
+from rnad_core.runtime import GPU_REMEDY
 
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 CACHE = ("JAX_COMPILATION_CACHE_DIR", "JAX_COMPILATION_CACHE_MAX_SIZE")
 
 
@@ -21,10 +27,34 @@ def environment(monkeypatch, tmp_path):
     return os.environ
 
 
+def test_the_version_is_the_projects(rnad):
+    assert rnad("--version") == (0, f"rnad-pipeline {PROJECT['version']}\n", "")
+
+
+def test_the_extras_that_a_message_offers_bring_jax_for_their_cuda():
+    extras = PROJECT["optional-dependencies"]
+    offered = {name: extras[name][0] for name in re.findall(r"\[(\w+)\]", GPU_REMEDY)}
+    (jax,) = (x for x in PROJECT["dependencies"] if x.startswith("jax>"))
+    builds = {"cuda": "cuda13", "cuda12": "cuda12"}
+    assert offered == {name: jax.replace("jax", f"jax[{x}]") for name, x in builds.items()}
+    assert {*builds.values()} <= {*importlib.metadata.metadata("jax").get_all("Provides-Extra")}
+
+
 def test_our_own_cache_has_a_limit(rnad, environment, tmp_path):
     assert rnad("--help").status == 0
     folder, limit = map(environment.get, CACHE)
     assert Path(folder).parent == tmp_path / "rnad-pipeline" and int(limit) == 2**30
+
+
+def test_a_write_that_was_cut_off_does_not_stop_the_cache(rnad, environment):
+    rnad("--help")
+    cache = LRUCache(environment.pop(CACHE[0]), max_size=2**30)
+    cache.put("earlier", b"whole")
+    (cache.path / "killed-cache").write_bytes(b"wh")
+    assert rnad("--help").status == 0
+    for key in ("later", "killed"):
+        cache.put(key, b"whole")
+    assert [cache.get(key) for key in ("earlier", "killed", "later")] == [b"whole"] * 3
 
 
 def test_a_cache_that_the_user_chose_has_none(rnad, environment, tmp_path):
