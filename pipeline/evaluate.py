@@ -5,12 +5,14 @@ from typing import Any
 
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles, agent_name
+from pipeline.artifacts.work import alone
 from pipeline.cli.terminal import say
 from pipeline.results import standings
 from pipeline.results.across_seeds import compare_runs
 from pipeline.results.entrants import gather
+from pipeline.results.ranking import ranked_agents, ranked_runs
 from pipeline.results.replays import write_replays
-from pipeline.results.summary import rating, write_summary
+from pipeline.results.summary import write_summary
 from pipeline.results.tables import read_numbers, write_table
 from pipeline.study import Study, choose
 from rnad_core.evaluation.best_response import EXACT_FIGURES
@@ -28,6 +30,11 @@ _BRIEF = (
 
 
 def evaluate(study: Study, name: str) -> None:
+    with alone(study.layout.work / "reports" / name, name):
+        _evaluate(study, name)
+
+
+def _evaluate(study: Study, name: str) -> None:
     collected = Collected.open(study, name)
     game, folder = collected.game(), study.layout.report(name)
     entrants = gather(study, collected, game)
@@ -71,8 +78,8 @@ def _write_agent_tables(folder: Path, agents: standings.Standings, method: dict[
         for other, result in entry["vs"].items()
     ]
     ratings = [
-        {"agent": agent, **{key: value for key, value in entry.items() if key != "vs"}}
-        for agent, entry in sorted(agents.items(), key=lambda pair: -rating(pair[1]))
+        {"agent": agent, **{key: value for key, value in agents[agent].items() if key != "vs"}}
+        for agent in ranked_agents(agents)
     ]
     write_table(folder / "matches.csv", matches, ["agent", "opponent", *method, *FIGURES])
     write_table(folder / "ratings.csv", ratings, ["agent"])
@@ -80,9 +87,9 @@ def _write_agent_tables(folder: Path, agents: standings.Standings, method: dict[
 
 def _write_run_tables(folder: Path, runs: dict[str, Any]) -> None:
     means = [
-        {"run": run, "seeds": entry["seeds"], "metric": metric, **figure}
-        for run, entry in runs.items()
-        for metric, figure in entry["metrics"].items()
+        {"run": run, "seeds": runs[run]["seeds"], "metric": metric, **figure}
+        for run in ranked_runs(runs)
+        for metric, figure in runs[run]["metrics"].items()
     ]
     chances = [
         {"run": run, "other": other, "measure": measure, **figure}

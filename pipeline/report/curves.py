@@ -1,6 +1,5 @@
 """Learning curves: each run's mean over its seeds, with a 95% band."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
+from pipeline.report.lettering import width, wrapped
 from pipeline.report.style import lighten, line_style, save
 from pipeline.results.tables import abreast
 from rnad_core.evaluation.intervals import mean_interval
 
 _MEASURES = {
     "nash_conv": "NashConv",
-    "win_rate_vs_uniform": "Share of wins against uniform",
     "mean_return": "Mean return",
+    "win_rate_vs_uniform": "Share of wins against uniform",
     "greedy_return": "Mean return, greedy",
     "far_greedy_return": "Mean return, greedy, from the far starts",
     "entropy": "Entropy in training (nats)",
@@ -34,7 +34,8 @@ def draw_curves(curves: pd.DataFrame, labels: Mapping[str, str], title: str, fol
     if "nash_conv" in measures:
         measures.remove("win_rate_vs_uniform")
     overview = Figure(figsize=(12, 4), layout="constrained")
-    overview.suptitle(f"{title}: {'mean over seeds, with a 95% band' if measures else 'no runs'}")
+    title = f"{title}: {'mean over seeds, with a 95% band' if measures else 'no runs'}"
+    overview.suptitle(wrapped(title, 11.5, 12))
     along = "decisions" if measures and curves["decisions"].any() else "update"
     _fill(overview, curves, measures[:3], labels, along, size=10)
     save(overview, folder / "curves")
@@ -75,18 +76,20 @@ def _fill(
         names = [
             labels[run] + ", at its end" * (lines[run].get_marker() == "None") for run in shown
         ]
-        # A letter is about 0.6 of the font's size wide, and a line's sample takes seven more.
-        room = 72 * figure.get_figwidth() / (0.6 * size * (max(map(len, names)) + 6))
-        columns = max(1, min(len(names), int(room)))
-        figure.set_figheight(figure.get_figheight() + size / 50 * math.ceil(len(names) / columns))
-        handles = [lines[run] for run in shown]
-        options: Any = {
-            "frameon": False,
-            "fontsize": size - 1,
-            "columnspacing": 1,
-            "handlelength": 3,
-        }
-        figure.legend(handles, names, loc="outside lower center", ncols=columns, **options)
+        _legend(figure, [lines[run] for run in shown], names, size - 1)
+
+
+def _legend(figure: Figure, handles: list[Any], names: list[str], size: int) -> None:
+    """Below the panels. The figure grows by its height."""
+    # A line's sample and the gaps beside it take up to five and a half letters' height.
+    sample = 5.5 * size / 72
+    names = [wrapped(name, figure.get_figwidth() - sample, size) for name in names]
+    fitting = int(figure.get_figwidth() / (sample + max(width(name, size) for name in names)))
+    options: Any = {"frameon": False, "fontsize": size, "columnspacing": 1, "handlelength": 3}
+    legend = figure.legend(
+        handles, names, loc="outside lower center", ncols=max(1, fitting), **options
+    )
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
 
 
 def _panel(

@@ -8,10 +8,12 @@ from typing import Any
 import jinja2
 
 from pipeline import gate
+from pipeline.artifacts.work import alone
 from pipeline.cli.terminal import say
-from pipeline.report import sections
+from pipeline.report import sections, verdicts
 from pipeline.report.figures import FIGURES, draw, is_drawn
 from pipeline.report.replays import deployments, listed
+from pipeline.results.freshness import record_inputs
 from pipeline.results.summary import read_summary
 from pipeline.study import Study
 from rnad_core.storage import write_file
@@ -20,17 +22,25 @@ _PAGES = ("index.html", "README.md")
 _PREAMBLE = (
     "NashConv is the sum of what both players would gain by a best response: zero at an "
     "equilibrium, and twice OpenSpiel's exploitability. It and all returns are in the game's own "
-    "units. Elo counts wins, whatever their size. Ranges in brackets are 95% intervals. Policies "
+    "units. Ranges in brackets are 95% intervals. Policies "
     "are unrounded, unless the agent's name says otherwise."
 )
 
 
 def write_pages(study: Study) -> None:
-    render(study.layout.reports, [_section(study, game) for game in study.games], _gates(study))
+    with alone(study.layout.work / "reports", "the report"):
+        games = [_section(study, game) for game in study.games]
+        render(study.layout.reports, games, *_gates(study))
+        record_inputs(study)
+    for game in games:
+        say(f"{game['title']}: {game['verdict'][0]}")
     say(f"the report is {study.layout.reports / _PAGES[0]}")
 
 
-def render(folder: Path, games: list[dict[str, Any]], gates: sections.Table) -> None:
+def render(
+    folder: Path, games: list[dict[str, Any]], gates: sections.Table, outcome: str = ""
+) -> None:
+    """`outcome` says whether the gates passed."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.report"),
         autoescape=lambda name: name == "index.html.jinja",
@@ -40,7 +50,7 @@ def render(folder: Path, games: list[dict[str, Any]], gates: sections.Table) -> 
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["literal"] = _literal
-    content = {"preamble": _PREAMBLE, "games": games, "gates": gates}
+    content = {"preamble": _PREAMBLE, "games": games, "gates": gates, "outcome": outcome}
     for page in _PAGES:
         text = templates.get_template(f"{page}.jinja").render(content)
         write_file(folder / page, text.encode())
@@ -55,6 +65,7 @@ def _section(study: Study, game: str) -> dict[str, Any]:
     return {
         "key": game,
         "title": game,
+        "verdict": verdicts.on_game(summary, labels),
         "replays": [replay["title"] for replay in listed(folder, labels)],
         "deployments": deployments(folder, labels),
         "text": " ".join([f"{summary['game']}.", *sections.sentences(summary)]),
@@ -63,17 +74,19 @@ def _section(study: Study, game: str) -> dict[str, Any]:
     }
 
 
-def _gates(study: Study) -> sections.Table:
+def _gates(study: Study) -> tuple[sections.Table, str]:
     """A comparison with git is left to the gate stage, since the report is itself committed."""
     fixed = [entry for entry in study.gates if not entry.no_worse_than]
-    rows = [verdict.cells() for verdict in gate.judge(study, fixed)]
+    judged = gate.judge(study, fixed)
+    rows = [verdict.cells() for verdict in judged]
     rows += [
         [entry.run, entry.metric, "", f"no worse than {entry.no_worse_than}", "see rnad gate"]
         for entry in study.gates
         if entry.no_worse_than
     ]
     note = "A sampled figure passes only if its whole interval does."
-    return sections.Table("Gates", note, list(gate.COLUMNS), rows)
+    outcome = verdicts.on_gates(judged, len(study.gates) - len(fixed))
+    return sections.Table("Gates", note, list(gate.COLUMNS), rows), outcome
 
 
 def figure(path: Path, title: str) -> dict[str, str]:

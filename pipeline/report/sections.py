@@ -1,10 +1,10 @@
 """What the report says of one game: its sentences and tables, in no particular markup."""
 
-import math
+import itertools
 from typing import Any, NamedTuple
 
 from pipeline.results.frames import settings_row
-from pipeline.results.summary import rating
+from pipeline.results.ranking import ranked_agents, ranked_runs
 from pipeline.study import Run
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.evaluation.matches import FIGURES, SEATS
@@ -24,13 +24,18 @@ _OWN_FIGURES = {
     "nash_conv": ("NashConv", ".4f"),
     "exploitability": ("exploitability", ".4f"),
     "nash_conv_lower_bound": ("NashConv, learned lower bound", ".3f"),
-    "elo": ("Elo", ".0f"),
+    "nash_average": ("Nash average", ".4f"),
+    "nash_weight": ("weight", ".0%"),
     **{name: (title, ".4g") for name, title in RETURNS.items()},
 }
-_RUN_FIGURES = _OWN_FIGURES | {
-    "win_rate_vs_uniform": ("wins vs uniform", ".1%"),
+COLUMNS = _OWN_FIGURES | {
     "return_vs_uniform": ("return vs uniform", "+.3f"),
+    "win_rate_vs_uniform": ("wins vs uniform", ".1%"),
+    "elo": ("Elo", ".0f"),
 }
+"""Each figure's title and format. Those that count wins come last."""
+RELATIVE = ("nash_average", "elo")
+"""Figures that hold only within their own round robin."""
 
 
 class Table(NamedTuple):
@@ -85,35 +90,34 @@ def tables(summary: dict[str, Any], trained: list[Run]) -> dict[str, Table]:
 
 def runs(results: dict[str, Any], labels: dict[str, str]) -> Table:
     rows = [
-        {"run": labels[name], "seeds": str(run["seeds"])}
+        {"run": labels[name], "seeds": str(results[name]["seeds"])}
         | {
-            title: _ranged(form, *run["metrics"][metric].values())
-            for metric, (title, form) in _RUN_FIGURES.items()
-            if metric in run["metrics"]
+            title: ranged(form, *results[name]["metrics"][metric].values())
+            for metric, (title, form) in COLUMNS.items()
+            if metric in results[name]["metrics"]
         }
-        for name, run in results.items()
+        for name in ranked_runs(results)
     ]
-    return Table.of("Runs", "Means over seeds, with Student's interval if the seeds differ.", rows)
+    note = "Best first. Means over seeds, with Student's interval if the seeds differ."
+    return Table.of("Runs", note, rows)
 
 
 def for_a_column(runs: Table) -> Table:
     """With only the first measure of strength that means something outside the study."""
-    kept = [place for place, title in enumerate(runs.header) if title != "Elo"][:3]
+    relative = [COLUMNS[name][0] for name in RELATIVE]
+    kept = [place for place, title in enumerate(runs.header) if title not in relative][:3]
     header, *rows = ([row[place] for place in kept] for row in (runs.header, *runs.rows))
     return runs._replace(header=header, rows=rows)
 
 
 def _chances(runs: dict[str, Any], labels: dict[str, str]) -> Table:
-    order = list(runs)
     rows = [
         {"run": labels[name], "against": labels[other]}
         | {
-            _MEASURES[measure]: _ranged(".0%", *figure.values())
-            for measure, figure in chances.items()
+            _MEASURES[measure]: ranged(".0%", *figure.values())
+            for measure, figure in runs[name]["beats"][other].items()
         }
-        for name, run in runs.items()
-        for other, chances in run["beats"].items()
-        if order.index(name) < order.index(other)
+        for name, other in itertools.combinations(ranked_runs(runs), 2)
     ]
     note = (
         "The probability that a seed of one run is better than a seed of the other. "
@@ -123,34 +127,27 @@ def _chances(runs: dict[str, Any], labels: dict[str, str]) -> Table:
 
 
 def _agents(summary: dict[str, Any]) -> Table:
-    """Least exploitable first, or else highest rated first."""
     agents = summary["agents"]
-    ranked = sorted(
-        agents, key=lambda name: (agents[name].get("nash_conv", math.inf), -rating(agents[name]))
-    )
     note = (
-        "The Nash average is the mean margin against the best mixture of these agents, and the "
-        "weight is the agent's share in that mixture. Copies of an agent move Elo, but not this."
+        "Best first: by NashConv where it is exact, and otherwise by the Nash average. That is the "
+        "mean margin against the best mixture of these agents, and the weight is the agent's share "
+        "in that mixture. Elo counts wins, whatever their size, so it decides nothing here."
     )
     note = note if summary["players"] == 2 else "Highest mean return first."
-    return Table.of("Agents", note, [_agent(name, agents[name]) for name in ranked])
+    return Table.of("Agents", note, [_agent(x, agents[x]) for x in ranked_agents(agents)])
 
 
 def _agent(name: str, agent: dict[str, Any]) -> dict[str, str]:
-    trained = "learner" in agent
-    row = {
+    trained, uniform = "learner" in agent, agent["vs"].get("uniform", {})
+    return {
         "agent": name,
         "algorithm": f"{agent['learner']}, {agent['variant']}" if trained else "baseline",
         "weights": f"{agent['weights']} at {agent['update']:,}" if trained else "",
-        **{title: _with_interval(form, agent, key) for key, (title, form) in _OWN_FIGURES.items()},
+        **{title: with_interval(form, agent, key) for key, (title, form) in _OWN_FIGURES.items()},
+        "return vs uniform": with_interval("+.3f", uniform, "mean_return"),
+        "wins vs uniform": with_interval(".1%", uniform, "win"),
+        "Elo": with_interval(".0f", agent, "elo"),
     }
-    if "nash_average" in agent:
-        row["Nash average"] = _with_interval(".4f", agent, "nash_average")
-        row["weight"] = _with_interval(".0%", agent, "nash_weight")
-    if uniform := agent["vs"].get("uniform"):
-        row["wins vs uniform"] = _with_interval(".1%", uniform, "win")
-        row["return vs uniform"] = _with_interval("+.3f", uniform, "mean_return")
-    return row
 
 
 def _seats(agents: dict[str, Any]) -> Table:
@@ -198,11 +195,11 @@ def _text(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
-def _with_interval(form: str, figures: dict[str, Any], name: str) -> str:
-    return _ranged(form, *(figures.get(name + end) for end in ("", "_low", "_high")))
+def with_interval(form: str, figures: dict[str, Any], name: str) -> str:
+    return ranged(form, *(figures.get(name + end) for end in ("", "_low", "_high")))
 
 
-def _ranged(form: str, value: float | None, low: float | None, high: float | None) -> str:
+def ranged(form: str, value: float | None, low: float | None, high: float | None) -> str:
     if value is None:
         return ""
     form = form.replace(".", "z.")

@@ -4,10 +4,12 @@ import io
 from pathlib import Path
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from pipeline.report.lettering import FONTS, is_truetype
 from rnad_core.storage import write_file
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -19,12 +21,12 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
     "svg": {"Date": None, "Creator": None},
 }
-_SETTINGS: Any = {"text.parse_math": False, "pdf.fonttype": 42, "svg.hashsalt": "rnad"}
+_SETTINGS: Any = {"font.family": FONTS, "text.parse_math": False, "svg.hashsalt": "rnad"}
 
 
 def styled() -> Any:
-    """A context in which labels stay text, PDFs embed TrueType, and files are repeatable."""
-    return matplotlib.rc_context(_SETTINGS)
+    """A context in which labels stay text, and files are the same whatever `matplotlibrc` says."""
+    return matplotlib.style.context(["default", _SETTINGS])
 
 
 def line_style(number: int) -> dict[str, Any]:
@@ -39,9 +41,12 @@ def lighten(axes: Axes) -> None:
 
 def save(figure: Figure, stem: Path, dpi: int = 100) -> None:
     """As PNG, PDF and SVG."""
+    # Publishers ask for Type 42, but matplotlib can embed only a TrueType font as that.
+    font_type = 42 if all(is_truetype(x.get_text()) for x in figure.findobj(Text)) else 3
     for kind, metadata in _UNDATED.items():
         image = io.BytesIO()
-        figure.savefig(image, format=kind, dpi=dpi, metadata=metadata)
+        with matplotlib.rc_context({"pdf.fonttype": font_type}):
+            figure.savefig(image, format=kind, dpi=dpi, metadata=metadata)
         write_file(stem.with_suffix(f".{kind}"), image.getvalue())
         # Laying a figure out is most of the cost, and once is enough.
         figure.set_layout_engine("none")

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from rnad_core.games.catalog import build_game
 from rnad_core.runtime import in_32_bits
 from rnad_core.settings import flattened
 
-_TEXTS = ("agent", "opponent", "run", "label", "given")
+_TEXTS = ("agent", "opponent", "run", "label", "learner", "variant")
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -81,9 +81,13 @@ def settings_row(run: Run) -> dict[str, Any]:
 
 
 def read_frame(path: Path) -> pd.DataFrame:
-    """Names stay text, even `NA`, and lose the apostrophe that guards a spreadsheet."""
+    """Names stay text, even `NA` or `1`, and lose the apostrophe that guards a spreadsheet."""
+    frame = pd.read_csv(path, low_memory=False)
+    texts = read_texts(path, frame.columns.intersection(_TEXTS))
+    return frame.assign(**texts.mask(texts == ""))
 
-    def text(cell: str) -> str | None:
-        return re.sub(r"^'(?=\s*[-=+@])", "", cell) or None
 
-    return pd.read_csv(path, converters=dict.fromkeys(_TEXTS, text))
+def read_texts(path: Path, columns: Iterable[str] | None = None) -> pd.DataFrame:
+    """Every cell as it was given."""
+    texts = pd.read_csv(path, usecols=columns, dtype=str, na_filter=False)
+    return texts.replace(r"^'(?=\s*[-=+@])", "", regex=True)

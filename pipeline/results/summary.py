@@ -12,6 +12,7 @@ from pipeline.artifacts.trained import read_record, weights_digest
 from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
+from rnad_core.games.text.spec import short_name
 
 FORMAT = storage.Format("summary", 1, sealed=True)
 TABLES = ("matches.csv", "ratings.csv", "runs.csv", "comparisons.csv", "curves.csv", "metrics.json")
@@ -27,9 +28,13 @@ def write_summary(collected: Collected, results: dict[str, Any]) -> None:
         "files": key.files,
         "software": digest([x.software for x in keys]),
         "trained": {run.name: weights_digest(study, run) for run in runs},
-        "sha256": {
-            name: storage.checksum((folder / name).read_bytes()) for name in (*TABLES, REPLAYS)
+        "game_modules": {
+            name: key.files[name]
+            for module in study.own_modules
+            if short_name(study.games[game].name) in (module.offers or ())
+            for name in module.texts
         },
+        "sha256": {name: _checksum(folder / name) for name in (*TABLES, REPLAYS)},
     }
     content = {"settings_digest": key.settings} | results | provenance
     storage.write_versioned(folder / "summary.json", FORMAT, content)
@@ -43,9 +48,15 @@ def read_stored(folder: Path) -> dict[str, Any]:
     summary = storage.read_versioned(path, FORMAT, remedy)
     if "sha256" not in summary:
         raise RnadError(f"{path} has no checksums, so it cannot be trusted; run `dvc repro`")
-    if table := storage.first_mismatch(folder, summary["sha256"]):
-        raise RnadError(f"{table} is missing, cut short or damaged; {remedy}")
+    for name, wanted in summary["sha256"].items():
+        if not (table := folder / name).is_file() or _checksum(table) != wanted:
+            raise RnadError(f"{table} is missing, cut short or damaged; {remedy}")
     return summary
+
+
+def _checksum(table: Path) -> str:
+    """Git may check a table out with CRLF line ends."""
+    return storage.checksum(table.read_bytes().replace(b"\r\n", b"\n"))
 
 
 def read_summary(study: Study, game: str) -> dict[str, Any]:
@@ -70,8 +81,3 @@ def require_present_software(study: Study, game: str) -> None:
             f"the results of {game} come from other code or library versions; run `dvc repro` to "
             "renew them"
         )
-
-
-def rating(agent: dict[str, Any]) -> float:
-    """Elo, or in a one-player game the mean return."""
-    return float(agent["elo" if "elo" in agent else "mean_return"])

@@ -131,12 +131,9 @@ def test_a_model_with_memory_plays_as_its_checkpoint_at_every_turn(tmp_path):
         answer = model.predict(inputs(views) | {"memory": carried})
         np.testing.assert_allclose(answer["policy"], wanted, atol=1e-6)
         carried = answer["next_memory"]
-    forgetful = agent.policy(views)
-    assert np.abs(wanted - forgetful).max() > 0.005
+    assert np.abs(wanted - agent.policy(views)).max() > 0.005
     with pytest.raises(MlflowException, match=r"missing inputs \['memory'\]"):
         model.predict(inputs(views))
-    # The signature of a model of version 1 lets no memory through.
-    np.testing.assert_allclose(PolicyModel("checkpoint").predict(inputs(views)), forgetful, 1e-5)
 
 
 def test_a_table_finds_its_rows_without_its_game(tmp_path, monkeypatch):

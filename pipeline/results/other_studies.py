@@ -1,0 +1,96 @@
+"""The runs of other studies, from their folders or from git, and which of them share a game."""
+
+import io
+import re
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from pipeline.results.frames import read_frame, read_texts, settings_row
+from pipeline.results.freshness import require_fresh
+from pipeline.results.summary import read_stored
+from pipeline.results.tables import write_table
+from pipeline.study.params_file import read_yaml
+from rnad_core.errors import Blame, RnadError
+from rnad_core.settings import lower_keys
+
+
+class ComparedRun(NamedTuple):
+    source: str
+    name: str
+    summary: dict[str, Any]
+    entry: dict[str, Any]
+    """The run's own part of the summary."""
+    settings: dict[str, str]
+    curves: pd.DataFrame
+
+
+def runs_in(source: str) -> list[ComparedRun]:
+    """`source` is a study's folder, or else a git revision of the working folder."""
+    with tempfile.TemporaryDirectory() as name, Blame(source):
+        scratch = Path(name)
+        root = Path(source) if Path(source).is_dir() else _checked_out(source, scratch / "study")
+        params = read_yaml(root / "params.yaml")
+        games = lower_keys(params).get("games")
+        names = map(str, games) if isinstance(games, dict) else ()
+        return [run for game in names for run in _runs_of(source, root, params, game, scratch)]
+
+
+def _runs_of(
+    source: str, root: Path, params: Any, game: str, scratch: Path
+) -> Iterator[ComparedRun]:
+    folder = root / "reports" / game
+    summary, table = read_stored(folder), folder / "settings.csv"
+    if study := require_fresh(root, params, game, summary):
+        # The stored table is then older than the params, or absent.
+        table = scratch / table.name
+        write_table(table, list(map(settings_row, study.runs_of(game))), ["run"])
+    curves = read_frame(folder / "curves.csv")
+    described = (
+        {x["run"]: x for x in read_texts(table).to_dict("records")} if table.exists() else {}
+    )
+    for run, entry in summary["runs"].items():
+        name, settings = f"{source}: {run}", described.get(run, {"label": run, "given": ""})
+        settings |= {"label": f"{source}: {settings['label']}"}
+        own = curves[curves["run"] == run].assign(run=name)
+        yield ComparedRun(source, name, summary, entry, settings, own)
+
+
+def by_game(runs: Sequence[ComparedRun]) -> dict[str, list[ComparedRun]]:
+    """By title. A game that comes from files is known by their content, and not by their names."""
+    # An earlier release did not record a game's modules, so its games go by their names.
+    modules = {
+        x.summary["game"]: x.summary["game_modules"] for x in runs if "game_modules" in x.summary
+    }
+    groups: dict[tuple[str, ...], list[ComparedRun]] = {}
+    titles: dict[tuple[str, ...], str] = {}
+    for run in runs:
+        game, files = run.summary["game"], run.summary["files"]
+        parts = [part.strip(" '\"") for part in re.split(r"([=,()\[\]])", game)]
+        own = run.summary.get("game_modules", modules.get(game, {}))
+        identity = (*(files.get(part, part) for part in parts), *sorted(own.values()))
+        versions = {part: files[part] for part in parts if part in files} | own
+        digests = "".join(f", with {name} at {digest[:8]}" for name, digest in versions.items())
+        titles.setdefault(identity, game + digests)
+        groups.setdefault(identity, []).append(run)
+    return {titles[identity]: group for identity, group in groups.items()}
+
+
+def _checked_out(revision: str, folder: Path) -> Path:
+    """The working folder's study, as it was committed."""
+    command = ["git", "archive", "--format=tar", "--end-of-options", revision]
+    done = subprocess.run(command, capture_output=True)
+    if not done.returncode:
+        with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+            archive.extractall(folder, [x for x in archive if x.isfile()], filter="data")
+    if not ((folder / "params.yaml").is_file() and (folder / "reports").is_dir()):
+        raise RnadError(
+            "it is no study's folder, and no git revision that holds params.yaml and reports/; "
+            "correct the name, or commit those"
+        )
+    return folder
