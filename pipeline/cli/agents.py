@@ -126,6 +126,7 @@ def exploit(
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
     from pipeline.cli.terminal import print_table, progress_bar, say
     from rnad_core.agents.catalog import make_agent
+    from rnad_core.agents.custom.tabulation import SampledTable
     from rnad_core.agents.solver import solver_of
     from rnad_core.evaluation import best_response
     from rnad_core.exploiter import Exploiter, ExploitSettings
@@ -173,9 +174,10 @@ def exploit(
             say(f"solving {states:,} information states; --learned learns a lower bound instead")
         found = best_response.exploit(played, frozen)
         first, second = found.best_response_values
-        result = {"method": "exact", **found.figures(), **found._asdict()}
+        method = "sampled" if isinstance(frozen, SampledTable) else "exact"
+        result = {"method": method, **found.figures(), **found._asdict()}
         headline = (
-            f"NashConv, exact: {found.nash_conv:.6f} (exploitability {found.nash_conv / 2:.6f})"
+            f"NashConv, {method}: {found.nash_conv:.6f} (exploitability {found.nash_conv / 2:.6f})"
         )
     if as_json:
         print_json(result)

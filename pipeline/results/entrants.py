@@ -11,6 +11,7 @@ from pipeline.study import Study
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import is_custom, make_agent, without_tree
 from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.agents.custom.tabulation import SampledTable
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame
 from rnad_core.evaluation.agent_contract import check_agent
@@ -38,9 +39,8 @@ def entrant(study: Study, key: str, name: str, game: AnyGame) -> Entrant:
     place = next((x for x in places(entry, key, study.runs) if x.full_name == name), None)
     if place is None:
         iterations, simulations = entry.evaluate.cfr_iterations, entry.evaluate.mcts_simulations
-        return Entrant(
-            make_agent(name, game, cfr_iterations=iterations, simulations=simulations), {}
-        )
+        agent = make_agent(name, game, cfr_iterations=iterations, simulations=simulations)
+        return Entrant(agent, {"bot_seeds": agent.seeds} if isinstance(agent, SampledTable) else {})
     folder = folder_of(study, key, place)
     manifest = read_manifest(folder)
     facts: dict[str, Any] = {"run": place.run, "seed": place.seed} if place.run else {}

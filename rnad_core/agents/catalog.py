@@ -17,6 +17,7 @@ from rnad_core.agents.checkpoint import load_agent, load_critics, read_manifest
 from rnad_core.agents.custom.building import build_custom
 from rnad_core.agents.junqi_forms import from_other_form
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.pgx_inputs import from_observation
 from rnad_core.agents.pool import PAST, Past, make_pool
 from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.mcts import Simulations, require_searchable
@@ -28,7 +29,7 @@ from rnad_core.games.text.spec import short_name
 from rnad_core.settings import parse_value
 from rnad_core.types import GameInfo
 
-ADAPTERS = {"junqi": from_other_form}
+ADAPTERS = {"junqi": from_other_form, "pgx": from_observation}
 """For a game with several forms: an agent of another form made to fit, or `None`."""
 
 
@@ -66,7 +67,7 @@ def make_agent(
     _require_known(name)
     trained = load_agent(name, rounded=rounded)
     with Blame(name):
-        agent = _fitted(trained, game.info)
+        agent = fitted(trained, game.info)
     _check_search(name, simulations, game.info)
     return searching(trained, load_critics(name), game, simulations) if simulations else agent
 
@@ -92,9 +93,10 @@ def make_opponent(
     return make_pool(pool, build)
 
 
-def _fitted(agent: NetworkAgent, info: GameInfo) -> Agent:
+def fitted(agent: Agent, info: GameInfo) -> Agent:
+    """The agent, adapted if it was trained on another form of the game. Or else a refusal."""
     adapt = ADAPTERS.get(short_name(info.name))
-    if adapt and (adapted := adapt(agent, info)):
+    if adapt and isinstance(agent, NetworkAgent) and (adapted := adapt(agent, info)):
         return adapted
     require_fit(agent, info)
     return agent
@@ -104,7 +106,7 @@ def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
     if is_altered:
         raise RnadError("rounded and simulations are for a checkpoint; give its folder")
     if isinstance(entry, NetworkAgent):
-        return _fitted(entry, game.info)
+        return fitted(entry, game.info)
     agent = build_custom(getattr(entry, "__name__", type(entry).__name__), entry, game)
     require_fit(agent, game.info)
     return agent
@@ -129,7 +131,7 @@ def require_playable(name: str, settings: GameSettings) -> None:
     else:
         agent = load_agent(name)
         with Blame(name):
-            _fitted(agent, describe(settings))
+            fitted(agent, describe(settings))
 
 
 def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:
@@ -167,12 +169,12 @@ def without_tree(settings: GameSettings) -> GameSettings:
 
 
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
-    """The game's settings, with the input of the first checkpoint, and a backend for any bot."""
+    """The game's settings, with the input that the checkpoints share, and a backend for any bot."""
     names = [split_search(name)[0] for name in names]
     folders = [name for name in names if name.lower() not in BASELINES and Path(name).exists()]
     trained = (x for x in map(read_manifest, folders) if same_game(x.game, settings.name))
-    if manifest := next(trained, None):
-        settings = dataclasses.replace(settings, input=manifest.input)
+    if inputs := {manifest.input for manifest in trained}:
+        settings = dataclasses.replace(settings, input=inputs.pop() if len(inputs) == 1 else "auto")
     info, baselines = describe(settings), [BASELINES[x.lower()] for x in names if is_custom(x)]
     if info.ported and not info.tabulated and any(x.needs_host(info) for x in baselines):
         return dataclasses.replace(settings, backend="host")
@@ -200,5 +202,6 @@ def require_fit(agent: Agent, info: GameInfo) -> None:
         offered.actions,
     ) or other_slots:
         raise RnadError(
-            f"{own.game} had other shapes when this agent was trained; use that OpenSpiel release"
+            f"{own.game} had other shapes when this agent was trained; use the OpenSpiel release "
+            "or the game's file that it was trained with"
         )

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.catalog import require_fit
+from rnad_core.agents.catalog import fitted
 from rnad_core.agents.solver import solver_of
 from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.best_response import Exploitation, plans_of
@@ -103,8 +103,7 @@ def match(
     game: AnyGame, first: Agent, second: Agent, *, games: int = 1_000, seed: int = 0
 ) -> Result:
     """Plays sampled games. Each deal is played twice, with the seats exchanged."""
-    for agent in (first, second):
-        require_fit(agent, game.info)
+    first, second = (fitted(agent, game.info) for agent in (first, second))
     games, seed = parse_value(Games, games, "games"), parse_value(Seed, seed, "seed")
     return seeded_match(game, first, second, games, seed)
 

@@ -76,7 +76,7 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
     if _is_from_file(settings):
         describe.cache_clear()
     info, limit = describe(settings), settings.max_histories
-    if own := own_game(settings.name):
+    if own := _own_with_input(settings):
         own = centred(own)
         return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
     rules = loading.load(settings.name, settings.input)
@@ -87,7 +87,7 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
 
 def read_position(settings: GameSettings, text: str | None = None) -> Position:
     """The position that the text describes, or else the game's start."""
-    if own := own_game(settings.name):
+    if own := _own_with_input(settings):
         return own.position(text)
     return OpenSpielPosition.read(loading.load(settings.name, settings.input), text)
 
@@ -106,6 +106,12 @@ def own_game(name: str) -> Any:
     return None
 
 
+def _own_with_input(settings: GameSettings) -> Any:
+    """A game of ours that has more than one tensor has a method that chooses between them."""
+    own = own_game(settings.name)
+    return own.with_input(settings.input) if hasattr(own, "with_input") else own
+
+
 def action_names(signature: Signature) -> list[str]:
     """In words if the game has them for an action alone, and otherwise by number."""
     if own := own_game(signature.game):
@@ -122,7 +128,7 @@ def squares_of(name: str) -> Squares | None:
 def describe(settings: GameSettings) -> GameInfo:
     """Checks that a game can be played as asked, in a second or so, without tabulating it."""
     may_tabulate = settings.backend in ("auto", "tree")
-    if own := own_game(settings.name):
+    if own := _own_with_input(settings):
         info, fits = own.info, own.histories <= settings.max_histories
         if settings.input not in ("auto", info.signature.input):
             raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")

@@ -26,6 +26,8 @@ class _Facts(NamedTuple):
     largest_payoff: float = 1.0
     is_open: bool = True
     """It has neither hidden cards nor dice, so a tree search can play it."""
+    forgets: bool = False
+    """Its observation leaves out the seat and the order of the actions, and both matter."""
 
 
 FACTS = {
@@ -40,8 +42,8 @@ FACTS = {
     "gardner_chess": _Facts(256, 80),
     "chess": _Facts(512, 340),
     "backgammon": _Facts(2_000, 220, 3, False),
-    "kuhn_poker": _Facts(3, 2.25, 2, False),
-    "leduc_holdem": _Facts(8, 3, 13, False),
+    "kuhn_poker": _Facts(3, 2.25, 2, False, forgets=True),
+    "leduc_holdem": _Facts(8, 3, 13, False, forgets=True),
 }
 
 
@@ -49,6 +51,8 @@ class State(NamedTuple):
     inner: Any
     first: Int[Array, ""]
     """pgx draws which of its players begins, and that one has our first seat."""
+    actions: Float[Array, "T A"] | None = None
+    """Those so far, one-hot, if the information state is shown."""
 
 
 @jax.tree_util.register_static
@@ -75,6 +79,12 @@ class Pgx:
             largest_payoff=facts.largest_payoff,
             hides_nothing=facts.is_open,
             opening=2 * facts.is_open,
+            forgets=facts.forgets,
+        )
+
+    def with_input(self, wanted: str) -> "Pgx":
+        return (
+            WithRecall(self.name) if FACTS[self.name].forgets and wanted != "observation" else self
         )
 
     def position(self, text: str | None) -> Position:
@@ -104,6 +114,38 @@ class Pgx:
 
     def ended(self, state: State) -> Bool[Array, ""]:
         return state.inner.terminated | state.inner.truncated
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class WithRecall(Pgx):
+    """Shows the information state: pgx's observation, the seat, and every action so far."""
+
+    @property
+    def info(self) -> GameInfo:
+        info = super().info
+        (size,), actions = info.signature.observation_shape, info.signature.actions
+        shape = (size + info.players + info.longest * actions,)
+        signature = Signature(info.name, "information_state", shape, actions)
+        return dataclasses.replace(info, signature=signature, perfect_recall=True, forgets=False)
+
+    def start(self, key: PRNGKeyArray) -> State:
+        blank = jnp.zeros((self.info.longest, self.info.signature.actions))
+        return super().start(key)._replace(actions=blank)
+
+    def step(
+        self, state: State, action: Int[Array, ""], key: PRNGKeyArray
+    ) -> tuple[State, Float[Array, " P"]]:
+        after, paid = super().step(state, action, key)
+        past = jnp.asarray(state.actions)
+        return after._replace(actions=past.at[jnp.int32(past.sum()), action].set(1)), paid
+
+    def view(self, state: State) -> View:
+        return View(self.observe(state, self.mover(state)), state.inner.legal_action_mask)
+
+    def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, " O"]:
+        parts = super().observe(state, player), jax.nn.one_hot(player, 2), state.actions
+        return jnp.concatenate(jax.tree.map(jnp.ravel, parts))
 
 
 @functools.cache

@@ -5,11 +5,14 @@ import numpy as np
 import pgx
 import pyspiel
 import pytest
+from open_spiel.python.policy import TabularPolicy
 
 import rnad_core
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.games.pgx import FACTS
-from tests.kit import game_of, play
+from rnad_core.networks.lstm import Lstm
+from rnad_core.types import Signature
+from tests.kit import game_of, play, random_agent
 
 SMALL = {"network": {"channels": 16, "blocks": 1}}
 
@@ -24,6 +27,40 @@ def test_tic_tac_toe_has_openspiels_movers_moves_and_returns():
             assert np.flatnonzero(legal).tolist() == state.legal_actions()
             state.apply_action(played.action[step, game])
         assert state.is_terminal() and played.reward[:, game].sum(0).tolist() == state.returns()
+
+
+def views_by_seat(game):
+    """Walks every line of play from enough deals to hold them all."""
+    states, found = jax.vmap(game.start)(jax.random.split(jax.random.key(0), 400)), set()
+    step = jax.jit(jax.vmap(lambda x, action: game.step(x, action, jax.random.key(0))[0]))
+    look = jax.jit(jax.vmap(lambda x: (game.view(x), game.mover(x), game.ended(x))))
+    pending = [states]
+    while pending:
+        view, mover, ended = jax.device_get(look(states := pending.pop()))
+        if not ended[0]:
+            found |= {(mover[0], row.tobytes()) for row in view.observation}
+            pending += [step(states, np.full(400, x)) for x in np.flatnonzero(view.legal[0])]
+    return found
+
+
+@pytest.mark.parametrize(
+    ("name", "twin"),
+    [("kuhn_poker", "kuhn_poker"), ("leduc_holdem", "leduc_poker(suit_isomorphism=true)")],
+)
+def test_poker_shows_as_many_information_states_as_openspiel_has(name, twin):
+    found = views_by_seat(game_of(f"pgx:{name}"))
+    wanted = len(TabularPolicy(pyspiel.load_game(twin)).states)
+    assert len(found) == len({view for _, view in found}) == wanted
+
+
+@pytest.mark.parametrize("network", [None, Lstm(width=8, layers=1, hidden=(8,))])
+def test_an_agent_of_pgxs_own_observation_plays_the_same_games_under_the_default(network):
+    bare = game_of("pgx:kuhn_poker", input="observation")
+    agent = random_agent(bare, network=network)
+    assert agent.signature == Signature("pgx:kuhn_poker", "observation", (7,), 2)
+    games = (bare, game_of("pgx:kuhn_poker"))
+    before, now = (rnad_core.match(game, agent, Uniform(), games=64) for game in games)
+    assert before == now
 
 
 @pytest.mark.slow
