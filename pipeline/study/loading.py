@@ -17,7 +17,7 @@ from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
 from pipeline.study.variants import expand
 from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
-from rnad_core.agents.catalog import require_playable
+from rnad_core.agents.catalog import require_input, require_playable
 from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.agents.pool import PAST
 from rnad_core.agents.shipped import folder_named
@@ -178,6 +178,8 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
     entry = games[placement.game]
     with Blame(f"{key}.start_from"):
         inherited = _source_network(keys.get("start_from"), placement.game, study, known)
+        if inherited and (start := str(keys["start_from"]).strip()) not in study.runs:
+            require_input(read_manifest(locate(start, study.layout.root)), describe(entry.settings))
     settings = resolve_run(keys, describe(entry.settings), key, inherited)
     with Blame(f"{key}.opponent"):
         for member in settings.pool:

@@ -27,7 +27,7 @@ from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.catalog import build_game, describe, require_solvable, same_game
 from rnad_core.games.text.spec import short_name
 from rnad_core.settings import parse_value
-from rnad_core.types import GameInfo
+from rnad_core.types import GameInfo, Signature
 
 ADAPTERS = {"junqi": from_other_form, "pgx": from_observation}
 """For a game with several forms: an agent of another form made to fit, or `None`."""
@@ -181,6 +181,11 @@ def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
     return settings
 
 
+def require_input(own: Signature, info: GameInfo) -> None:
+    if own.input != info.signature.input:
+        raise RnadError(f"this agent reads the {own.input} tensor; set input to {own.input}")
+
+
 def require_fit(agent: Agent, info: GameInfo) -> None:
     """Refuses a trained agent that was made for another game, or for another view of this one."""
     if not (hasattr(agent, "act") and jax.tree_util.is_tree_node(type(agent))):
@@ -190,8 +195,7 @@ def require_fit(agent: Agent, info: GameInfo) -> None:
     own, offered = agent.signature, info.signature
     if not same_game(own.game, offered.game):
         raise RnadError(f"this agent was trained on {own.game}, not {offered.game}; name that game")
-    if own.input != offered.input:
-        raise RnadError(f"this agent reads the {own.input} tensor; set input to {own.input}")
+    require_input(own, info)
     if agent.network.needs_slots and not info.lists_views:
         raise RnadError(
             f"a {agent.network.kind} plays only on a tabulated game; set backend to tree"
