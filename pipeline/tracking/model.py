@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.tracking.dependencies import dependencies_of, file_of_network
 from rnad_core import serving
 from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.networks.base import remembers
 from rnad_core.serving import PolicyModel
 
 if TYPE_CHECKING:
@@ -26,15 +27,17 @@ def log_model(
     from mlflow.entities import LoggedModelOutput
     from mlflow.models import Model
 
-    found = client.search_logged_models(
+    manifest = read_manifest(checkpoint)
+    # A model that was logged without its memory plays wrongly, so a new one joins it.
+    tags = {"rnad.memory": "input"} if remembers(manifest.network) else {}
+    logged = client.search_logged_models(
         [experiment], f"source_run_id = '{run}' AND name = '{_NAME}'"
     )
-    if found:
+    if found := [model for model in logged if model.tags.items() >= tags.items()]:
         model = found[0]
     else:
-        model = client.create_logged_model(experiment, _NAME, run, params=dict(params))
-        step = read_manifest(checkpoint).update
-        client.log_outputs(run, [LoggedModelOutput(model.model_id, step)])
+        model = client.create_logged_model(experiment, _NAME, run, tags, dict(params))
+        client.log_outputs(run, [LoggedModelOutput(model.model_id, manifest.update)])
     stored = {file.path for file in client.list_logged_model_artifacts(model.model_id)}
     if model.status != "READY" or not stored >= {"MLmodel", "code", "data"}:
         with tempfile.TemporaryDirectory() as scratch:

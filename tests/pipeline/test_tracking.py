@@ -21,6 +21,7 @@ from pipeline.artifacts.trained import find_record
 from pipeline.cli import main
 from pipeline.tracking.failures import TrackingError, reaching_the_store
 from pipeline.tracking.location import Location
+from pipeline.tracking.model import log_model
 from pipeline.tracking.store import Store
 from rnad_core.training.loop import Trainer
 from tests.kit import contents, game_of
@@ -169,6 +170,15 @@ def test_a_parents_curve_has_the_interval_over_its_seeds(opened, client, tmp_pat
     wanted = {"mean_return": 0.3, "mean_return_low": low, "mean_return_high": high}
     wanted |= {"update": 5, "clip_low": 0.3, "_/kl_1": 0.3}
     assert runs(client)["main"].data.metrics == pytest.approx(wanted)
+
+
+def test_a_model_that_was_logged_without_its_memory_gets_a_successor(opened, client):
+    store, record = opened
+    run, experiment = store.parent(record, {}).run_id, runs(client)["main"].info.experiment_id
+    old = client.create_logged_model(experiment, "model", run).model_id
+    lstm = Path(__file__).parents[1] / "stored/v2/mlflow_model/data/policy/checkpoint"
+    new, again = (log_model(client, experiment, run, lstm, {}) for _ in range(2))
+    assert old != new == again
 
 
 @pytest.mark.parametrize("member", ["grid.eta=0.1,gap=4", "../../old/final/", "old/final+64"])
