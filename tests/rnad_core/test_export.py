@@ -8,10 +8,11 @@ import jax
 import numpy as np
 import pytest
 
-from rnad_core import RnadError
+from rnad_core import RnadError, train
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.checkpoint import Manifest, save_checkpoint
 from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.export import export_onnx
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.rollout.decisions import from_trajectory
@@ -26,7 +27,7 @@ def checkpoint(folder, name, kind, **sizes):
     manifest = Manifest(
         **vars(agent.signature), network=agent.network, rounding=Rounding(), **facts
     )
-    save_checkpoint(folder, agent, manifest)
+    save_checkpoint(folder, agent, manifest, Critics(CriticShape("value")))
     return game, agent
 
 
@@ -56,13 +57,24 @@ def test_onnxruntime_gives_the_checkpoints_policy(name, kind, sizes, first_actio
     for view in (views, take(views, slice(1))):
         memory = jax.tree.map(lambda x: x + 0.5, agent.initial_memory(len(view.legal)))
         given = view._asdict() | {f"memory_{i}": x for i, x in enumerate(jax.tree.leaves(memory))}
-        policy, _, *after = session.run(
+        policy, value, *after = session.run(
             None, {x: np.asarray(given[x]) for x in described["inputs"]}
         )
         wanted = jax.tree.leaves(agent.act(view, memory, None))
         for found, array in zip([policy, *after], wanted, strict=True):
             np.testing.assert_allclose(found, array, atol=1e-5, rtol=0)
+    if name == "leduc_poker":
+        head = agent.network.apply(agent.weights, view).value
+        np.testing.assert_allclose(value, 13 * head, atol=1e-4)
     assert np.ptp(policy[view.legal]) > 0 or view.legal.sum() == 1
+
+
+@pytest.mark.slow
+def test_a_model_has_no_value_if_a_separate_critic_learned_it(tmp_path):
+    train("kuhn_poker", updates=2, save_to=tmp_path / "final")
+    command = [sys.executable, "-m", "pipeline", "export", tmp_path / "final", tmp_path / "a.onnx"]
+    subprocess.run(command, check=True)
+    assert list(json.loads((tmp_path / "a.onnx.json").read_text())["outputs"]) == ["policy"]
 
 
 def test_what_cannot_be_exported_is_told_why(tmp_path):

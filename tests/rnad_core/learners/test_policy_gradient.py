@@ -93,7 +93,8 @@ def test_a_players_advantages_never_read_the_opponents_views(horizon):
         lambda v: advantages(batch_of(game, played), v, 0 * v + 1, discount=1, gae_lambda=1)
     )
     first, second = estimate(values), estimate(values + (played.mover == 1))
-    own = played.valid & (played.mover == 0)
+    # Where the game is truncated on the other's turn, no value but the other's is to be had.
+    own = played.valid & (played.mover == 0) & ~(played.truncated & (played.mover[-1] == 1))
     assert np.array_equal(first[own], second[own]) and not np.array_equal(first, second)
     if horizon is None:
         to_go = np.cumsum(played.reward[::-1, :, 0], 0)[::-1]

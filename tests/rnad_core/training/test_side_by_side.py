@@ -5,8 +5,9 @@ import pytest
 
 from rnad_core import devices
 from rnad_core.errors import DivergedError
+from rnad_core.solvers import metagame
 from rnad_core.training.loop import Trainer
-from tests.kit import game_of, run_settings, same_arrays
+from tests.kit import game_of, run_settings, same_arrays, small
 
 
 def trainer_of(**keys):
@@ -43,6 +44,16 @@ def test_seldom_work_stays_a_branch_for_seeds_in_one_program():
     arguments = jnp.array([True, False]), jnp.array([3, 5])
     assert doubled(*arguments).tolist() == [6, 5]
     assert "cond" in {step.primitive.name for step in jax.make_jaxpr(doubled)(*arguments).eqns}
+
+
+def test_seeds_in_one_program_call_psros_solver_only_at_an_iterations_end(monkeypatch):
+    calls, solve = [], metagame.nash_average
+    monkeypatch.setattr(metagame, "nash_average", lambda x: calls.append(x) or solve(x))
+    monkeypatch.setattr(devices, "prefers_dense", lambda *_: True)
+    game, keys = game_of("kuhn_poker"), {"learner": "psro", "response_updates": 8, **small("psro")}
+    trainer = Trainer(game, run_settings(game, batch_size=4, network={"kind": "table"}, **keys))
+    after = trainer.advance_all([trainer.start(0), trainer.start(1)])
+    assert [x.update for x in after] == [10, 10] and len(calls) == 2
 
 
 def test_seeds_that_would_not_fit_together_take_turns(monkeypatch):
