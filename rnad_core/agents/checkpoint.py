@@ -1,7 +1,8 @@
 """A trained agent on disk: its weights, and a manifest with all that is needed to play them.
 
 Version 2 added the critic and the belief, for search. From version 3, the manifest always says
-whether a value was trained, and in which unit.
+whether a value was trained, and in which unit, and Rummikub's default features are no longer
+`tiles`.
 """
 
 import dataclasses
@@ -18,6 +19,7 @@ from rnad_core.agents.rounding import Rounding
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError
+from rnad_core.games.text import spec
 from rnad_core.networks.belief import Belief
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.settings import Seed, Whole, parse, plain
@@ -105,4 +107,8 @@ def _weights(
 def _open(folder: Path) -> tuple[storage.Bundle, Manifest]:
     bundle = storage.open_bundle(folder, FORMAT)
     with Blame(str(folder / storage.MANIFEST)):
-        return bundle, parse(Manifest, bundle.fields)
+        manifest = parse(Manifest, bundle.fields)
+        if bundle.version < 3 and spec.short_name(manifest.game) == "rummikub":
+            given = {"features": "tiles"} | spec.parameters(manifest.game)
+            manifest = dataclasses.replace(manifest, game=spec.spell("rummikub", given))
+        return bundle, manifest

@@ -44,7 +44,7 @@ OWN_GAMES: dict[str, type[OwnGame]] = {
 _FORMS = {
     "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
     + ["junqi(board=standard,moves=whole)"],
-    "rummikub": ["rummikub", "rummikub(features=counts)"],
+    "rummikub": ["rummikub", "rummikub(features=tiles)"],
     "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
     "pgx": [f"pgx:{name}" for name in FACTS],
 }

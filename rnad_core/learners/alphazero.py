@@ -1,6 +1,7 @@
 """AlphaZero (Silver et al., 2018, arXiv 1712.01815): search plays, and the network imitates it."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -39,7 +40,7 @@ class AlphaZeroSettings(RunSettings):
     dirichlet_share: Share = Search.dirichlet_share
     dirichlet_alpha: Annotated[float, Range(0, above=True)] = Search.dirichlet_alpha
     temperature_moves: Whole = 12
-    random_moves: Annotated[int, Range(0, 1_000)] = 0
+    random_moves: Annotated[int, Range(0, 1_000)]
     discount: Share
     replay_size: Count = 40_000
     epochs: Annotated[float, Range(0, 1_000, above=True)] = 4.0
@@ -56,6 +57,8 @@ class AlphaZeroSettings(RunSettings):
         return {
             "network": {"kind": "resnet"} if is_board else mlp,
             "batch_size": 64,
+            # Self-play alone never shows the plain threats that a weak opponent stumbles into.
+            "random_moves": min(30, math.ceil(game.typical_length) - 1) * (game.players == 2),
             "discount": game.discount,
             "learning_rate": 3e-3,
             "log_every": max(1, given["updates"] // 20),

@@ -53,7 +53,8 @@ class DqnSettings(RunSettings):
             "discount": min(game.discount, 0.999),
         }
         if game.players == 1:
-            return common | {"parallel_games": 1, "unroll": 1}
+            # Its return swings during a run, so the last weights may be far from the best.
+            return common | {"parallel_games": 1, "unroll": 1, "keep": "best"}
         # A transition spans the opponent's turns, so each update plays several steps.
         return common | {
             "opponent": "uniform",

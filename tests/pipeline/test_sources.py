@@ -114,7 +114,7 @@ def test_exploit_learns_a_bound_where_it_cannot_be_exact(rnad):
 
 @pytest.mark.slow
 def test_a_clone_learns_from_the_teacher_and_not_from_its_opponent(rnad, solo):
-    solo("{name: kuhn_poker}", "{name: kuhn_poker, collect: {teacher: cfr, opponent: uniform}}")
+    solo("{name: kuhn_poker}", "{name: kuhn_poker, collect: {teacher: cfr}}")
     solo("gates:", "  copy: {game: kuhn, learner: cloning, updates: 300, targets: policy}\ngates:")
     assert rnad("collect", "kuhn").status == rnad("train", "copy", "--no-tracking").status == 0
     table = pd.read_csv("artifacts/collect/kuhn/trajectories.csv")

@@ -22,7 +22,6 @@ runs:
     unroll: 24 # moves in each between updates, so that no search waits for a long game
     simulations: 16
     breadth: 32 # a node keeps its likeliest moves
-    random_moves: 30
     temperature_moves: 12
     discount: 0.97
     epochs: 3

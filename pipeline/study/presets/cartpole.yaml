@@ -15,8 +15,7 @@ runs:
     double: true
     learning_rate_decay: 0.1
     log_every: 1500
-    keep: best # chosen on the monitor's episodes, which are not the report's
-    monitor_games: 100
+    monitor_games: 100 # they choose the final checkpoint, and are not the report's
 
   cartpole_dqn_defaults:
     game: cartpole

@@ -17,8 +17,6 @@ runs:
     updates: 400
     batch_size: 96 # games of self-play in each update
     simulations: 16
-    # Self-play alone never shows the plain threats that a weak opponent stumbles into.
-    random_moves: 20
     temperature_moves: 8
     discount: 0.98
     epochs: 3

@@ -5,8 +5,7 @@ seeds: [0, 1, 2]
 games:
   leduc:
     name: leduc_poker
-    # Against itself, CFR would never show how to answer a mistake, and the clone would not know.
-    collect: {teacher: cfr, opponent: uniform, episodes: 50000}
+    collect: {teacher: cfr, episodes: 50000}
 
 runs:
   leduc_cloning:

@@ -4,7 +4,7 @@ seeds: [0]
 
 games:
   rummikub:
-    name: rummikub
+    name: rummikub(features=tiles)
     collect: {teacher: greedy, episodes: 300}
     evaluate: {baselines: [uniform, greedy], games_per_pair: 4000}
 

@@ -4,7 +4,7 @@ seeds: [1, 2, 3]
 
 games:
   rummikub:
-    name: rummikub(features=counts)
+    name: rummikub
     collect: {teacher: greedy, episodes: 300}
     # Strong agents hold many tiles, and the solver then needs a tenth of a second for a game.
     evaluate: {baselines: [greedy], games_per_pair: 100}

@@ -22,7 +22,7 @@ class Rummikub:
     slots: Annotated[int, Range(2, 256)] = 32
     """The most candidates, the draw among them."""
     shaping: Annotated[float, Range(0, 1)] = 0.0
-    features: Literal["tiles", "counts"] = "tiles"
+    features: Literal["tiles", "counts"] = "counts"
     histories: ClassVar[float] = math.inf
     sampler: ClassVar[bool] = True
     """Its batches have the method `sampled`."""
@@ -33,7 +33,8 @@ class Rummikub:
         state, action = 2 * KINDS + 8, KINDS + 4
         if self.features == "counts":
             state, action = counts.OF_STATE, counts.OF_ACTION
-        name = spell("rummikub", changed)
+        # The name always says which features, since stored names without them mean `tiles`.
+        name = spell("rummikub", changed | {"features": self.features})
         return GameInfo(
             signature=Signature(name, "observation", (state,), self.slots, 0, action),
             players=2,

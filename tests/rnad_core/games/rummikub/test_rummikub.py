@@ -17,7 +17,7 @@ from rnad_core.games.rummikub.tiles import JOKER, KINDS, VALUES
 from rnad_core.games.text.position import play_line
 from tests.kit import mangled, same_arrays
 
-GAME = make_game("rummikub")
+GAME = make_game("rummikub(features=tiles)")
 
 
 @pytest.fixture(params=["interpreted", pytest.param("compiled", marks=pytest.mark.slow)])
@@ -162,7 +162,7 @@ def test_the_features(either_solver):
 
 
 def test_the_counts(either_solver):
-    game = make_game("rummikub(features=counts)")
+    game = make_game("rummikub")
     view = game.position("rack: R1 R2 R3 J K9; table: O9 O10 O11; pool: ").view()
     # The most that can go is the red run and the joker, which leaves the black 9.
     state = [5 / 20, 1, 3 / 20, 0, 1 / 10, 1 / 2, 0.09, 1]
