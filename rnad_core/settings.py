@@ -119,6 +119,9 @@ def require_known_keys(kind: Any, given: Mapping[str, Any], key: str = "") -> No
     for name, value in given.items():
         if name.isdigit() and value is None:
             raise _mistake(key, f"a comma splits a number before '{name}'; use a decimal point")
+        group, dot, inner = name.partition(".")
+        if dot and group in known:
+            raise _mistake(_join(key, name), f"unknown key; write `{group}: {{{inner}: …}}`")
         if name.lower() not in map(str.lower, known):
             raise _mistake(_join(key, name), f"unknown key; {suggest(name, known)}")
 
@@ -207,6 +210,8 @@ def _any_of(kinds: tuple[Any, ...], given: object, key: str) -> Any:
 
 def _items(kinds: tuple[Any, ...], given: object, key: str) -> list[Any]:
     """A lone value stands for a list of one."""
+    if isinstance(given, str) and re.fullmatch(r"\(?[\w.-]+(, [\w.-]+)+\)?", given):
+        raise _mistake(key, f"{_describe(given)} is no list; write it in square brackets")
     items = list(given) if isinstance(given, list | tuple | Set) else [given] * (given is not None)
     if len(kinds) < 2 or kinds[1] is ...:
         kinds = (kinds[0] if kinds else Any,) * len(items)

@@ -88,9 +88,11 @@ def _explain(error: MarkedYAMLError, text: str) -> str:
     line = "".join(text.split("\n")[number : number + 1])
     if isinstance(error, DuplicateKeyError):
         problem = f"{error.problem.split(' with value')[0].removeprefix('found ')}; remove one"
-    elif odd := re.search(r"[^\S \t\r\n]", text):
-        number = text.count("\n", 0, odd.start())
-        problem = f"U+{ord(odd[0]):04X} looks like a space, but is none to YAML; type a plain one"
+    elif odd := re.search(r"(?:^[ -]*|: *)([^\S \t\r\n])", text, re.M):
+        number = text.count("\n", 0, odd.start(1))
+        problem = f"U+{ord(odd[1]):04X} looks like a space, but is none to YAML; type a plain one"
+    elif line.startswith(("---", "```")):
+        problem = f"a line of {line[:3]} has no place here; remove it"
     elif "\t" in line:
         problem = "YAML does not allow a tab here; use spaces"
     else:
