@@ -2,8 +2,16 @@
 
 PYTHON ?= python3
 UV := uv==0.13.15
-# JAX's CUDA build takes gigabytes, so it is installed only where there is an NVIDIA card.
-PROJECT ?= .$(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo '[cuda]')
+# The newest CUDA that JAX has a build for, and that the driver and every NVIDIA card support:
+# 13, 12 or none. Without a card it is empty, since such a build takes gigabytes.
+JAX_CUDA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null \
+	| awk -F, '{ fit = $$1+0 >= 580 && $$2+0 >= 7.5 ? 13 : $$1+0 >= 525 && $$2+0 >= 5.2 ? 12 : 0 } \
+		NF == 2 && (!cards++ || fit < least) { least = fit } END { if (cards) print least ? least : "none" }')
+PROJECT_13 := .[cuda]
+PROJECT_12 := .[cuda12]
+PROJECT ?= $(or $(PROJECT_$(JAX_CUDA)),.)
+# A plugin that an earlier installation left for another CUDA would fail as JAX starts.
+UNFIT_PLUGINS = $(foreach n,$(if $(JAX_CUDA),$(filter-out $(JAX_CUDA),12 13)),jax-cuda$(n)-plugin jax-cuda$(n)-pjrt)
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
@@ -11,15 +19,13 @@ export MLFLOW_DISABLE_TELEMETRY := true
 # Every stage is a process of its own, and without bytecode each would parse its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run example test test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
+.PHONY: run test test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
 
 # The check comes first because it explains a broken params file better than DVC's parser does.
-# DVC refuses a dvc.lock that git ignores, so one that this run makes is removed again. DVC's run
-# cache still knows what has been done.
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 	@.venv/bin/rnad check --quiet
-	@test -e dvc.lock || trap "rm -f dvc.lock" EXIT INT TERM; .venv/bin/dvc repro
+	.venv/bin/dvc repro
 
 # In file order, the slow tests of the pipeline start first and both workers end together.
 test: lint
@@ -27,11 +33,6 @@ test: lint
 
 test-slow: install
 	.venv/bin/pytest -q -n 2 -m slow
-
-# The default study's report, for the manual.
-example: run
-	cp reports/README.md docs/report/
-	for game in reports/*/; do cp $$game[chr]*.png docs/report/$$(basename $$game)/; done
 
 # A new study of the smallest preset, through `dvc repro` to its gates.
 smoke: install
@@ -64,6 +65,8 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: run make with PYTHON=/path/to/python3.11")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet $(UV)
+	$(if $(filter none,$(JAX_CUDA)),@echo "JAX needs NVIDIA driver 525 and compute capability 5.2; it will use the CPU")
+	$(if $(UNFIT_PLUGINS),.venv/bin/uv pip uninstall --quiet --python .venv $(UNFIT_PLUGINS))
 	.venv/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.lock -e '$(PROJECT)'
 	touch $@
 

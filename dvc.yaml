@@ -8,7 +8,7 @@ stages:
     params:
       - params.yaml:
     outs:
-      - artifacts/check
+      - artifacts/check: {cache: false}
 
   collect:
     foreach: ${games}
@@ -42,16 +42,17 @@ stages:
         - artifacts/collect/${key}
         - artifacts/train/${key}
       outs:
-        - reports/${key}/summary.json
-        - reports/${key}/matches.csv
-        - reports/${key}/ratings.csv
-        - reports/${key}/runs.csv
-        - reports/${key}/comparisons.csv
-        - reports/${key}/replays.json
+        - reports/${key}/summary.json: {cache: false}
+        - reports/${key}/matches.csv: {cache: false}
+        - reports/${key}/ratings.csv: {cache: false}
+        - reports/${key}/runs.csv: {cache: false}
+        - reports/${key}/comparisons.csv: {cache: false}
+        - reports/${key}/replays.json: {cache: false}
       metrics:
-        - reports/${key}/metrics.json
+        - reports/${key}/metrics.json: {cache: false}
       plots:
         - reports/${key}/curves.csv:
+            cache: false
             template: curves.vega.json
             title: ${key}
             x: update
@@ -67,28 +68,28 @@ stages:
         - reports/${key}/curves.csv
       outs:
         - artifacts/draw/${key}.json
-        - reports/${key}/curves.pdf
-        - reports/${key}/curves.svg
-        - reports/${key}/head_to_head.pdf
-        - reports/${key}/head_to_head.svg
-        - reports/${key}/ratings.pdf
-        - reports/${key}/ratings.svg
-        - reports/${key}/by_decisions.png
-        - reports/${key}/by_decisions.pdf
-        - reports/${key}/by_decisions.svg
-        - reports/${key}/by_updates.png
-        - reports/${key}/by_updates.pdf
-        - reports/${key}/by_updates.svg
-        - reports/${key}/runs.tex
-        - reports/${key}/comparisons.tex
-        - reports/${key}/ratings.tex
-        - reports/${key}/settings.tex
-        - reports/${key}/settings.csv
-        - reports/${key}/replays.html
+        - reports/${key}/curves.pdf: {cache: false}
+        - reports/${key}/curves.svg: {cache: false}
+        - reports/${key}/head_to_head.pdf: {cache: false}
+        - reports/${key}/head_to_head.svg: {cache: false}
+        - reports/${key}/ratings.pdf: {cache: false}
+        - reports/${key}/ratings.svg: {cache: false}
+        - reports/${key}/by_decisions.png: {cache: false}
+        - reports/${key}/by_decisions.pdf: {cache: false}
+        - reports/${key}/by_decisions.svg: {cache: false}
+        - reports/${key}/by_updates.png: {cache: false}
+        - reports/${key}/by_updates.pdf: {cache: false}
+        - reports/${key}/by_updates.svg: {cache: false}
+        - reports/${key}/runs.tex: {cache: false}
+        - reports/${key}/comparisons.tex: {cache: false}
+        - reports/${key}/ratings.tex: {cache: false}
+        - reports/${key}/settings.tex: {cache: false}
+        - reports/${key}/settings.csv: {cache: false}
+        - reports/${key}/replays.html: {cache: false}
       plots:
-        - reports/${key}/curves.png
-        - reports/${key}/head_to_head.png
-        - reports/${key}/ratings.png
+        - reports/${key}/curves.png: {cache: false}
+        - reports/${key}/head_to_head.png: {cache: false}
+        - reports/${key}/ratings.png: {cache: false}
 
   report:
     cmd: sh rnad.sh report --no-figures
@@ -99,8 +100,9 @@ stages:
       # Checksums of each game's tables and figures: a stage cannot depend on its own folder.
       - artifacts/draw
     outs:
-      - reports/index.html
-      - reports/README.md
+      - reports/index.html: {cache: false}
+      - reports/README.md: {cache: false}
+      - reports/inputs.json: {cache: false}
 
   track:
     desc: Adds to MLflow whatever it lacks, such as the results of stages that DVC skipped.
@@ -109,7 +111,7 @@ stages:
     deps:
       - reports/index.html
     outs:
-      - .rnad/tracked.json
+      - .rnad/tracked.json: {cache: false}
 
   gate:
     cmd: sh rnad.sh gate

@@ -71,7 +71,10 @@ class Key:
         if stored.settings != self.settings:
             raise RnadError(f"{made} with other settings or checkpoints; {remedy}")
         for name, _ in sorted(stored.files.items() ^ self.files.items()):
-            raise RnadError(f"{made} before {name} changed; {remedy}")
+            # A result of an earlier release has the file's checksum with its line ends.
+            file = Path(name)
+            if not (file.is_file() and stored.files.get(name) == checksum(file.read_bytes())[:16]):
+                raise RnadError(f"{made} before {name} changed; {remedy}")
         if stored.software != self.software:
             advice = f"{made} by other code or library versions; `dvc repro` renews it"
             warnings.warn(advice, RnadWarning, stacklevel=1)
@@ -170,7 +173,7 @@ def _key(
     used = code.used_code(frozenset([*entry_points, *uses, *learners]), entries, idle)
 
     paths = files_in_game(given.name, study.layout.root) | dict(named)
-    files = {name: checksum(path.read_bytes())[:16] for name, path in paths.items()}
+    files = {name: _file_digest(path) for name, path in paths.items()}
     files |= {name: digest(text) for module in modules for name, text in module.texts.items()}
     libraries = versions(*NUMERIC, *entries & {"pgx"}) | _libraries_behind(uses)
     codes = [digest(used)]
@@ -244,6 +247,12 @@ def _version(library: str) -> str:
 
 def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _file_digest(path: Path) -> str:
+    """Line ends do not count in text, which is known as git knows it: by having no zero byte."""
+    content = path.read_bytes()
+    return checksum(content if b"\0" in content else content.replace(b"\r\n", b"\n"))[:16]
 
 
 def folder_digest(folder: Path) -> str:

@@ -16,6 +16,7 @@ _TEMPLATE = {
     "curves.vega.json": "curves.vega.json",
     "rnad.sh": "rnad.sh",
     "gitignore": ".gitignore",
+    "gitattributes": ".gitattributes",
 }
 
 

@@ -142,7 +142,4 @@ def test_a_gpu_preset_is_estimated_to_fit_a_card_and_a_day(rnad, preset):
 )
 def test_the_checkout_is_the_default_study(own, shipped):
     root = Path(__file__).parents[2]
-    cached = re.sub(
-        r": {cache: false}| +cache: false\n", "", (root / "pipeline/study" / shipped).read_text()
-    )
-    assert (root / own).read_text() == cached
+    assert (root / own).read_text() == (root / "pipeline/study" / shipped).read_text()

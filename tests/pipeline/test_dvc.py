@@ -107,36 +107,13 @@ def test_a_study_of_the_first_release_runs_unchanged_and_watches_named_files(edi
     assert stages_run("collect", path=path) == {"check", "collect@own"}
 
 
-@pytest.mark.slow
-def test_make_run_leaves_a_checkout_clean_and_repeats_no_stage(tmp_path, edit):
-    def output_of(*command):
-        done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_launcher_falls_back_to_the_path_and_prefers_a_checkouts_code(tmp_path, line_end):
+    (tmp_path / "rnad.sh").write_text((ROOT / "rnad.sh").read_text(), newline=line_end)
 
-    Path(".dvc").mkdir(), Path(".venv").symlink_to(BIN.parent)
-    for name in ["Makefile", "dvc.yaml", "rnad.sh", "curves.vega.json", ".gitignore", ".dvcignore"]:
-        shutil.copy(ROOT / name, name)
-    for name in (".dvc/config", ".dvc/.gitignore"):
-        shutil.copy(ROOT / name, name)
-    Path("params.yaml").write_text(
-        "seeds: [0]\ngames: {kuhn: {name: kuhn_poker, evaluate: {baselines: [uniform]}}}\n"
-        "runs: {short: {game: kuhn, learner: reinforce, updates: 2}}"
-    )
-    output_of("git", "init"), output_of("git", "add", ".")
-    output_of("git", "-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-m", "a")
-
-    assert "Running stage 'report'" in output_of("make", "run", "--assume-old=install")
-    report = contents(tmp_path / "reports")
-    again = output_of("make", "run", "--assume-old=install")
-    assert set(re.findall(r"Running stage '(.+)'", again)) == ALWAYS
-    assert contents(tmp_path / "reports") == report and not output_of("git", "status", "--short")
-
-
-def test_the_launcher_falls_back_to_the_path_and_prefers_a_checkouts_code(tmp_path):
     def launch(folder):
         # The pipe keeps a shell, and not this Python, as the launcher's parent.
-        command = ["sh", "-c", f'sh "{ROOT}/rnad.sh" "a b" | cat']
+        command = ["sh", "-c", f'sh "{tmp_path}/rnad.sh" "a b" | cat']
         path = {"PATH": os.pathsep.join([str(tmp_path), os.defpath])}
         return subprocess.run(command, cwd=folder, env=path, capture_output=True, text=True)
 

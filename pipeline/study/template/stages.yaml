@@ -67,7 +67,7 @@ stages:
         - reports/${key}/summary.json
         - reports/${key}/curves.csv
       outs:
-        - artifacts/draw/${key}.json: {cache: false}
+        - artifacts/draw/${key}.json
         - reports/${key}/curves.pdf: {cache: false}
         - reports/${key}/curves.svg: {cache: false}
         - reports/${key}/head_to_head.pdf: {cache: false}
@@ -102,6 +102,7 @@ stages:
     outs:
       - reports/index.html: {cache: false}
       - reports/README.md: {cache: false}
+      - reports/inputs.json: {cache: false}
 
   track:
     desc: Adds to MLflow whatever it lacks, such as the results of stages that DVC skipped.

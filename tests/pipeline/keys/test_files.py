@@ -1,6 +1,7 @@
 """Every kind of file that a study can name is changed in turn."""
 
 import dataclasses
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pyspiel
 import pytest
 
 import rnad_core
+from pipeline.artifacts.keys import collect_key
 from pipeline.check import stamps
 from pipeline.study.params_file import to_yaml
 from rnad_core.agents.checkpoint import read_manifest, save_checkpoint
@@ -107,6 +109,21 @@ def test_a_changed_file_redoes_exactly_what_depends_on_it(files):
     for module in Path().rglob("*.py"):
         module.write_text(f'"""Another docstring."""\n{module.read_text()}\n# A comment.\n')
     assert redone(before, stamps(study_with(NAMING))) == set()
+
+    for text in (x for x in Path().rglob("*") if x.suffix in (".py", ".efg", ".csv", ".json")):
+        text.write_text(text.read_text(), newline="\r\n")
+    assert redone(before, stamps(study_with(NAMING))) == set()
+
+
+def test_a_result_of_an_earlier_release_that_counted_line_ends_is_read():
+    Path("kuhn.efg").write_text(pyspiel.get_kuhn_poker_efg_data(), newline="\r\n")
+    key = collect_key(study_with({"games.c.name": "efg_game(filename=kuhn.efg)"}), "c")
+    counted = {"kuhn.efg": hashlib.sha256(Path("kuhn.efg").read_bytes()).hexdigest()[:16]}
+    assert counted != key.files
+    key.require(stored := dataclasses.replace(key, files=counted), "it was made", "")
+    alter(Path("kuhn.efg"))
+    with pytest.raises(rnad_core.RnadError, match=r"before kuhn\.efg changed"):
+        key.require(stored, "it was made", "")
 
 
 @pytest.mark.slow
