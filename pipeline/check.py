@@ -12,9 +12,11 @@ from typing import Any
 
 from pipeline.artifacts import keys
 from pipeline.artifacts.collected import deals_origin
+from pipeline.artifacts.seals import copy_folder
 from pipeline.artifacts.trained import device_kind, records_with, source_devices
 from pipeline.artifacts.work import keep_outputs
 from pipeline.study import Study
+from pipeline.study.named_files import is_in_artifacts, paths_in
 from pipeline.study.params_file import first_alias
 from rnad_core import devices
 from rnad_core.errors import Blame, RnadWarning
@@ -108,10 +110,18 @@ def stamps(study: Study) -> dict[str, dict[str, Any]]:
     return found
 
 
+def keep_what_dvc_deletes(study: Study) -> None:
+    """Copies from the runs' artifacts: the seeds, as after `dvc pull`, and what the params name."""
+    layout = study.layout
+    outputs = dict.fromkeys(layout.trained(run.game, run.entry) for run in study.runs.values())
+    keep_outputs(layout, outputs)
+    with replacing_folder(layout.named) as folder:
+        for name, path in dict(paths_in(study.as_params(), layout.root)).items():
+            if is_in_artifacts(name) and path.is_dir():
+                copy_folder(path, folder / name)
+
+
 def write_stamps(study: Study) -> None:
-    """Also keeps a copy of the training that DVC is about to delete, as after `dvc pull`."""
-    outputs = (study.layout.trained(run.game, run.entry) for run in study.runs.values())
-    keep_outputs(study.layout, dict.fromkeys(outputs))
     with replacing_folder(study.layout.stamps) as folder:
         for name, stamp in stamps(study).items():
             write_json(folder / f"{name}.json", stamp)

@@ -19,11 +19,10 @@ from typing import Any
 from pipeline.artifacts import code
 from pipeline.artifacts.sources import matching_seed, source_runs, with_ancestors
 from pipeline.study import Run, Study
-from pipeline.study.named_files import files_in_game, files_in_settings
+from pipeline.study.named_files import files_in_game, files_in_settings, find_checkpoint
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.catalog import split_search
 from rnad_core.agents.pool import PAST
-from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.catalog import OWN_GAMES, describe
 from rnad_core.games.text.spec import short_name
@@ -125,7 +124,7 @@ def evaluation_key(study: Study, game: str) -> Key:
     """Of a game's summary and tables."""
     settings, runs = study.games[game].evaluate, study.runs_of(game)
     root = study.layout.root
-    guests = [[name, _checkpoint(folder_named(x, root))] for name, x in settings.guests.items()]
+    guests = [[name, _checkpoint(find_checkpoint(x, root))] for name, x in settings.guests.items()]
     keys = run_keys(study, runs)
     entrants = [[run.name, run.seeds, keys[run.name].settings] for run in runs]
     # What the entrants are made of selects the code that plays them.
@@ -204,7 +203,7 @@ def _agent(study: Study, given: str | None) -> Any:
     """A baseline goes by its name, and a checkpoint by its content."""
     if given is None:
         return None
-    path, simulations = split_search(str(folder_named(given, study.layout.root)))
+    path, simulations = split_search(str(find_checkpoint(given, study.layout.root)))
     name = given.rpartition("+")[0] if simulations else given
     is_word = name.lower() in (*BASELINES, PAST)
     return [name.lower() if is_word else _checkpoint(Path(path)), simulations]

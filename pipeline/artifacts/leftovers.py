@@ -43,7 +43,7 @@ def leftovers(study: Study) -> list[Leftover]:
     for folder in (*folders, *(x for grid in sorted(grids) for x in _folders(grid, "[!.]*"))):
         if folder not in outputs | grids:
             found.append(Leftover(folder, folder.name, "the run is not in the params"))
-    named = paths_in(study.as_params(), layout.root)
+    named = (path for _, path in paths_in(study.as_params(), layout.root))
     needed = {path.resolve() for path in (*_yet_to_take_over(study), *named)}
     return [x for x in found if not any(_overlap(x.folder.resolve(), path) for path in needed)]
 

@@ -33,6 +33,11 @@ class Layout:
         """State that must outlive a stage, which DVC's outputs do not: it deletes them first."""
         return (self.sweep or self._results) / ".rnad"
 
+    @property
+    def named(self) -> Path:
+        """Holds a copy of each checkpoint that the params name by its path in a run's artifacts."""
+        return self.work / "named"
+
     def attempts(self, run: str) -> Path:
         """Holds a folder for each training key that the run has had."""
         return self.work / "runs" / run

@@ -34,6 +34,7 @@ def check(
         check_own_games,
         check_own_learners,
         estimates,
+        keep_what_dvc_deletes,
         warn_of_dvcs_traps,
         write_stamps,
     )
@@ -47,6 +48,7 @@ def check(
     check_custom_agents(study)
     warn_of_dvcs_traps(file)
     if stamp:
+        keep_what_dvc_deletes(study)
         write_stamps(study)
     if as_json:
         print_json(study.as_params())

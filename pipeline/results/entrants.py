@@ -8,11 +8,11 @@ from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.trained import read_record, require_data
 from pipeline.results.tournament import Place, entrant_names, places
 from pipeline.study import Study
+from pipeline.study.named_files import find_checkpoint
 from rnad_core.agents.base import Agent
 from rnad_core.agents.catalog import is_custom, make_agent, without_tree
 from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.agents.custom.tabulation import SampledTable
-from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame
 from rnad_core.evaluation.agent_contract import check_agent
 from rnad_core.games.base import AnyGame
@@ -71,6 +71,6 @@ def check_custom_agents(study: Study) -> None:
 
 def folder_of(study: Study, game: str, place: Place) -> Path:
     if place.run is None:
-        return folder_named(study.games[game].evaluate.guests[place.name], study.layout.root)
+        return find_checkpoint(study.games[game].evaluate.guests[place.name], study.layout.root)
     files = SeedFiles.under(study.layout.trained(game, place.run), place.seed)
     return files.final if place.update is None else files.checkpoints / str(place.update)

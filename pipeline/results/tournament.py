@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from pipeline.artifacts.paths import ROUNDED, agent_name, searching
 from pipeline.study import Run, choose
+from pipeline.study.named_files import find_checkpoint
 from pipeline.study.schema import GameEntry, Gate
 from rnad_core.agents.baselines.catalog import BASELINES
 from rnad_core.agents.catalog import require_playable
 from rnad_core.agents.search.catalog import require_search
-from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.games.catalog import describe, require_solvable
@@ -121,7 +121,7 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
         if name in runs or name.lower() in BASELINES:
             raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
         with Blame(f"{key}.guests.{name}"):
-            require_playable(str(folder_named(path, root.absolute())), entry.settings)
+            require_playable(str(find_checkpoint(path, root.absolute())), entry.settings)
     names = entrant_names(entry, game, runs)
     if exploit := entry.evaluate.exploit:
         with Blame(f"{key}.exploit"):

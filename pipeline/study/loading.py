@@ -12,7 +12,7 @@ from pipeline.results.method import with_method
 from pipeline.results.tournament import check_entrants, check_gate
 from pipeline.study import Run, Study, choose
 from pipeline.study.modules import load_modules
-from pipeline.study.named_files import files_in_game
+from pipeline.study.named_files import files_in_game, find_checkpoint
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
 from pipeline.study.variants import expand
@@ -20,7 +20,6 @@ from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
 from rnad_core.agents.catalog import require_input, require_playable
 from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.agents.pool import PAST
-from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError, suggest
 from rnad_core.games.catalog import describe, own_game
 from rnad_core.learners.catalog import resolve_run, usual_horizon
@@ -134,7 +133,7 @@ def players_of(entry: GameEntry, root: Path) -> dict[str, str]:
 
 def locate(agent: str, root: Path) -> str:
     """A baseline's name, or a checkpoint's path from the study's folder."""
-    return agent.lower() if agent.lower() in BASELINES else str(folder_named(agent, root))
+    return agent.lower() if agent.lower() in BASELINES else str(find_checkpoint(agent, root))
 
 
 def episodes_within(budget: int, info: GameInfo) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.artifacts import code
+from pipeline.study.named_files import find, original
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import Params
 from rnad_core import extensions
@@ -39,7 +40,7 @@ class OwnModule(NamedTuple):
 def load_modules(root: Path, paths: Sequence[str]) -> tuple[OwnModule, ...]:
     """Runs the files, and reads them for the keys."""
     _run_modules(root, paths)
-    files = [(root / path).resolve() for path in paths]
+    files = [find(path, root).resolve() for path in paths]
     listed = [_read(file, root) for file in files]
     # `rnad --module` loads a file that the params do not list.
     taken = {name for module in listed for name in module.offers or ()}
@@ -67,9 +68,9 @@ def run_modules_of(params: Path) -> None:
 def _run_modules(root: Path, paths: Sequence[str]) -> None:
     """They can import from their own folders, and then from the study's."""
     for path in paths:
-        for folder in ((root / path).resolve().parent, root.resolve()):
+        for folder in (find(path, root).resolve().parent, root.resolve()):
             extensions.allow_imports_from(folder)
-        extensions.load_module(root / path)
+        extensions.load_module(find(path, root))
 
 
 def _read(file: Path, root: Path) -> OwnModule:
@@ -85,8 +86,9 @@ def _read(file: Path, root: Path) -> OwnModule:
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
     )
+    home = original(root.resolve())
     return OwnModule(
-        {os.path.relpath(path, root.resolve()): ast.unparse(x) for path, x in trees.items()},
+        {os.path.relpath(original(path), home): ast.unparse(x) for path, x in trees.items()},
         _offers(trees[file]),
         frozenset(name for tree in trees.values() for name in _uses(tree)),
         frozenset(word for text in strings for word in re.findall(r"^\w+", text.lower())),

@@ -1,16 +1,19 @@
 """The files and folders that a study's params name, and where they are found."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pipeline.artifacts.paths import Layout
+from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.settings import flattened
 
-_exists = os.path.exists
-"""Unlike `Path.exists`, it takes a value that is too long for a path."""
+_exists, _is_file = os.path.exists, os.path.isfile
+"""Unlike the methods of `Path`, these take a value that is too long for a path."""
 
 
 def files_in_game(name: str, root: Path) -> dict[str, Path]:
@@ -25,16 +28,51 @@ def files_in_settings(settings: Mapping[str, Any], root: Path) -> dict[str, Path
     return _files(paths, root)
 
 
-def paths_in(content: Any, root: Path) -> Iterator[Path]:
-    """Whatever exists at a path that a key or a value spells, at any depth and for any purpose."""
+def paths_in(content: Any, root: Path) -> Iterator[tuple[str, Path]]:
+    """Each key or value that spells the path of something, at any depth, and where that is."""
     if isinstance(content, Mapping | list):
         for part in [*content, *content.values()] if isinstance(content, Mapping) else content:
             yield from paths_in(part, root)
     elif isinstance(content, str):
-        # `final+64` is the checkpoint `final`, with search.
-        for value in (content, content.rpartition("+")[0], *_parameters(content)):
-            if value and _exists(root / value):
-                yield root / value
+        for value in (content, _without_search(content), *_parameters(content)):
+            if value and _exists(path := find(value, root)):
+                yield value, path
+
+
+def find(value: str, root: Path) -> Path:
+    """Where a path of the params leads. It starts in the study's folder, with two exceptions.
+
+    A checkpoint in a run's artifacts is missing while DVC redoes that run, so check keeps a copy.
+    And the copy of a study that a DVC experiment runs in has only what git and DVC track.
+    """
+    homes = [root, *([Layout(root).named] if is_in_artifacts(value) else []), original(root)]
+    found = (x for x in homes if _exists(x / value) or _exists(x / _without_search(value)))
+    return next(found, root) / value
+
+
+def find_checkpoint(name: str, root: Path) -> Path:
+    return path if (path := find(name, root)) != root / name else folder_named(name, root)
+
+
+def is_in_artifacts(value: str) -> bool:
+    return Path(value).is_relative_to(Layout(Path()).trained("", "")) and ".." not in value
+
+
+def original(path: Path) -> Path:
+    """What a path in a DVC experiment's copy stands for. Any other path stands for itself."""
+    if not (scratch := _dvc_scratch(resolved := path.resolve())):
+        return path
+    copy = next(folder for folder in (resolved, *resolved.parents) if (folder / ".dvc").is_dir())
+    return scratch.parents[1] / resolved.relative_to(copy)
+
+
+def _dvc_scratch(path: Path) -> Path | None:
+    """The `.dvc/tmp` that a path lies in."""
+    return next((x for x in path.parents if x.parts[-2:] == (".dvc", "tmp")), None)
+
+
+def _without_search(agent: str) -> str:
+    return re.sub(r"(?<=.)\+\d+$", "", agent)
 
 
 def _parameters(game: str) -> list[str]:
@@ -46,8 +84,9 @@ def _files(values: Iterable[str], root: Path) -> dict[str, Path]:
     found = {}
     for value in values:
         meant, opened = root / value, Path(value)
-        # Unlike `Path.is_file`, this takes a value that is too long for a path.
-        if not any(map(os.path.isfile, (meant, opened))):
+        if not _exists(meant) and _is_file(outside := original(root) / value):
+            _link(value, root, outside)
+        if not any(map(_is_file, (meant, opened))):
             continue
         if meant.resolve() != opened.resolve():
             raise RnadError(
@@ -55,3 +94,16 @@ def _files(values: Iterable[str], root: Path) -> dict[str, Path]:
             )
         found[value] = meant
     return found
+
+
+def _link(value: str, root: Path, file: Path) -> None:
+    """Lets a DVC experiment open a file that its copy lacks, by the path that the params give.
+
+    The link must lie among DVC's temporary files, so the path can climb only a few folders.
+    """
+    link = (root / value).resolve()
+    if _dvc_scratch(link) != _dvc_scratch(root.resolve()):
+        raise RnadError(f"{value} is out of a DVC experiment's reach; write {file.resolve()}")
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        link.symlink_to(os.path.relpath(file.resolve(), link.parent))

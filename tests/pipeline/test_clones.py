@@ -79,6 +79,14 @@ def test_repro_keeps_the_weights_of_a_fresh_training(params, rnad, monkeypatch):
     assert stages(shell("dvc repro train")) == {"check"}
 
 
+def test_an_experiment_finds_a_guest_outside_the_study(params):
+    shutil.copytree(ROOT / "tests/stored/v1/checkpoint", "../old/final")
+    params(PARAMS.replace("[uniform]", "[uniform], guests: {old: ../old/final}"))
+    shell("git add . && git commit -m a && dvc exp run --temp --name trial evaluate")
+    shell("dvc exp apply trial")
+    assert "old" in Path("reports/kuhn/ratings.csv").read_text()
+
+
 def test_make_run_works_in_a_clone_of_a_checkout_whose_lock_is_tracked(tmp_path, monkeypatch):
     def make_run():
         return stages(shell(f"ln -sfn {BIN.parent} .venv && make run --assume-old=install"))

@@ -115,6 +115,13 @@ def test_fresh_training_that_was_stopped_takes_no_old_seed_back(pulled, rnad, mo
     assert "trained before" not in as_dvc_would(rnad)
 
 
+def test_a_named_checkpoint_is_found_while_dvc_redoes_its_run(pulled, rnad):
+    pulled("evaluate: {}", f"evaluate: {{guests: {{start: {MAIN}/seed-1/checkpoints/0}}}}")
+    before = contents(MAIN)
+    as_dvc_would(rnad)
+    assert contents(MAIN) == before
+
+
 @pytest.mark.parametrize("home", [str(MAIN), ".rnad/runs/main/*"])
 @pytest.mark.parametrize(
     ("old", "new"),

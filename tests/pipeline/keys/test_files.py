@@ -115,6 +115,30 @@ def test_a_changed_file_redoes_exactly_what_depends_on_it(files):
     assert redone(before, stamps(study_with(NAMING))) == set()
 
 
+@pytest.mark.parametrize("copy", ["exps/standalone/tmp1", "exps/tmp2"])
+@pytest.mark.parametrize("inside", ["", "a/b"], ids=["top", "nested"])
+def test_a_dvc_experiment_finds_what_its_copy_lacks(files, monkeypatch, copy, inside):
+    """The folders are those of `dvc exp run --temp` and `--queue`, in a repository or below it."""
+    up = "../" * (1 + len(Path(inside).parts))
+    outside = {
+        "modules": [f"{up}network.py"],
+        "games.c.name": f"efg_game(filename={up}kuhn.efg)",
+        "games.a.collect.teacher": f"{up}teacher+4",
+        "games.a.evaluate.guests": {"guest": f"{up}guest", "ignored": "sweeps/best"},
+        "runs.clone.start_from": f"{up}first",
+        "runs.child.opponent": {f"{up}fixed": 1, "uniform": 1},
+        "runs.subject.network": {"kind": "wide", "prior": f"{up}prior.csv"},
+    }
+    study = Path("repository", inside).absolute()
+    shutil.copytree(CHECKPOINT, study / "sweeps/best")
+    found = []
+    for root in (study, study / ".dvc/tmp" / copy / inside):
+        (root / ".dvc").mkdir(parents=True)
+        monkeypatch.chdir(root)
+        found.append(stamps(study_with(outside)))
+    assert found[0] == found[1]
+
+
 def test_a_result_of_an_earlier_release_that_counted_line_ends_is_read():
     Path("kuhn.efg").write_text(pyspiel.get_kuhn_poker_efg_data(), newline="\r\n")
     key = collect_key(study_with({"games.c.name": "efg_game(filename=kuhn.efg)"}), "c")
