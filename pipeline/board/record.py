@@ -1,6 +1,7 @@
 """A game as a small text: a heading, and then a move on each line.
 
-Version 2 adds the fingerprints of the agents.
+Version 2 adds the fingerprints of the agents, and Rummikub's default features are no longer
+`tiles`.
 """
 
 import dataclasses
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from rnad_core.errors import Blame, RnadError
 from rnad_core.evaluation.matches import SEATS
+from rnad_core.games.catalog import upgraded_name
 from rnad_core.games.text.position import Move, Position, find_move, play
 from rnad_core.settings import parse_choice
 
@@ -81,4 +83,5 @@ def read_record(path: Path) -> Record:
     players = tuple(fields.get(seat) or f"the {seat} seat" for seat in SEATS)
     resigned = SEATS.index(quitter) if quitter else None
     marks = {seat: fields[x].lower() for seat, x in enumerate(_FINGERPRINTS) if fields.get(x)}
-    return Record(fields["game"], players, tuple(lines[number:]), resigned, marks, number + 1)
+    game = upgraded_name(fields["game"]) if version == "1" else fields["game"]
+    return Record(game, players, tuple(lines[number:]), resigned, marks, number + 1)

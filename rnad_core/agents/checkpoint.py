@@ -19,7 +19,7 @@ from rnad_core.agents.rounding import Rounding
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.shipped import folder_named
 from rnad_core.errors import Blame, RnadError
-from rnad_core.games.text import spec
+from rnad_core.games.catalog import upgraded_name
 from rnad_core.networks.belief import Belief
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.settings import Seed, Whole, parse, plain
@@ -108,7 +108,6 @@ def _open(folder: Path) -> tuple[storage.Bundle, Manifest]:
     bundle = storage.open_bundle(folder, FORMAT)
     with Blame(str(folder / storage.MANIFEST)):
         manifest = parse(Manifest, bundle.fields)
-        if bundle.version < 3 and spec.short_name(manifest.game) == "rummikub":
-            given = {"features": "tiles"} | spec.parameters(manifest.game)
-            manifest = dataclasses.replace(manifest, game=spec.spell("rummikub", given))
+        if bundle.version < 3:
+            manifest = dataclasses.replace(manifest, game=upgraded_name(manifest.game))
         return bundle, manifest

@@ -188,6 +188,13 @@ def _why_not_tabulated(settings: GameSettings) -> str:
     )
 
 
+def upgraded_name(stored: str) -> str:
+    """Today's name of a game in a file from when Rummikub's default features were `tiles`."""
+    if spec.short_name(stored) != "rummikub":
+        return stored
+    return spec.spell("rummikub", {"features": "tiles"} | spec.parameters(stored))
+
+
 def same_game(first: str, second: str) -> bool:
     """Whether two strings name one game, as `kuhn_poker` and `kuhn_poker(players=2)` do."""
 

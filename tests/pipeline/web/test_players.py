@@ -144,3 +144,12 @@ def test_a_record_of_version_1_goes_by_its_names(study, replayed, opening):
     assert advised["analysts"] == ["main/seed-1"] * 2 and advised["judge"] == 1
     chosen = unpacked(replayed(HAND.format("Ann", "Bo"), "--agent", "main/seed-0")[0])
     assert (chosen["players"], chosen["analysts"]) == (["Ann", "Bo"], ["main/seed-0"] * 2)
+
+
+@pytest.mark.slow
+def test_an_older_record_of_rummikub_finds_its_older_checkpoint(replayed):
+    old = Path(__file__).parents[2] / "stored/v2/checkpoints/rummikub"
+    again, said = replayed(
+        f"rnad game record 1\ngame: rummikub\nfirst: {old}\nsecond: you\nmoves:\ndeal-0\ndraw\n"
+    )
+    assert sum(policies(again)[0].values()) == pytest.approx(1, abs=0.05) and not said
