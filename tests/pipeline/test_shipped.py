@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import rnad_core
+from rnad_core.agents.checkpoint import load_critics
 from rnad_core.learners.rnad.recipe import deployment
-from tests.kit import game_of
+from rnad_core.types import take
+from tests.kit import game_of, play
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +54,21 @@ def test_a_newcomer_can_play_it(rnad, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 4 + "quit\n"))
     done = rnad("play", "junqi", "trained", "--seed", 1)
     assert done.status == 0 and "You are red" in done.out
+
+
+@pytest.mark.slow
+def test_results_regress_on_its_critic_with_a_slope_near_one():
+    game, agent = game_of("junqi(moves=whole)"), rnad_core.load_agent("trained")
+    played = play(game, (agent,), 200, privileged=True)
+    time, column = (
+        x[::7] for x in np.nonzero(played.valid & (np.arange(len(played.valid))[:, None] >= 50))
+    )
+    states = take(played.states, played.row[time, column])
+    value = jax.jit(lambda critics, x: critics.value(agent, game, x))(
+        load_critics("trained"), states
+    )
+    result = played.reward.sum(0)[column, played.mover[time, column]]
+    assert 0.75 < value @ result / (value @ value) < 1.4
 
 
 @pytest.mark.slow
