@@ -124,7 +124,7 @@ class _Reader:
         first = self._sets.setdefault((player, number), own)
         if not first.labels:
             raise self._mistake(f"information set {number} has no actions; list them")
-        if chances and (min(chances) < 0 or abs(sum(chances) - 1) > _TOLERANCE):
+        if chances and (min(chances) < 0 or abs(sum(chances, Fraction(-1))) > _TOLERANCE):
             raise self._mistake("these are no probabilities; give shares that sum to 1")
         if player and labels:
             self._require_same(own, first, f"information set {number} of player {player}")
