@@ -50,7 +50,8 @@ def searching(agent: NetworkAgent, critics: Critics, game: Any, simulations: int
         search = Lookahead(TabularAgent(jnp.asarray(table)), Critics(), game, sampler, rollouts)
         return TabularAgent(jnp.asarray(tabulate(game, search)))
     if info.backend == "host":
-        has_value = bool(critics.shape and critics.shape.kind == "value")
-        return HostLookahead(agent, game, Rollouts.of(simulations, info, has_critic=has_value))
+        shape = critics.shape
+        unit = shape.unit(info) if shape and shape.kind == "value" else 0.0
+        return HostLookahead(agent, game, Rollouts.of(simulations, info, has_critic=unit > 0), unit)
     rollouts = Rollouts.of(simulations, info, has_critic=bool(critics.shape))
     return Lookahead(agent, critics, game, game.sampler, rollouts)

@@ -20,6 +20,8 @@ class HostLookahead:
     agent: NetworkAgent
     game: HostGame
     rollouts: Rollouts
+    unit: float
+    """The payoff that a value of one stands for."""
 
     def initial_memory(self, games: int) -> Memory:
         return None
@@ -52,7 +54,7 @@ class HostLookahead:
     def _returns(self, worlds: Any, moves: np.ndarray, seat: int, rng: np.random.Generator) -> Any:
         rollouts, info = self.rollouts, self.game.info
         worlds.turn()
-        earned = worlds.step(moves)[:, seat] / info.reward_scale
+        earned = worlds.step(moves)[:, seat].astype(float)
         for ply in range(1, rollouts.plies + 1):
             if (turn := worlds.turn()) is None:
                 break
@@ -61,12 +63,12 @@ class HostLookahead:
             judged = jax.device_get(_judge(self.agent, take(turn.view, rows)))
             policy, value = take(judged, slice(len(turn.games)))
             if ply == rollouts.plies:
-                earned[turn.games] += np.where(turn.mover == seat, value, -value)
+                earned[turn.games] += self.unit * np.where(turn.mover == seat, value, -value)
                 break
             noise = rng.gumbel(size=(rollouts.samples, policy.shape[-1]))
             actions = np.argmax(policy * np.exp(noise[turn.games % rollouts.samples]), -1)
-            earned[turn.games] += worlds.step(actions)[:, seat] / info.reward_scale
-        return earned
+            earned[turn.games] += worlds.step(actions)[:, seat]
+        return earned / info.reward_scale
 
 
 @dataclasses.dataclass
