@@ -1,7 +1,7 @@
 """The step that training would have made at one decision, from far more samples.
 
-This is the update equivalence of Sokota et al. (2023, arXiv 2304.13138), with the step and the
-magnet of Ataraxos (arXiv 2511.07312). Shape letters: `K` candidate moves, `M` sampled states.
+This is the update equivalence of Sokota et al. (2023, arXiv 2304.13138), for clear gains only.
+Shape letters: `K` candidate moves, `M` sampled states.
 """
 
 import dataclasses
@@ -14,8 +14,10 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core.types import GameInfo
 
-_LARGEST_STEP, _MAGNET = 50.0, 0.002
+_STEP, _STANDARD_ERRORS = 100.0, 4.5
 _MOST_CANDIDATES, _MOST_PLIES = 16, 40
+_FEWEST_SAMPLES = 8
+"""Fewer would often agree by chance, and so pass for a clear gain."""
 _LEAST_PRIOR = 1e-4
 """Lets a search choose a move that a rounded or greedy policy never makes."""
 
@@ -32,10 +34,11 @@ class Rollouts:
     def of(cls, simulations: int, game: GameInfo, *, has_critic: bool) -> Self:
         """A short game is played to its end, since a result has no bias."""
         root = max(2, math.isqrt(simulations))
-        candidates = min(root, game.signature.actions, _MOST_CANDIDATES)
+        affordable = max(2, simulations // _FEWEST_SAMPLES)
+        candidates = min(root, affordable, game.signature.actions, _MOST_CANDIDATES)
         is_cut = has_critic and game.longest > _MOST_PLIES
         plies = min(max(2, root // 2), _MOST_PLIES) if is_cut else game.longest
-        return cls(candidates, max(2, simulations // candidates), plies)
+        return cls(candidates, max(_FEWEST_SAMPLES, simulations // candidates), plies)
 
     def likeliest(self, prior: Float[Array, "B A"], legal: Bool[Array, "B A"]) -> Int[Array, "B K"]:
         """With too few legal moves, the likeliest of them is repeated."""
@@ -48,14 +51,16 @@ class Rollouts:
 def improved(
     prior: Float[Array, " A"], moves: Int[Array, " K"], returns: Float[Array, "K M"]
 ) -> Float[Array, " A"]:
-    """`π' ∝ (π·exp(η·q))^(1 / (1 + η·τ))`, where `q` is a move's gain over the policy.
+    """`π' ∝ π·exp(η·q)`, where `q` is a move's gain over the policy, moved a margin towards zero.
 
-    `1/η` grows by the standard error of those gains, so a gain within the noise changes little.
+    The margin is half to all of the gain's standard deviation over the samples. It never vanishes,
+    because a gain that depends on what is hidden is one that the opponent can turn into a loss:
+    to follow it, even if it is exact, unbalances the policy's bluffs.
     """
     is_new = (moves != moves[0]).at[0].set(True)
     prior = prior.at[moves].max(_LEAST_PRIOR)
     gains = returns - jnp.average(returns, 0, is_new * prior[moves])
-    error = jnp.sqrt(jnp.mean(gains.var(-1, ddof=1), where=is_new) / gains.shape[-1])
-    step = 1 / (1 / _LARGEST_STEP + error)
-    logits = jnp.log(prior).at[moves].add(is_new * step * gains.mean(-1))
-    return jax.nn.softmax(logits / (1 + step * _MAGNET))
+    share = jnp.clip(_STANDARD_ERRORS / math.sqrt(gains.shape[-1]), 0.5, 1.0)
+    mean, margin = gains.mean(-1), share * gains.std(-1, ddof=1)
+    clear = mean - jnp.clip(mean, -margin, margin)
+    return jax.nn.softmax(jnp.log(prior).at[moves].add(is_new * _STEP * clear))

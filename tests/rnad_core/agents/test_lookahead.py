@@ -13,6 +13,7 @@ from rnad_core.agents.checkpoint import load_critics
 from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.search.step import improved
+from rnad_core.agents.solver import solver_of
 from rnad_core.agents.tabular import tabulate
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.games.base import GameSettings
@@ -21,23 +22,38 @@ from rnad_core.games.rummikub.position import RummikubPosition
 from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.mlp import Mlp
 from rnad_core.rollout.device import DeviceRollout
+from rnad_core.solvers.cfr import cfr_plus
 from tests.kit import game_of, random_agent
 
 VALUE = Critics(CriticShape("value"))
 
 
-def test_with_no_noise_the_step_is_the_published_one():
+def test_a_gain_that_is_the_same_in_every_sample_gets_the_whole_step():
     prior, q = np.array([0.5, 0.3, 0.2, 0.0]), np.array([0.0, 0.02, -0.01])
     found = improved(
-        prior[None], np.array([[0, 1, 2, 0]]), np.tile(q[[0, 1, 2, 0], None], (1, 1, 4))
+        prior[None], np.array([[0, 1, 2, 0]]), np.tile(q[[0, 1, 2, 0], None], (1, 1, 8))
     )
-    wanted = np.exp((np.log(prior[:3]) + 50 * q) / (1 + 50 * 0.002))
+    wanted = prior[:3] * np.exp(100 * q)
     assert found[0] == pytest.approx([*wanted / wanted.sum(), 0], abs=1e-5)
 
 
-def test_a_gain_within_the_noise_changes_little():
-    returns = np.array([[[1.0, -1, 1, -1, 1], [-1, 1, -1, 1, -1]]])
-    assert 0.5 < improved(np.full((1, 2), 0.5), np.array([[0, 1]]), returns)[0, 0] < 0.75
+@pytest.mark.parametrize("samples", [10, 10_000])
+def test_a_call_that_wins_six_times_in_ten_is_not_followed_however_sure_that_is(samples):
+    call = np.where(np.arange(samples) % 5 < 3, 1.0, -1.0)
+    returns = np.stack([call, np.zeros(samples)])[None]
+    assert improved(np.full((1, 2), 0.5), np.array([[0, 1]]), returns)[0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("simulations", [64, 1024])
+def test_on_leduc_it_leaves_a_strong_policy_as_safe_and_beats_a_weak_one(simulations):
+    game = game_of("leduc_poker")
+    solver, weak = solver_of(game), random_agent(game)
+    strong = solver.agent(cfr_plus(solver.form, 70))
+    own = rnad_core.nash_conv(game, strong)
+    searched = rnad_core.nash_conv(game, searching(strong, Critics(), game, simulations))
+    assert 0.02 < own < 0.08 and searched - own < min(0.25 * own, 0.01)
+    agents = {"search": searching(weak, Critics(), game, simulations), "network": weak}
+    assert exact_round_robin(game, agents).meetings["search", "network"].result().mean_return > 0.5
 
 
 def test_on_kuhn_poker_it_calls_with_the_king_and_beats_its_own_network():
@@ -63,7 +79,7 @@ def test_games_that_look_the_same_to_the_mover_get_the_same_move(name):
     agent = random_agent(game)
     searcher, plain = (Adviser(x, game) for x in (searching(agent, VALUE, game, 16), agent))
     earlier, twins, changed = {}, 0, 0
-    while twins < 6:
+    while twins < (6 if changed else 100):
         position, actions, views = start, (), ((), ())
         while position.returns is None and len(actions) < 10:
             if (seat := position.mover) is not None:
