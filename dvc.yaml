@@ -67,7 +67,7 @@ stages:
         - reports/${key}/summary.json
         - reports/${key}/curves.csv
       outs:
-        - artifacts/draw/${key}.json
+        - artifacts/draw/${key}.json: {cache: false}
         - reports/${key}/curves.pdf: {cache: false}
         - reports/${key}/curves.svg: {cache: false}
         - reports/${key}/head_to_head.pdf: {cache: false}

@@ -59,7 +59,7 @@ def test_a_colleague_on_windows_goes_on_from_what_was_pushed(params, rnad, monke
     monkeypatch.chdir("../second")
     assert all(b"\r\n" in Path(x).read_bytes() for x in ("rnad.sh", "params.yaml", "kuhn.efg"))
     assert rnad("gate").status == 0
-    assert stages(shell("dvc pull && dvc repro")) == ALWAYS
+    assert stages(shell("dvc pull && dvc repro")) == ALWAYS | {"draw@kuhn"}
 
     shutil.rmtree(".rnad")
     params(text := text.replace("[0]", "[0, 1]"), newline="\r\n")

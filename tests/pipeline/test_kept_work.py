@@ -1,6 +1,7 @@
 """Finished training is neither deleted nor done again, in a study or in a clone of it."""
 
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -166,3 +167,12 @@ def test_clean_keeps_a_seed_that_moves_to_another_run(pulled, rnad):
     assert "trained before" in rnad("train", "twin", "--no-tracking").err
     assert "Deleted." in rnad("clean", "--yes").out
     assert not [*Path(".rnad/runs/main").glob("**/*-1")]
+
+
+def test_a_pulled_study_of_the_second_release_is_kept_where_that_release_kept_it(edit, rnad):
+    with tarfile.open(Path(__file__).parents[1] / "stored/v2/study.tar.xz") as archive:
+        archive.extractall(filter="data")
+    seeds = {seed: contents(seed) for seed in Path(".rnad/runs").glob("*/*/seed-*")}
+    shutil.rmtree(".rnad")
+    assert rnad(*CHECK).status == 0 and len(seeds) >= 5
+    assert {seed: contents(seed) for seed in seeds} == seeds
