@@ -97,7 +97,7 @@ def ratings(summary: dict[str, Any], labels: dict[str, str]) -> Figure:
             axes.locator_params("x", nbins=5)
         for (place, row), value in zip(shown.items(), values, strict=True):
             low, high = (row.figures.get(key + end, value) for end in ("_low", "_high"))
-            reach, kind = [[value - low], [high - value]], row.is_run
+            reach, kind = np.abs([[value - low], [high - value]]), row.is_run
             axes.errorbar(value, place, xerr=reach, fmt="oD"[kind], ms=4, c=COLOURS[kind])
         axes.set_xlabel(_PANELS[key])
         lighten(axes)

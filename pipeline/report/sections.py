@@ -66,6 +66,11 @@ def sentences(summary: dict[str, Any]) -> list[str]:
         said = ["Matches are computed exactly, over every way that a game can go."]
     else:
         said = [f"Each pair played {summary['games']:,} games, each deal from both seats."]
+    said += [
+        f"The figures of {name} are estimates, from a mixture of {agent['bot_seeds']} of its seeds."
+        for name, agent in summary["agents"].items()
+        if "bot_seeds" in agent
+    ]
     if cycle := summary["cycle"]:
         chain = ", which beats ".join([*cycle["agents"][1:], cycle["agents"][0]])
         said.append(

@@ -37,7 +37,9 @@ def on_game(summary: dict[str, Any], labels: Mapping[str, str]) -> list[str]:
 def _least_exploitable(agents: Standings, solved: list[str], others: list[str]) -> list[str]:
     best, *rest = solved
     said = [f"{best} is the best agent, with {_figure(agents[best])}."]
-    if tied := [name for name in rest if agents[name]["nash_conv"] == agents[best]["nash_conv"]]:
+    if bots := [name for name in solved if "bot_seeds" in agents[name]]:
+        said.append(f"The figures are exact, but for {_listed(bots)} they are estimates.")
+    elif tied := [name for name in rest if agents[name]["nash_conv"] == agents[best]["nash_conv"]]:
         said.append(f"The figure is exact, and equals that of {_listed(tied)}.")
     else:
         said.append("The figure is exact, so that is certain.")
@@ -64,7 +66,8 @@ def _strongest(agents: Standings, order: list[str]) -> list[str]:
 
 def _highest_return(agents: Standings, order: list[str]) -> list[str]:
     def end(name: str, which: str) -> float:
-        return agents[name].get(f"mean_return_{which}", agents[name]["mean_return"])
+        key = f"mean_return_{which}"
+        return agents[name][key if key in agents[name] else "mean_return"]
 
     best, *others = order
     close = [other for other in others if end(other, "high") >= end(best, "low")]

@@ -95,6 +95,12 @@ def test_an_agent_with_no_nash_conv_is_not_called_the_worst():
     assert "come last, however good: a+64" in verdicts.on_game(summary, {})[-1]
 
 
+def test_a_sampled_bots_figures_are_not_called_exact():
+    summary = summary_of({"bot": {"nash_conv": 0.1, "bot_seeds": 64}, "a": {"nash_conv": 0.2}})
+    assert "for bot they are estimates" in verdicts.on_game(summary, {})[1]
+    assert "a mixture of 64 of its seeds" in sections.sentences(summary | {"cycle": None})[1]
+
+
 @pytest.mark.parametrize(("low", "words"), [(0.44, "more seeds"), (0.51, "its lead is sure")])
 def test_runs_are_ranked_by_their_means(low, words):
     def run(nash_conv, elo, **beats):
