@@ -76,7 +76,8 @@ def test_the_tutorial_ends_in_a_figure_and_a_table(tmp_path, monkeypatch, capsys
     assert len(Path("params.yaml").read_text().splitlines()) < 30
     assert Path("reports/leduc/by_decisions.pdf").read_bytes().startswith(b"%PDF")
     rows = re.findall(r"^(\S+) & 5 & ([\d.]+)", Path("reports/leduc/runs.tex").read_text(), re.M)
-    assert [label for label, _ in rows] == ["R-NaD", "PPO", "NFSP", "PSRO", "Ours"]
+    assert {label for label, _ in rows} == {"R-NaD", "PPO", "NFSP", "PSRO", "Ours"}
+    assert rows == sorted(rows, key=lambda row: float(row[1]))
     assert all(float(nash_conv) < 4.747 / 2 for _, nash_conv in rows)
     exec(re.search(r"```python\n(.+?)```", (ROOT / "docs/outputs.md").read_text(), re.S)[1], {})
     assert float(capsys.readouterr().out.split()[-1]) < 1
