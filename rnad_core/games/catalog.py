@@ -121,7 +121,7 @@ def action_names(signature: Signature) -> list[str]:
 
 def squares_of(name: str) -> Squares | None:
     """The game's description of its board, if it has one."""
-    return getattr(own_game(name), "squares", None)
+    return getattr(own_game(name), "squares", None) if spec.short_name(name) in OWN_GAMES else None
 
 
 @functools.lru_cache(maxsize=64)

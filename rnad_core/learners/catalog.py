@@ -152,6 +152,8 @@ def _filled_in(
     if "kind" in network:
         network["kind"] = parse_choice(network["kind"], NETWORKS, f"{prefix}network.kind")
     defaults = _general_defaults(kind, updates, game) | kind.defaults(checked, game)
+    if _may_undo_its_start(checked, game):
+        defaults["keep"] = "best"
     keys["network"] = _network(defaults.pop("network"), network, f"{prefix}network")
     for group in (name for name in defaults if isinstance(defaults[name], dict)):
         keys[group] = defaults[group] | lower_keys(keys.get(group), prefix + group)
@@ -160,6 +162,13 @@ def _filled_in(
     settings = parse(kind, lower_keys(defaults) | keys, key)
     with Blame(f"{prefix}network.kind"):
         return dataclasses.replace(settings, network=settings.network.fitted_to(game))
+
+
+def _may_undo_its_start(given: dict[str, Any], game: GameInfo) -> bool:
+    """Self-play settles where its own noise leaves it, and NashConv tells if that is worse."""
+    is_self_play = not given.get("opponent") and given.get("learning_rate") != 0
+    is_measured = game.solvable and game.players == 2 and given.get("solve_every") != 0
+    return bool(given.get("start_from")) and is_self_play and is_measured
 
 
 def _general_defaults(kind: type[RunSettings], updates: int, game: GameInfo) -> dict[str, Any]:

@@ -165,6 +165,9 @@ class Trainer:
             critics = progress.best_critics or critics
             agent = dataclasses.replace(agent, weights=progress.best_weights)
             update = int(progress.rows[progress.best_row]["update"])
+        if update == 0 and critics.critic is not None:
+            # A warm start inherits its weights, and no critic.
+            critics = Critics()
         manifest = Manifest(
             **vars(self._game.signature),
             network=settings.network,

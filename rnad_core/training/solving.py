@@ -12,11 +12,11 @@ learning passes over each decision about four times, so solving stays the smalle
 
 
 def is_solved(settings: RunSettings, game: GameInfo, row: Mapping[str, float]) -> bool:
-    """Whether the row is the last, or the first at or after a multiple of the period."""
+    """Whether the row is the last, a warm start's first, or the first to reach a period's end."""
     update, (counter, budget) = row["update"], settings.budget
     if settings.solve_every is None and not game.costly_states:
         return True
-    if not (update and (period := solve_period(settings, game))):
+    if not ((update or settings.start_from) and (period := solve_period(settings, game))):
         return False
     return row[counter] >= budget or update // period > (update - settings.log_every) // period
 

@@ -1,4 +1,5 @@
 # A network clones CFR's play. R-NaD then starts from the clone, beside R-NaD from scratch.
+# Its curve shows what self-play does to the clone, and its final checkpoint is the best on the way.
 
 seeds: [0, 1, 2]
 

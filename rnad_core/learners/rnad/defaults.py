@@ -46,6 +46,9 @@ def defaults_for(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         recipe |= _for_candidates(game)
     if _has_use_for_armies(given, game):
         recipe |= _for_armies(game) | ({"deployment_games": 0} if given.get("opponent") else {})
+    if given.get("start_from") and not game.solvable:
+        # The spring would flatten a sharp policy, and no NashConv is there to keep the better one.
+        recipe |= {"spring": 0.0, "force_floor": 0.0}
     if given.get("device") == "gpu" and game.backend != "host":
         recipe = _for_a_gpu(recipe, has_budget=bool(given.get("decisions")))
     # The target must catch up with the online weights within an iteration.

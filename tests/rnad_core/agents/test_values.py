@@ -55,6 +55,15 @@ def test_a_tree_search_plays_out_positions_that_its_network_never_learned_to_val
     assert values.mean() == pytest.approx(0.115, abs=0.06)
 
 
+def test_a_warm_start_never_ends_more_exploitable_than_it_began(tmp_path):
+    game, rows = game_of("kuhn_poker"), []
+    keys = {"network": {"kind": "table"}, "optimizer": "adam", "learning_rate": 0.05}
+    sharp = {"estimator": "exact", "gap": 9, "uniform_penalty_decay": 0.01, "updates": 3_000}
+    start = rnad_core.train(game, save_to=tmp_path, **sharp, **keys)
+    final = rnad_core.train(game, updates=50, start_from=tmp_path, on_metrics=rows.append, **keys)
+    assert same_arrays(final, start) and rows[-1]["nash_conv"] > 2 * rows[0]["nash_conv"]
+
+
 class PrefersUpdateFour:
     def __call__(self, agent, previous, solve):
         return {}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 import typing
 
 import jax
@@ -90,7 +91,8 @@ def cases():
     for learner, (kind, opponent) in itertools.product(LEARNERS, OPPONENTS.items()):
         try:
             settings_of(learner, opponent=opponent)
-        except RnadError:
+        except RnadError as refusal:
+            assert re.search("opponent|unroll", str(refusal))
             continue
         has_critics = "critic" in keys_of(LEARNERS[learner].Settings)
         for keys in [{"critic": x} for x in CRITICS] if has_critics else [{}]:
