@@ -14,10 +14,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core.types import GameInfo
 
-_STEP, _STANDARD_ERRORS = 100.0, 4.5
+_LARGEST_STEP, _CAUTION = 200.0, 0.1
+_STANDARD_ERRORS, _LEAST_MARGIN = 4.5, 2 / 3
 _MOST_CANDIDATES, _MOST_PLIES = 16, 40
-_FEWEST_SAMPLES = 8
-"""Fewer would often agree by chance, and so pass for a clear gain."""
+_FEWEST_VALUES, _FEWEST_RESULTS = 8, 16
+"""Fewer samples would often agree by chance. Games' results do so more than a critic's values."""
 _LEAST_PRIOR = 1e-4
 """Lets a search choose a move that a rounded or greedy policy never makes."""
 
@@ -34,11 +35,12 @@ class Rollouts:
     def of(cls, simulations: int, game: GameInfo, *, has_critic: bool) -> Self:
         """A short game is played to its end, since a result has no bias."""
         root = max(2, math.isqrt(simulations))
-        affordable = max(2, simulations // _FEWEST_SAMPLES)
-        candidates = min(root, affordable, game.signature.actions, _MOST_CANDIDATES)
         is_cut = has_critic and game.longest > _MOST_PLIES
         plies = min(max(2, root // 2), _MOST_PLIES) if is_cut else game.longest
-        return cls(candidates, max(_FEWEST_SAMPLES, simulations // candidates), plies)
+        fewest = _FEWEST_VALUES if is_cut else _FEWEST_RESULTS
+        affordable = max(2, simulations // fewest)
+        candidates = min(root, affordable, game.signature.actions, _MOST_CANDIDATES)
+        return cls(candidates, max(fewest, simulations // candidates), plies)
 
     def likeliest(self, prior: Float[Array, "B A"], legal: Bool[Array, "B A"]) -> Int[Array, "B K"]:
         """With too few legal moves, the likeliest of them is repeated."""
@@ -53,14 +55,15 @@ def improved(
 ) -> Float[Array, " A"]:
     """`π' ∝ π·exp(η·q)`, where `q` is a move's gain over the policy, moved a margin towards zero.
 
-    The margin is half to all of the gain's standard deviation over the samples. It never vanishes,
-    because a gain that depends on what is hidden is one that the opponent can turn into a loss:
-    to follow it, even if it is exact, unbalances the policy's bluffs.
+    The margin grows, and `η` shrinks, with the gain's spread over the samples, however many they
+    are. A gain that depends on what is hidden is one that the opponent can turn into a loss: to
+    follow it, even if it is exact, unbalances the policy's bluffs.
     """
     is_new = (moves != moves[0]).at[0].set(True)
     prior = prior.at[moves].max(_LEAST_PRIOR)
     gains = returns - jnp.average(returns, 0, is_new * prior[moves])
-    share = jnp.clip(_STANDARD_ERRORS / math.sqrt(gains.shape[-1]), 0.5, 1.0)
-    mean, margin = gains.mean(-1), share * gains.std(-1, ddof=1)
+    mean, spread = gains.mean(-1), gains.std(-1, ddof=1)
+    margin = spread * jnp.clip(_STANDARD_ERRORS / math.sqrt(gains.shape[-1]), _LEAST_MARGIN, 1.0)
     clear = mean - jnp.clip(mean, -margin, margin)
-    return jax.nn.softmax(jnp.log(prior).at[moves].add(is_new * _STEP * clear))
+    step = 1 / (1 / _LARGEST_STEP + _CAUTION * spread**2)
+    return jax.nn.softmax(jnp.log(prior).at[moves].add(is_new * step * clear))

@@ -33,7 +33,7 @@ def test_a_gain_that_is_the_same_in_every_sample_gets_the_whole_step():
     found = improved(
         prior[None], np.array([[0, 1, 2, 0]]), np.tile(q[[0, 1, 2, 0], None], (1, 1, 8))
     )
-    wanted = prior[:3] * np.exp(100 * q)
+    wanted = prior[:3] * np.exp(200 * q)
     assert found[0] == pytest.approx([*wanted / wanted.sum(), 0], abs=1e-5)
 
 
@@ -42,6 +42,13 @@ def test_a_call_that_wins_six_times_in_ten_is_not_followed_however_sure_that_is(
     call = np.where(np.arange(samples) % 5 < 3, 1.0, -1.0)
     returns = np.stack([call, np.zeros(samples)])[None]
     assert improved(np.full((1, 2), 0.5), np.array([[0, 1]]), returns)[0] == pytest.approx(0.5)
+
+
+def test_a_rare_move_is_taken_for_a_sure_gain_and_not_for_a_gamble():
+    gamble = np.where(np.arange(100) < 82, 2.0, -2.0)
+    returns = np.stack([np.zeros((2, 100)), [gamble, np.full(100, 0.1)]], 1)
+    found = improved(np.tile([0.995, 0.005], (2, 1)), np.tile([0, 1], (2, 1)), returns)
+    assert found[0, 1] < 0.02 and found[1, 1] > 0.99
 
 
 @pytest.mark.parametrize("simulations", [64, 1024])
@@ -73,11 +80,14 @@ def advice(adviser, start, actions):
     return list(adviser.policy(position, seed=3).values())
 
 
-@pytest.mark.parametrize("name", ["leduc_poker", "phantom_ttt", "junqi(board=tiny, moves=whole)"])
-def test_games_that_look_the_same_to_the_mover_get_the_same_move(name):
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("leduc_poker", 16), ("phantom_ttt", 512), ("junqi(board=tiny, moves=whole)", 16)],
+)
+def test_games_that_look_the_same_to_the_mover_get_the_same_move(name, size):
     game, rng, start = game_of(name), random.Random(0), read_position(GameSettings(name))
     agent = random_agent(game)
-    searcher, plain = (Adviser(x, game) for x in (searching(agent, VALUE, game, 16), agent))
+    searcher, plain = (Adviser(x, game) for x in (searching(agent, VALUE, game, size), agent))
     earlier, twins, changed = {}, 0, 0
     while twins < (6 if changed else 100):
         position, actions, views = start, (), ((), ())
