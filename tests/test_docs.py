@@ -18,7 +18,7 @@ from rnad_core.settings import keys_of
 from tests import tutorial
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GENERAL = [
     schema.GameEntry,
     schema.Gate,

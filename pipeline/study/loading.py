@@ -59,7 +59,7 @@ def load_study(path: Path) -> Study:
             for name in _runs_behind(gate.run, study)
         ]
         for name, entry in games.items():
-            entry = _with_mistakes(_with_grids(entry, study), study.runs_of(name))
+            entry = _with_grids(entry, study)
             games[name] = with_method(entry, name, study.runs, [gate for _, gate in gates])
             check_entrants(games[name], name, study.runs, path.parent)
         checked = tuple(check_gate(gate, key, games, study.runs) for key, gate in gates)
@@ -80,16 +80,6 @@ def _with_grids(entry: GameEntry, study: Study) -> GameEntry:
     return dataclasses.replace(entry, evaluate=dataclasses.replace(entry.evaluate, **by_run))
 
 
-def _with_mistakes(entry: GameEntry, runs: list[Run]) -> GameEntry:
-    """A good teacher's games against itself never show a clone how to answer a bad move."""
-    collect, info = entry.collect, describe(entry.settings)
-    is_cloned = any(run.settings.learner == "cloning" for run in runs)
-    if collect.opponent or collect.teacher.lower() == "uniform":
-        return entry
-    opponent = "uniform" if is_cloned and info.tabulated and info.players == 2 else None
-    return dataclasses.replace(entry, collect=dataclasses.replace(collect, opponent=opponent))
-
-
 def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     key, collect = f"games.{name}", entry.collect
     with Blame(f"{key}.name"):
@@ -101,6 +91,9 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
             if players > info.players:
                 raise RnadError(f"{info.name} has one player; remove this key")
             require_playable(agent, entry.settings)
+    if info.tabulated and info.players == 2 and collect.teacher.lower() != "uniform":
+        # A good teacher's games against itself would never show how to answer a bad move.
+        collect = dataclasses.replace(collect, opponent=collect.opponent or "uniform")
     with Blame(f"{key}.collect.episodes"):
         collect = dataclasses.replace(collect, episodes=_episodes(collect.episodes, info))
 
