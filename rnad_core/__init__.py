@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rnad_core.agents.openspiel import openspiel_bot, openspiel_policy
     from rnad_core.api import train
     from rnad_core.batch import Batch
+    from rnad_core.devices import seldom
     from rnad_core.evaluation.agent_contract import check_agent
     from rnad_core.evaluation.best_response import nash_conv
     from rnad_core.evaluation.contract import check_game
@@ -61,6 +62,7 @@ __all__ = [
     "openspiel_bot",
     "openspiel_policy",
     "score",
+    "seldom",
     "train",
 ]
 
@@ -89,6 +91,7 @@ _HOMES = {
     "openspiel_bot": "agents.openspiel",
     "openspiel_policy": "agents.openspiel",
     "score": "evaluation.scores",
+    "seldom": "devices",
     "train": "api",
 }
 

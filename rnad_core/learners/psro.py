@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from rnad_core import devices
 from rnad_core.batch import Batch
+from rnad_core.devices import seldom
 from rnad_core.errors import RnadError
 from rnad_core.learners.parts.replay import Replay
 from rnad_core.learners.parts.responding import Responding, RespondingSettings, Trained
@@ -112,7 +112,7 @@ class Psro(Responding):
         share = _mean_return(batch) / self.settings.match_updates
         earned = state.earned + share * jax.nn.one_hot(rival, len(state.earned))
         is_over = self._rival(state.clock + 1) == population.size
-        population = devices.seldom(
+        population = seldom(
             is_over, lambda: state.population.joined_by(response.weights, earned), population
         )
         clock, earned = (state.clock + 1) * ~is_over, earned * ~is_over

@@ -36,7 +36,10 @@ AGENTS = {"ponderer": Ponderer}
 
 @contextlib.contextmanager
 def running(*arguments, **options):
-    with subprocess.Popen([sys.executable, "-m", "pipeline", *arguments], **options) as server:
+    """A shell's background job ignores Ctrl-C, and would hand that down."""
+    start = "import signal; signal.signal(2, signal.default_int_handler); import pipeline.cli; "
+    command = [sys.executable, "-c", start + "pipeline.cli.main()", *arguments]
+    with subprocess.Popen(command, **options) as server:
         try:
             yield server
         finally:

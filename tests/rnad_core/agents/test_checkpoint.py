@@ -36,7 +36,7 @@ def test_it_plays_raw_unless_rounding_is_asked_for(saved):
 
 def test_the_manifest_says_what_the_weights_are(saved):
     manifest = json.loads((saved / "manifest.json").read_text())
-    wanted = {"version": 2, "game": "kuhn_poker", "update": 9, "weights": "average"}
+    wanted = {"version": 3, "game": "kuhn_poker", "update": 9, "weights": "average"}
     assert manifest.items() >= wanted.items() and manifest["network"]["kind"] == "mlp"
 
 
@@ -52,7 +52,7 @@ def test_a_truncated_file_is_named(saved, file, share):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"version": 3}, "upgrade rnad-pipeline"),
+        ({"version": 4}, "upgrade rnad-pipeline"),
         ({"format": "resume state"}, "another format"),
         ({"network": {"kind": "mlp", "hidden": [17]}}, r"should be float32\[17, 2\]"),
         ({"network": {"kind": "os.system"}}, "choose from mlp"),

@@ -13,15 +13,16 @@ import pytest
 from rnad_core import GameInfo, RnadError, Signature, View
 from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.catalog import make_opponent
+from rnad_core.agents.pool import with_past
 from rnad_core.agents.search.critics import CriticShape
-from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.catalog import LEARNERS, has_opponent
 from rnad_core.learners.parts import critic
 from rnad_core.networks.mlp import Mlp
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.settings import keys_of
-from rnad_core.training.loop import Trainer
-from tests.kit import batch_of, finish, game_of, random_agent, run_settings
+from rnad_core.training.assembly import learner_and_plan
+from tests.kit import batch_of, game_of, random_agent, run_settings
 
 ORDER = np.array([0, 1, 1, 0, 0, 1, 0])
 
@@ -73,7 +74,7 @@ def settings_of(learner, **keys):
     known = set(keys_of(LEARNERS[learner].Settings))
     known -= {"critic_hidden", "critic_rate"} if keys.get("critic", "none") == "none" else set()
     keys |= {key: x for key, x in QUICK.items() if key in known}
-    return run_settings(GAME, learner=learner, updates=700, log_every=700, unroll=1, **keys)
+    return run_settings(GAME, learner=learner, updates=700, unroll=1, **keys)
 
 
 @pytest.fixture(autouse=True)
@@ -114,13 +115,45 @@ def test_the_only_learners_left_out_have_no_unroll():
     assert set(LEARNERS) - {case.values[0] for case in CASES} == {"psro", "cloning"}
 
 
+@jax.jit
+def played(rollout, agents, playing, number):
+    deal_key, key = jax.random.split(jax.random.key(number))
+    playing, part = rollout.carry_on(
+        agents, playing, draw_deals(deal_key, len(playing.age)), key, 1
+    )
+    return playing, part.against_opponent() if rollout.alternate else part
+
+
+@jax.jit
+def learned(learner, plan, state, part, number):
+    return learner.update(state, plan.batch(part, jax.random.key(~number)))[0]
+
+
+def trained(learner, keys):
+    """Play and learning are compiled apart, so that the cases share their programs."""
+    settings, key = settings_of(learner, **keys), jax.random.key(0)
+    opponent, is_opposed = make_opponent(settings.pool, GAME), has_opponent(settings)
+    alike = dataclasses.replace(settings, opponent=settings.opponent and "uniform")
+    learner, plan = learner_and_plan(GAME, alike, None)
+    rollout = make_rollout(GAME, alternate=is_opposed, options=settings.rollout_options)
+    state = learner.init(settings.network.init(key, GAME.info.signature), key)
+    opponent = with_past(opponent, learner.export(state))
+
+    def lineup(state):
+        return (learner.behaviour(state), opponent or learner.opponent(state, key))[
+            : 1 + is_opposed
+        ]
+
+    playing = rollout.begin(lineup(state), draw_deals(key, settings.games))
+    for number in range(settings.updates):
+        playing, part = played(rollout, lineup(state), playing, number)
+        state = learned(learner, plan, state, part, number)
+    return settings, learner.export(state), learner.saved_for_search(state)
+
+
 @pytest.mark.parametrize(("learner", "keys"), CASES)
 def test_credit_crosses_the_end_of_an_unroll(learner, keys):
-    settings = settings_of(learner, **keys)
-    trainer = Trainer(GAME, settings)
-    start = trainer.start(0, opponent=make_opponent(settings.pool, GAME))
-    agent, _, critics = trainer.checkpoint(finish(trainer, start))
-
+    settings, agent, critics = trained(learner, keys)
     time, coin = np.int32([[0, 0, 1, 1], [0, 1, 0, 1]])
     firsts = time, coin, np.float32([[0, 0], [0, 0], [1, 0], [1, 0]])
     matching = jax.jit(lambda x: agent.policy(jax.vmap(GAME.view)(x)))(firsts)[np.arange(4), coin]
