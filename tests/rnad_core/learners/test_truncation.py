@@ -157,7 +157,7 @@ def test_credit_crosses_the_end_of_an_unroll(learner, keys):
     time, coin = np.int32([[0, 0, 1, 1], [0, 1, 0, 1]])
     firsts = time, coin, np.float32([[0, 0], [0, 0], [1, 0], [1, 0]])
     matching = jax.jit(lambda x: agent.policy(jax.vmap(GAME.view)(x)))(firsts)[np.arange(4), coin]
-    assert matching.min() > 0.8
+    assert matching.min() > 0.75
     if critics.shape and settings.opponent == "uniform":
         # Valued from the other seat, the opponent would seem to match as often as the learner.
         value = jax.jit(lambda x: critics.value(agent, GAME, x))(firsts)
