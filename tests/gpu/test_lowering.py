@@ -37,7 +37,13 @@ def test_the_cases_leave_nothing_out():
     assert trained >= {*LEARNERS, *NETWORKS, *GAMES}
 
 
-@pytest.mark.parametrize("case", cases())
+def marked(case):
+    """The quick tests train R-NaD with every network, and the other learners with the MLP."""
+    is_slow = case.startswith("train") and not {"rnad", "mlp"} & set(case.split(":"))
+    return pytest.param(case, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize("case", [marked(case) for case in cases()])
 def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
     with without_host_calls():
         function, arguments = program(case)

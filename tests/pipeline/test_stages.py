@@ -34,17 +34,19 @@ def test_the_collected_table_holds_whole_games(study, game):
     assert set(games["reward_0"].sum()) == {-2, -1, 1, 2}
 
 
-def test_a_checkpoint_can_teach(study, rnad, edit):
+def test_a_checkpoint_can_teach_and_meets_uniform_play(study, rnad, edit):
     edit("{episodes: 50}", f"{{episodes: 50, teacher: {MAIN}/seed-0/final}}")
     assert rnad("collect", "kuhn").status == 0
     made = Collected.open(load_study(study / "params.yaml"), "kuhn").decisions()
     teacher = rnad_core.load_agent(f"{MAIN}/seed-0/final")
-    np.testing.assert_allclose(made.behaviour, policy_of(teacher, made.view), atol=1e-6)
+    wanted = np.where(made.own[:, None], policy_of(teacher, made.view), 0.5)
+    np.testing.assert_allclose(made.behaviour, wanted, atol=1e-6)
+    assert 0.3 < made.own.mean() < 0.7
 
 
 def test_each_collected_step_has_its_own_behaviour_where_states_share_a_view(rnad, edit):
     """Leduc's observation forgets the betting, which the teacher's policy depends on."""
-    collect = "collect: {teacher: cfr, episodes: 200}"
+    collect = "collect: {teacher: cfr, opponent: cfr, episodes: 200}"
     edit("hosted:", f"leduc: {{name: leduc_poker, input: observation, {collect}}}\n  hosted:")
     assert rnad("collect", "leduc").status == 0
     collected = Collected.open(load_study(Path("params.yaml")), "leduc")
