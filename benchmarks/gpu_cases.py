@@ -13,10 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 import rnad_core
-from rnad_core.agents.baselines.catalog import BASELINES, Uniform, baselines_for
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.baselines import BASELINES, baselines_for
+from rnad_core.catalog.games import OWN_GAMES, build_game, describe, own_names
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import OWN_GAMES, build_game, describe, own_names
 from rnad_core.learners.catalog import LEARNERS, resolve_run
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS

@@ -22,7 +22,7 @@ from jax.experimental import topologies
 from benchmarks.gpu_cases import cases, program, without_host_calls
 from pipeline.study.loading import load_study
 from pipeline.study.scaffold import presets
-from rnad_core.games.catalog import build_game
+from rnad_core.catalog.games import build_game
 from rnad_core.training.loop import Trainer
 
 H100 = {

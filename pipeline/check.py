@@ -19,10 +19,10 @@ from pipeline.study import Study
 from pipeline.study.named_files import is_in_artifacts, paths_in
 from pipeline.study.params_file import first_alias
 from rnad_core import devices
-from rnad_core.errors import Blame, RnadWarning
+from rnad_core.catalog.games import build_game, describe, own_game
+from rnad_core.errors import ErrorContext, RnadWarning
 from rnad_core.evaluation.contract import check_game
-from rnad_core.extensions import blaming_modules
-from rnad_core.games.catalog import build_game, describe, own_game
+from rnad_core.extensions import explaining_module_errors
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.settings import plain
 from rnad_core.storage import replacing_folder, write_json
@@ -35,7 +35,7 @@ def check_own_games(study: Study) -> None:
     for name, entry in study.games.items():
         game = own_game(entry.name)
         if game and not type(game).__module__.startswith("rnad_core."):
-            with Blame(f"games.{name}"):
+            with ErrorContext(f"games.{name}"):
                 check_game(game)
 
 
@@ -43,7 +43,7 @@ def check_own_learners(study: Study) -> None:
     """A learner from the user's modules is traced for each of its runs, with no training."""
     for name, run in study.runs.items():
         if not LEARNERS[run.settings.learner].__module__.startswith("rnad_core."):
-            with Blame(f"runs.{name}"):
+            with ErrorContext(f"runs.{name}"):
                 faults = list(
                     faults_in_keys(build_game(study.games[run.game].settings), run.settings)
                 )
@@ -57,7 +57,7 @@ def estimates(study: Study) -> Iterator[str]:
         settings, game = run.settings, describe(study.games[run.game].settings)
         on_gpu = devices.prefers_dense(None if settings.device == "auto" else settings.device)
         machine = H100 if on_gpu else CPU
-        with Blame(f"runs.{name}"), blaming_modules():
+        with ErrorContext(f"runs.{name}"), explaining_module_errors():
             seconds, memory = estimate(settings, game, machine)
         took = f"{_duration(seconds)} a seed on {machine.name}"
         took += f" of {settings.devices}" * (settings.devices > 1)

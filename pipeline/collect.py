@@ -8,11 +8,11 @@ from pipeline.artifacts.collected import write_collected
 from pipeline.cli.terminal import progress_bar, say
 from pipeline.study import Study
 from pipeline.study.loading import episodes_within, players_of
-from rnad_core.agents.catalog import make_agent
+from rnad_core.catalog.agents import make_agent
+from rnad_core.catalog.games import build_game
 from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.matches import tournament_deals
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import build_game
 from rnad_core.learners.catalog import usual_horizon
 from rnad_core.rollout.base import Lineup, draw_deals
 from rnad_core.rollout.catalog import make_rollout

@@ -29,8 +29,8 @@ from pipeline.cli.terminal import say
 from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.tracking.live import LiveRun
+from rnad_core.catalog.games import describe
 from rnad_core.errors import DivergedError
-from rnad_core.games.catalog import describe
 from rnad_core.training import cluster
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import describe_device

@@ -12,20 +12,20 @@ from rnad_core import runtime
 from rnad_core.errors import RnadError
 
 if TYPE_CHECKING:
-    from rnad_core.agents.catalog import make_agent
-    from rnad_core.agents.checkpoint import load_agent
     from rnad_core.agents.custom.plain import Decision
-    from rnad_core.agents.openspiel import openspiel_bot, openspiel_policy
     from rnad_core.api import train
     from rnad_core.batch import Batch
-    from rnad_core.devices import seldom
+    from rnad_core.catalog.agents import make_agent
+    from rnad_core.catalog.checkpoint import load_agent
+    from rnad_core.catalog.games import make_game
+    from rnad_core.catalog.openspiel import openspiel_bot, openspiel_policy
+    from rnad_core.devices import lazy_cond
     from rnad_core.evaluation.agent_contract import check_agent
     from rnad_core.evaluation.best_response import nash_conv
     from rnad_core.evaluation.contract import check_game
     from rnad_core.evaluation.matches import match
     from rnad_core.evaluation.scores import score
     from rnad_core.extensions import load_module
-    from rnad_core.games.catalog import make_game
     from rnad_core.learners.base import Learner
     from rnad_core.learners.parts.replay import Replay
     from rnad_core.learners.settings import RunSettings
@@ -52,6 +52,7 @@ __all__ = [
     "check_agent",
     "check_game",
     "check_learner",
+    "lazy_cond",
     "load_agent",
     "load_module",
     "make_agent",
@@ -62,7 +63,6 @@ __all__ = [
     "openspiel_bot",
     "openspiel_policy",
     "score",
-    "seldom",
     "train",
 ]
 
@@ -82,16 +82,16 @@ _HOMES = {
     "check_game": "evaluation.contract",
     "check_learner": "training.contract",
     "load_module": "extensions",
-    "load_agent": "agents.checkpoint",
-    "make_agent": "agents.catalog",
-    "make_game": "games.catalog",
+    "load_agent": "catalog.checkpoint",
+    "make_agent": "catalog.agents",
+    "make_game": "catalog.games",
     "match": "evaluation.matches",
     "nash_conv": "evaluation.best_response",
     "nash_mixture": "solvers.metagame",
-    "openspiel_bot": "agents.openspiel",
-    "openspiel_policy": "agents.openspiel",
+    "openspiel_bot": "catalog.openspiel",
+    "openspiel_policy": "catalog.openspiel",
     "score": "evaluation.scores",
-    "seldom": "devices",
+    "lazy_cond": "devices",
     "train": "api",
 }
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rnad_core.agents.catalog import make_opponent, require_fit
-from rnad_core.agents.checkpoint import FORMAT, load_agent, save_checkpoint
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.catalog.agents import make_opponent, require_fit
+from rnad_core.catalog.checkpoint import FORMAT, load_agent, save_checkpoint
+from rnad_core.catalog.games import make_game
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import make_game
 from rnad_core.learners.catalog import resolve_run
 from rnad_core.settings import Seed, lower_keys, parse_value
 from rnad_core.storage import open_bundle

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_opponent
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.agents import make_opponent
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.cost import cost_of

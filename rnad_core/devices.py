@@ -32,7 +32,7 @@ def prefers_dense(device: Any = None) -> bool:
     return bool(getattr(device, "platform", device) != "cpu")
 
 
-def seldom(is_due: jax.Array, work: Callable[[], _Tree], otherwise: _Tree) -> _Tree:
+def lazy_cond(is_due: jax.Array, work: Callable[[], _Tree], otherwise: _Tree) -> _Tree:
     """`work()` if it is due. With seeds in one program, `lax.cond` alone would always do it."""
 
     def where_due() -> _Tree:

@@ -42,7 +42,7 @@ def surfacing_agent_errors() -> Iterator[None]:
         raise (AgentError(found[1]) if found[1] else KeyboardInterrupt()) from None
 
 
-class Blame(AbstractContextManager[None]):
+class ErrorContext(AbstractContextManager[None]):
     """Puts a key or a file's name in front of any `RnadError` raised inside the block."""
 
     def __init__(self, culprit: str) -> None:

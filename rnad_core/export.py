@@ -16,12 +16,12 @@ import jax.extend
 import numpy as np
 
 from rnad_core import storage
-from rnad_core.agents.checkpoint import load_agent, load_critics, read_manifest
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.critics import CriticShape
+from rnad_core.catalog.checkpoint import load_agent, load_critics, read_manifest
+from rnad_core.catalog.games import action_names, describe
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import action_names, describe
 from rnad_core.networks.base import blank_view, remembers
 from rnad_core.types import View
 
@@ -82,7 +82,7 @@ def _converted(
     network: Any = agent.network
     game = describe(GameSettings(agent.signature.game, input=agent.signature.input))
     if hasattr(network, "precision"):
-        network = dataclasses.replace(network, precision="float32")
+        network = dataclasses.replace(network, precision="float32").fitted_to(game)
     blank, weights = blank_view(agent.signature)._asdict(), jax.device_get(agent.weights)
     shown = {
         x: blank[x] for x in ("observation", "legal", "action_features") if blank[x] is not None

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import jax
 
-from rnad_core.agents.baselines.catalog import BASELINES, custom_baseline
-from rnad_core.errors import Blame, RnadError, RnadWarning
-from rnad_core.games.catalog import OWN_GAMES, describe
+from rnad_core.catalog.baselines import BASELINES, custom_baseline
+from rnad_core.catalog.games import OWN_GAMES, describe
+from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 from rnad_core.games.text.numbered import numbered_position
 from rnad_core.learners.base import require_learner
 from rnad_core.learners.catalog import LEARNERS
@@ -74,7 +74,7 @@ def load_module(path: str | os.PathLike[str]) -> None:
     if _digests.get(str(file)) == (digest := hashlib.sha256(source).hexdigest()):
         return
     allow_imports_from(file.parent)
-    with Blame(str(path)):
+    with ErrorContext(str(path)):
         module = _run(file, source, f"_rnad_module_{digest[:16]}")
         for title, value in list(vars(module).items()):
             if title in _TABLES and _is_table(value):
@@ -98,7 +98,7 @@ def loaded() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def blaming_modules() -> Iterator[None]:
+def explaining_module_errors() -> Iterator[None]:
     """Turns an exception that passed through a loaded file's traced code into one line."""
     try:
         yield
@@ -132,7 +132,7 @@ def _run(file: Path, source: bytes, name: str) -> ModuleType:
 def _enter(title: str, name: object, entry: Any) -> None:
     catalogue, admit = _TABLES[title]
     is_name = isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_]*", name)
-    with Blame(title):
+    with ErrorContext(title):
         if not is_name or name in _BUILT_IN[title]:
             raise RnadError(f"{name!r} is taken or no name; use lower-case letters, digits and _")
         catalogue[str(name)] = admit(str(name), entry)

@@ -17,11 +17,11 @@ from jaxtyping import Array, Float, UInt8
 
 from rnad_core import storage
 from rnad_core.agents.base import Agent, policy_of
-from rnad_core.agents.checkpoint import load_agent, read_manifest
+from rnad_core.catalog.checkpoint import load_agent, read_manifest
+from rnad_core.catalog.games import build_game
 from rnad_core.errors import RnadError
 from rnad_core.extensions import load_module
 from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
-from rnad_core.games.catalog import build_game
 from rnad_core.networks.base import remembers
 from rnad_core.runtime import in_32_bits
 from rnad_core.types import Signature, View

@@ -19,7 +19,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.errors import ErrorContext, RnadError, suggest
 
 T = TypeVar("T")
 
@@ -239,7 +239,7 @@ def _record(kind: Any, given: object, key: str) -> Any:
             values[field.name] = _hashable(parse_field(kind, entries, field.name, key))
         elif field.default_factory is not dataclasses.MISSING:
             values[field.name] = _hashable(field.default_factory())
-    with Blame(key):
+    with ErrorContext(key):
         return kind(**values)
 
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from rnad_core.errors import RnadError
+from rnad_core.family import Family
 from rnad_core.settings import Count, Whole
 
 Weights: TypeAlias = Any
@@ -108,6 +109,8 @@ class GameInfo:
     """Whether the input shows only the present, in a game where the past may matter."""
     stalls: bool = False
     """Whether play can drift into draws. Only a game's last step may pay, and a draw pays zero."""
+    family: Family = Family()  # noqa: RUF009
+    """The parts that the game brings, such as its critic and its tuned defaults."""
 
     @property
     def even_payoff(self) -> float:

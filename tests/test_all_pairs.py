@@ -13,8 +13,8 @@ import rnad_core
 from pipeline.artifacts.paths import agent_name
 from pipeline.results.summary import read_summary
 from pipeline.study.loading import load_study
-from rnad_core.agents.checkpoint import read_manifest
-from rnad_core.games.catalog import OWN_GAMES, own_names
+from rnad_core.catalog.checkpoint import read_manifest
+from rnad_core.catalog.games import OWN_GAMES, own_names
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import keys_of

@@ -17,7 +17,7 @@ import pipeline
 import rnad_core
 
 _CATALOGUES = ("OWN_GAMES", "LEARNERS", "NETWORKS", "BASELINES", "HEURISTICS", "ADAPTERS")
-_BYSTANDERS = (
+_WITHOUT_EFFECT = (
     "pipeline.artifacts.keys.",
     "pipeline.artifacts.trained.",
     "pipeline.cli.",
@@ -59,7 +59,11 @@ def used_code(
     waiting, seen = list(entry_points), set[str]()
     while waiting:
         dotted = waiting.pop()
-        if dotted in seen or dotted.startswith(_BYSTANDERS + idle) or not (split := _split(dotted)):
+        if (
+            dotted in seen
+            or dotted.startswith(_WITHOUT_EFFECT + idle)
+            or not (split := _split(dotted))
+        ):
             continue
         seen.add(dotted)
         home, path = split

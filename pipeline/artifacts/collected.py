@@ -13,9 +13,9 @@ from pipeline.study import Study
 from pipeline.study.loading import players_of
 from pipeline.study.named_files import files_in_game
 from rnad_core import storage
+from rnad_core.catalog.games import build_game
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import build_game
 from rnad_core.games.tree.arrays import Tree
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.decisions import TRUNCATED, Decisions

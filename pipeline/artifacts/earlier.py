@@ -17,8 +17,8 @@ from pipeline.cli.terminal import say
 from pipeline.study import Run, Study
 from pipeline.study.loading import make_run
 from pipeline.study.variants import LENGTH_KEYS
+from rnad_core.catalog.games import build_game, describe
 from rnad_core.errors import RnadError
-from rnad_core.games.catalog import build_game, describe
 from rnad_core.training.contract import follows_length
 from rnad_core.training.resume import counters_of
 

@@ -20,11 +20,11 @@ from pipeline.artifacts import code
 from pipeline.artifacts.sources import matching_seed, source_runs, with_ancestors
 from pipeline.study import Run, Study
 from pipeline.study.named_files import files_in_game, files_in_settings, find_checkpoint
-from rnad_core.agents.baselines.catalog import BASELINES
-from rnad_core.agents.catalog import split_search
 from rnad_core.agents.pool import PAST
+from rnad_core.catalog.agents import split_search
+from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.games import OWN_GAMES, describe
 from rnad_core.errors import RnadError, RnadWarning
-from rnad_core.games.catalog import OWN_GAMES, describe
 from rnad_core.games.text.spec import short_name
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
@@ -185,9 +185,9 @@ def _key(
 def _other_families(game: GameInfo) -> tuple[str, ...]:
     """The packages of games that are in no catalogue of ours, if this game is none of theirs."""
     phantom = (
-        "rnad_core.games.phantom.",
-        "rnad_core.solvers.phantom.",
-        "rnad_core.agents.phantom.",
+        "rnad_core.families.phantom.",
+        "rnad_core.families.phantom.solver.",
+        "rnad_core.families.phantom.solver.agents.",
     )
     if short_name(game.name) in OWN_GAMES:
         return (*phantom, "rnad_core.games.openspiel.")

@@ -15,9 +15,9 @@ from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import read_numbers, write_table
 from pipeline.study import Run
 from pipeline.study.loading import locate
-from rnad_core.agents.catalog import make_opponent
-from rnad_core.agents.checkpoint import load_agent, read_manifest, save_checkpoint
 from rnad_core.agents.pool import PAST
+from rnad_core.catalog.agents import make_opponent
+from rnad_core.catalog.checkpoint import load_agent, read_manifest, save_checkpoint
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.training.loop import Trainer

@@ -8,10 +8,10 @@ from pipeline.board.players import Player, players_in
 from pipeline.board.record import PERSON, Record
 from pipeline.board.replay import Analyst
 from pipeline.study import Study
-from rnad_core.agents.catalog import require_playable, suited_to
+from rnad_core.catalog.agents import require_playable, suited_to
+from rnad_core.catalog.games import describe, same_game
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import describe, same_game
 
 
 class _Found(NamedTuple):

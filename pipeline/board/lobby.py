@@ -11,11 +11,11 @@ from pipeline.board.players import Player, players_in
 from pipeline.board.record import PERSON, Record
 from pipeline.board.replay import Analyst
 from pipeline.study import Study, choose
-from rnad_core.agents.catalog import require_playable
-from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.catalog.agents import require_playable
+from rnad_core.catalog.checkpoint import read_manifest
+from rnad_core.catalog.games import describe, read_position
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import describe, read_position
 from rnad_core.games.text.position import Position, play
 from rnad_core.games.text.scene import scene_of
 from rnad_core.games.text.spec import short_name

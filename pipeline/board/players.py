@@ -12,9 +12,9 @@ from pipeline.board.replay import Analyst
 from pipeline.results.entrants import folder_of
 from pipeline.results.tournament import places
 from pipeline.study import Study
-from rnad_core.agents.baselines.catalog import BASELINES
-from rnad_core.agents.catalog import adviser_for, split_search
-from rnad_core.agents.shipped import folder_named
+from rnad_core.catalog.agents import adviser_for, split_search
+from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.shipped import folder_named
 from rnad_core.games.base import GameSettings
 
 

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rnad_core.errors import Blame, RnadError
+from rnad_core.catalog.games import upgraded_name
+from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.evaluation.matches import SEATS
-from rnad_core.games.catalog import upgraded_name
 from rnad_core.games.text.position import Move, Position, find_move, play
 from rnad_core.settings import parse_choice
 
@@ -47,7 +47,7 @@ class Record:
         """Checks each move in turn, from the game's start."""
         named = [(line, name) for line, name in enumerate(self.moves, self.first_line) if name]
         for number, (line, name) in enumerate(named, 1):
-            with Blame(f"line {line}, move {number}"):
+            with ErrorContext(f"line {line}, move {number}"):
                 position = play(position, move := find_move(position, name))
             yield move
 

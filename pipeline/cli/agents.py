@@ -16,7 +16,7 @@ _Limit = Annotated[int | None, typer.Option(help="Tabulate games of up to this m
 def games(as_json: AsJson = False) -> None:
     """List the games, and the learners that suit each."""
     from pipeline.cli.terminal import print_table
-    from rnad_core.games.catalog import list_games
+    from rnad_core.catalog.games import list_games
     from rnad_core.learners.catalog import learners_for
 
     entries = [
@@ -52,9 +52,9 @@ def match(
 ) -> None:
     """Play two agents against each other, seats alternating."""
     from pipeline.cli.terminal import progress_bar
-    from rnad_core.agents.catalog import is_custom, make_agent, needs_tree, without_tree
+    from rnad_core.catalog.agents import is_custom, make_agent, needs_tree, without_tree
+    from rnad_core.catalog.games import build_game, describe
     from rnad_core.evaluation.matches import FIGURES, SEATS, Games, seeded_match
-    from rnad_core.games.catalog import build_game, describe
     from rnad_core.settings import Seed, parse_value
 
     games, seed = parse_value(Games, games, "--games"), parse_value(Seed, seed, "--seed")
@@ -87,9 +87,9 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Measure an agent's mean return in a one-player game."""
-    from rnad_core.agents.catalog import make_agent
+    from rnad_core.catalog.agents import make_agent
+    from rnad_core.catalog.games import build_game, describe
     from rnad_core.evaluation import scores
-    from rnad_core.games.catalog import build_game, describe
 
     settings = checked_game(game, [agent])
     describe(settings).require_players(1, "a score")
@@ -125,12 +125,12 @@ def exploit(
 ) -> None:
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
     from pipeline.cli.terminal import print_table, progress_bar, say
-    from rnad_core.agents.catalog import make_agent
     from rnad_core.agents.custom.tabulation import SampledTable
     from rnad_core.agents.solver import solver_of
+    from rnad_core.catalog.agents import make_agent
+    from rnad_core.catalog.games import build_game, describe, require_solvable
     from rnad_core.evaluation import best_response
     from rnad_core.exploiter import Exploiter, ExploitSettings
-    from rnad_core.games.catalog import build_game, describe, require_solvable
     from rnad_core.settings import parse
 
     options = {"learner": learner, "updates": updates, "tries": tries, "games": games, "seed": seed}
@@ -188,9 +188,9 @@ def exploit(
 
 def checked_game(name: str, agents: list[str], max_histories: int | None = None) -> "GameSettings":
     """Settings that suit the agents. Any mistake is found here, before the game is built."""
-    from rnad_core.agents.catalog import require_playable, suited_to
+    from rnad_core.catalog.agents import require_playable, suited_to
+    from rnad_core.catalog.games import describe
     from rnad_core.games.base import GameSettings
-    from rnad_core.games.catalog import describe
     from rnad_core.settings import parse
 
     limit = {} if max_histories is None else {"max_histories": max_histories}

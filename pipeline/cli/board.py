@@ -22,7 +22,7 @@ from pipeline.cli.options import (
     Rounded,
     print_json,
 )
-from rnad_core.errors import Blame, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 
 if TYPE_CHECKING:
     from rnad_core.agents.adviser import Adviser
@@ -43,8 +43,8 @@ def play(
 ) -> None:
     """Play against an agent yourself."""
     from pipeline.board.terminal import play_games
-    from rnad_core.agents.catalog import adviser_for
-    from rnad_core.games.catalog import describe, read_position
+    from rnad_core.catalog.agents import adviser_for
+    from rnad_core.catalog.games import describe, read_position
 
     settings = checked_game(game, [agent])
     if port and not web:
@@ -90,13 +90,13 @@ def replay(
     from pipeline.board.replay import replay as prepare
     from pipeline.report.replays import write_viewer
     from pipeline.study.loading import load_study
-    from rnad_core.games.catalog import read_position
+    from rnad_core.catalog.games import read_position
 
     study = None
     # A game can be replayed beside a params file that is unfinished, or another program's.
     with contextlib.suppress(*[] if params else [RnadError]):
         study = load_study(params or PARAMS)
-    with Blame(str(file)):
+    with ErrorContext(str(file)):
         record = read_record(file)
         list(record.replayed(read_position(checked_game(record.game, []))))
     settings, seated = find_lineup(record, study, agent)
@@ -147,8 +147,8 @@ def policy_at(
     settings: "GameSettings", text: str | None, moves: str, agent: str | None, rounded: bool
 ) -> tuple["Position", dict[str, float] | None]:
     """The position after the moves, and the agent's probability of each move there."""
-    from rnad_core.agents.catalog import adviser_for
-    from rnad_core.games.catalog import read_position
+    from rnad_core.catalog.agents import adviser_for
+    from rnad_core.catalog.games import read_position
     from rnad_core.games.text.position import read_line
 
     first = read_position(settings, text)

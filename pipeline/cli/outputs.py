@@ -51,9 +51,9 @@ def policy(
 
 
 def _strategy(game: str, agent: str, text: str | None, moves: str, rounded: bool) -> Any:
-    from rnad_core.agents.catalog import make_agent
+    from rnad_core.catalog.agents import make_agent
+    from rnad_core.catalog.games import build_game, describe, read_position
     from rnad_core.evaluation.strategy import StatePolicy, state_name, strategy
-    from rnad_core.games.catalog import build_game, describe, read_position
 
     settings = checked_game(game, [agent])
     if text is not None or moves:

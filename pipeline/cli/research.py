@@ -69,7 +69,7 @@ def bench(
     """Measure how fast a learner trains on this machine."""
     from pipeline.study.params_file import parse_yaml
     from rnad_core.bench import bench as measure
-    from rnad_core.games.catalog import make_game
+    from rnad_core.catalog.games import make_game
     from rnad_core.learners.catalog import resolve_run
     from rnad_core.settings import lower_keys
 

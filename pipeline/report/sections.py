@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pipeline.results.frames import settings_row
 from pipeline.results.ranking import ranked_agents, ranked_runs
 from pipeline.study import Run
-from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.catalog.baselines import BASELINES
 from rnad_core.evaluation.matches import FIGURES, SEATS
 
 _MEASURES = {

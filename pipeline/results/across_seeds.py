@@ -9,7 +9,7 @@ from pipeline.results.means import seed_means
 from pipeline.results.standings import Standings, lead
 from pipeline.results.tables import tidy
 from pipeline.study import Run
-from rnad_core.agents.baselines.catalog import BASELINES
+from rnad_core.catalog.baselines import BASELINES
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.intervals import superiority
 

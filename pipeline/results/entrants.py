@@ -10,13 +10,13 @@ from pipeline.results.tournament import Place, entrant_names, places
 from pipeline.study import Study
 from pipeline.study.named_files import find_checkpoint
 from rnad_core.agents.base import Agent
-from rnad_core.agents.catalog import is_custom, make_agent, without_tree
-from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.agents.custom.tabulation import SampledTable
-from rnad_core.errors import Blame
+from rnad_core.catalog.agents import is_custom, make_agent, without_tree
+from rnad_core.catalog.checkpoint import read_manifest
+from rnad_core.catalog.games import build_game
+from rnad_core.errors import ErrorContext
 from rnad_core.evaluation.agent_contract import check_agent
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import build_game
 
 
 class Entrant(NamedTuple):
@@ -65,7 +65,7 @@ def check_custom_agents(study: Study) -> None:
         for run in study.runs_of(game):
             roles |= {name.lower(): f"runs.{run.name}.opponent" for name in run.settings.pool}
         for name in filter(is_custom, roles):
-            with Blame(roles[name]):
+            with ErrorContext(roles[name]):
                 check_agent(build_game(without_tree(entry.settings)), name)
 
 

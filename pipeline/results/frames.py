@@ -13,9 +13,9 @@ from pipeline.results.summary import read_summary
 from pipeline.results.tournament import entrant_names
 from pipeline.study import Run, Study, choose, loading
 from rnad_core.agents.base import Agent
+from rnad_core.catalog.games import build_game
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import build_game
 from rnad_core.runtime import in_32_bits
 from rnad_core.settings import flattened
 

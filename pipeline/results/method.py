@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pipeline.results.tournament import entrant_names
 from pipeline.study import Run
 from pipeline.study.schema import GameEntry, Gate
-from rnad_core.errors import Blame, RnadError, RnadWarning
+from rnad_core.catalog.games import describe, require_solvable
+from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 from rnad_core.evaluation.best_response import EXACT_FIGURES
-from rnad_core.games.catalog import describe, require_solvable
 from rnad_core.memory import shortfall
 from rnad_core.types import OwnSolver
 
@@ -29,7 +29,7 @@ def with_method(
     own_runs = [name for name, run in runs.items() if run.game == game]
     insists = given or any(x.metric in EXACT_FIGURES and x.run in own_runs for x in gates)
     exact = given is not False and info.solver is not None
-    with Blame(key):
+    with ErrorContext(key):
         if given and not exact:
             require_solvable(entry.settings, "an exact round robin")
         if given is not False and info.own_solver and not info.tabulated:

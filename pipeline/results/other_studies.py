@@ -16,7 +16,7 @@ from pipeline.results.freshness import require_fresh
 from pipeline.results.summary import read_stored
 from pipeline.results.tables import write_table
 from pipeline.study.params_file import read_yaml
-from rnad_core.errors import Blame, RnadError
+from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.settings import lower_keys
 
 
@@ -32,7 +32,7 @@ class ComparedRun(NamedTuple):
 
 def runs_in(source: str) -> list[ComparedRun]:
     """`source` is a study's folder, or else a git revision of the working folder."""
-    with tempfile.TemporaryDirectory() as name, Blame(source):
+    with tempfile.TemporaryDirectory() as name, ErrorContext(source):
         scratch = Path(name)
         root = Path(source) if Path(source).is_dir() else _checked_out(source, scratch / "study")
         params = read_yaml(root / "params.yaml")

@@ -19,11 +19,11 @@ from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import Agent
-from rnad_core.agents.baselines.catalog import BASELINES
-from rnad_core.agents.checkpoint import load_critics
+from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.checkpoint import load_critics
+from rnad_core.catalog.games import own_game, read_position
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import own_game, read_position
 from rnad_core.games.text.position import Position
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout

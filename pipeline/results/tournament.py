@@ -9,18 +9,18 @@ from pipeline.artifacts.paths import ROUNDED, agent_name, searching
 from pipeline.study import Run, choose
 from pipeline.study.named_files import find_checkpoint
 from pipeline.study.schema import GameEntry, Gate
-from rnad_core.agents.baselines.catalog import BASELINES
-from rnad_core.agents.catalog import require_playable
 from rnad_core.agents.search.catalog import require_search
-from rnad_core.errors import Blame, RnadError, suggest
+from rnad_core.catalog.agents import require_playable
+from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.games import describe, require_solvable
+from rnad_core.errors import ErrorContext, RnadError, suggest
 from rnad_core.evaluation.best_response import EXACT_FIGURES
-from rnad_core.games.catalog import describe, require_solvable
 
 _MOST_ENTRANTS, _MOST_GAMES = 200, 100_000_000
 
 
 def check_gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str, Run]) -> Gate:
-    with Blame(f"{key}.run"):
+    with ErrorContext(f"{key}.run"):
         choose(runs, [gate.run], "run")
     game = runs[gate.run].game
     if gate.simulations not in (None, *games[game].evaluate.search.get(gate.run, ())):
@@ -29,7 +29,7 @@ def check_gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str
             f"games.{game}.evaluate.search"
         )
     if gate.metric in EXACT_FIGURES:
-        with Blame(f"{key}.metric"):
+        with ErrorContext(f"{key}.metric"):
             require_solvable(games[game].settings, "exact NashConv")
             if not games[game].evaluate.exact:
                 raise RnadError(f"it is not computed; remove games.{game}.evaluate.exact")
@@ -96,7 +96,7 @@ def entrant_names(entry: GameEntry, game: str, runs: dict[str, Run]) -> list[str
 def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path) -> None:
     key, own = f"games.{game}.evaluate", {n: run for n, run in runs.items() if run.game == game}
     for name, updates in entry.evaluate.checkpoints.items():
-        with Blame(f"{key}.checkpoints"):
+        with ErrorContext(f"{key}.checkpoints"):
             choose(own, [name], f"run of {game} named")
         settings = own[name].settings
         # Where the budget is in decisions, only training tells which update is the last.
@@ -112,7 +112,7 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
                     + ("" if settings.decisions else f" up to {last}")
                 )
     for name in entry.evaluate.search:
-        with Blame(f"{key}.search"):
+        with ErrorContext(f"{key}.search"):
             choose(own, [name], f"run of {game} named")
             require_search(name, own[name].settings.network, describe(entry.settings))
     for name, path in entry.evaluate.guests.items():
@@ -120,11 +120,11 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
             raise RnadError(f"{key}.guests: {name!r} is no name; use up to 64 characters of text")
         if name in runs or name.lower() in BASELINES:
             raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
-        with Blame(f"{key}.guests.{name}"):
+        with ErrorContext(f"{key}.guests.{name}"):
             require_playable(str(find_checkpoint(path, root.absolute())), entry.settings)
     names = entrant_names(entry, game, runs)
     if exploit := entry.evaluate.exploit:
-        with Blame(f"{key}.exploit"):
+        with ErrorContext(f"{key}.exploit"):
             describe(entry.settings).require_players(2, "a best response")
             choose(dict.fromkeys(names), list(exploit.agents or ()), "entrant")
     if not 0 < len(names) <= _MOST_ENTRANTS:

@@ -16,12 +16,12 @@ from pipeline.study.named_files import files_in_game, find_checkpoint
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
 from pipeline.study.variants import expand
-from rnad_core.agents.baselines.catalog import BASELINES, baselines_for
-from rnad_core.agents.catalog import require_input, require_playable
-from rnad_core.agents.checkpoint import read_manifest
 from rnad_core.agents.pool import PAST
-from rnad_core.errors import Blame, RnadError, suggest
-from rnad_core.games.catalog import describe, own_game
+from rnad_core.catalog.agents import require_input, require_playable
+from rnad_core.catalog.baselines import BASELINES, baselines_for
+from rnad_core.catalog.checkpoint import read_manifest
+from rnad_core.catalog.games import describe, own_game
+from rnad_core.errors import ErrorContext, RnadError, suggest
 from rnad_core.learners.catalog import resolve_run, usual_horizon
 from rnad_core.networks.base import Network
 from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, parse_value
@@ -35,19 +35,19 @@ _USUAL_EPISODES, _USUAL_BYTES, _MOST_BYTES = 2_000, 2**27, 2**31
 def load_study(path: Path) -> Study:
     """Reads and checks a params file. The study's folder is the one that holds it."""
     content = read_yaml(path)
-    with Blame(str(path)):
+    with ErrorContext(str(path)):
         params = parse(Params, content)
         _require_lower_case(content, ("seeds", "games", "runs"))
         _check_names(params.games, "games")
         _check_names(params.runs, "runs")
         check_seeds(params.seeds, "seeds")
-        with Blame("modules"):
+        with ErrorContext("modules"):
             own = load_modules(path.parent, params.modules)
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
         study = Study(Layout(path.parent), params.seeds, games, {}, (), params.modules, own)
         variants = expand(params.runs)
         for name, given in params.runs.items():
-            with Blame(f"runs.{name}"):
+            with ErrorContext(f"runs.{name}"):
                 _require_lower_case(given or {}, ("game",) if "game" in lower_keys(given) else ())
         for name in _sources_first({name: x.keys for name, x in variants.items()}):
             run = make_run(variants[name].keys, name, study, known=variants)
@@ -82,25 +82,25 @@ def _with_grids(entry: GameEntry, study: Study) -> GameEntry:
 
 def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     key, collect = f"games.{name}", entry.collect
-    with Blame(f"{key}.name"):
+    with ErrorContext(f"{key}.name"):
         files_in_game(entry.name, root)
         info = describe(entry.settings)
         _require_own_name(entry.name, info)
     for players, (role, agent) in enumerate(players_of(entry, root).items(), 1):
-        with Blame(f"{key}.collect.{role}"):
+        with ErrorContext(f"{key}.collect.{role}"):
             if players > info.players:
                 raise RnadError(f"{info.name} has one player; remove this key")
             require_playable(agent, entry.settings)
     if info.tabulated and info.players == 2 and collect.teacher.lower() != "uniform":
         # A good teacher's games against itself would never show how to answer a bad move.
         collect = dataclasses.replace(collect, opponent=collect.opponent or "uniform")
-    with Blame(f"{key}.collect.episodes"):
+    with ErrorContext(f"{key}.collect.episodes"):
         collect = dataclasses.replace(collect, episodes=_episodes(collect.episodes, info))
 
     baselines = entry.evaluate.baselines
     if baselines is None:
         baselines = tuple(name for name in baselines_for(info) if BASELINES[name].is_quick(info))
-    with Blame(f"{key}.evaluate.baselines"):
+    with ErrorContext(f"{key}.evaluate.baselines"):
         baselines = tuple(dict.fromkeys(parse_choice(name, BASELINES) for name in baselines))
         for baseline in baselines:
             require_playable(baseline, entry.settings)
@@ -172,18 +172,18 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
         if suggest(stray, own, cutoff=0.75).endswith("?"):
             raise RnadError(f"{key}.{stray}: unknown key; {suggest(stray, own)}")
     placement = parse(RunPlacement, {word: keys.pop(word) for word in own if word in keys}, key)
-    with Blame(f"{key}.game"):
+    with ErrorContext(f"{key}.game"):
         choose(games, [given["game"]], "game")
     seeds = seeds if placement.seeds is None else placement.seeds
     check_seeds(seeds, f"{key}.seeds")
 
     entry = games[placement.game]
-    with Blame(f"{key}.start_from"):
+    with ErrorContext(f"{key}.start_from"):
         inherited = _source_network(keys.get("start_from"), placement.game, study, known)
         if inherited and (start := str(keys["start_from"]).strip()) not in study.runs:
             require_input(read_manifest(locate(start, study.layout.root)), describe(entry.settings))
     settings = resolve_run(keys, describe(entry.settings), key, inherited)
-    with Blame(f"{key}.opponent"):
+    with ErrorContext(f"{key}.opponent"):
         for member in settings.pool:
             if member.lower() != PAST or member in study.runs:
                 _source_network(member, placement.game, study, [*known, *BASELINES, PAST])

@@ -14,7 +14,7 @@ from pipeline.study.named_files import find, original
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import Params
 from rnad_core import extensions
-from rnad_core.errors import Blame, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 from rnad_core.settings import lower_keys, parse_field
 
 _TABLES = ("GAMES", "NETWORKS", "LEARNERS", "AGENTS")
@@ -58,7 +58,7 @@ def run_modules_of(params: Path) -> None:
     try:
         content = read_yaml(params)
         if isinstance(content, dict) and {"games", "runs"} <= content.keys():
-            with Blame(str(params)):
+            with ErrorContext(str(params)):
                 paths = parse_field(Params, {"modules": ()} | lower_keys(content), "modules")
                 _run_modules(params.parent, paths)
     except RnadError as error:

@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Annotated, Any, Literal
 
-from rnad_core.agents.baselines.catalog import MCTS_SIMULATIONS
 from rnad_core.agents.search.mcts import Simulations
+from rnad_core.catalog.baselines import MCTS_SIMULATIONS
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.matches import Games

@@ -10,10 +10,10 @@ from pipeline.study import Run, Study
 from pipeline.study.loading import check_seeds, make_run
 from pipeline.study.params_file import read_yaml
 from pipeline.study.variants import with_values
-from rnad_core.errors import Blame, RnadError
+from rnad_core.catalog.games import describe
+from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.monitor import figures_for
-from rnad_core.games.catalog import describe
 from rnad_core.settings import Range, Seed, lower_keys, parse, parse_choice, plain
 
 MOST_TRIALS = 10_000
@@ -60,9 +60,9 @@ def load_sweep(path: Path, study: Study) -> Sweep:
     if not path.is_file():
         raise RnadError(f"{path} not found; name a YAML file with the keys 'run' and 'space'")
     content = read_yaml(path)
-    with Blame(str(path)):
+    with ErrorContext(str(path)):
         sweep = parse(Sweep, content)
-        with Blame("run"):
+        with ErrorContext("run"):
             if "." in study.runs_named([sweep.run])[0]:
                 raise RnadError(f"{sweep.run} lists values already; move those lists to space")
         check_seeds(sweep.seeds, "seeds")
@@ -125,7 +125,7 @@ def _axis(study: Study, sweep: Sweep, key: str, given: Any) -> tuple[Any, ...] |
             found = found[word]
         return found
 
-    with Blame(f"space.{key}"):
+    with ErrorContext(f"space.{key}"):
         if key in ("game", "seeds", "start_from"):
             raise RnadError("a sweep cannot vary this key; remove it")
         if isinstance(given, Mapping):

@@ -15,8 +15,8 @@ from pipeline.sweep.sampler import STAGES, Trial, should_prune
 from pipeline.sweep.space import Sweep, trial_run
 from pipeline.train import train
 from rnad_core import storage
+from rnad_core.catalog.games import describe
 from rnad_core.errors import DivergedError, RnadError
-from rnad_core.games.catalog import describe
 from rnad_core.training.progress import Row
 
 FORMAT = storage.Format("trial", 1, sealed=True)

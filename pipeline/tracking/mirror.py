@@ -11,7 +11,7 @@ from pipeline.results.means import mean_row
 from pipeline.results.tables import abreast, read_numbers
 from pipeline.tracking.model import log_model
 from pipeline.tracking.names import metric_name
-from rnad_core.agents import checkpoint
+from rnad_core.catalog import checkpoint
 from rnad_core.storage import open_bundle
 
 if TYPE_CHECKING:

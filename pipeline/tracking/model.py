@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.tracking.dependencies import dependencies_of, file_of_network
 from rnad_core import serving
-from rnad_core.agents.checkpoint import read_manifest
+from rnad_core.catalog.checkpoint import read_manifest
 from rnad_core.networks.base import remembers
 from rnad_core.serving import PolicyModel
 

@@ -6,8 +6,8 @@ import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
-from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.uniform import uniform_policy
 from rnad_core.games.base import Game
 from rnad_core.networks.base import Network, Output, greedy_policy, policy, remembers
 from rnad_core.types import Memory, Signature, View, Weights, static

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.tabular import TreeSolver
+from rnad_core.families.phantom.openspiel import port
 from rnad_core.games.base import AnyGame
-from rnad_core.games.phantom.openspiel import port
 from rnad_core.solvers.base import Choices, SequenceForm
 
 
@@ -26,7 +26,7 @@ class Solver(Protocol):
 
 def _phantom(game: AnyGame) -> Solver:
     # Numba takes a while to import, and few games need it.
-    from rnad_core.agents.phantom import PhantomSolver
+    from rnad_core.families.phantom.solver.agents import PhantomSolver
 
     return PhantomSolver(port(game.info))
 

@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown_to
+from rnad_core.catalog.games import build_game
 from rnad_core.errors import RnadError
 from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
-from rnad_core.games.catalog import build_game
 from rnad_core.games.tree.arrays import ranges
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.base import Choices

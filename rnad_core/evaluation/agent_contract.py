@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_agent
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.agents import make_agent
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
 from rnad_core.rollout.base import draw_deals

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import jax
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.solver import Solver, solver_of
+from rnad_core.catalog.agents import require_fit
+from rnad_core.catalog.games import require_solver
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import require_solver
 from rnad_core.solvers.base import Endings, Plan, SequenceForm
 from rnad_core.types import GameInfo
 

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.search.critics import both_observations
+from rnad_core.agents.uniform import Uniform
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.rollout.base import RolloutOptions, draw_deals

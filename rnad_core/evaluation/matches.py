@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.catalog import fitted
 from rnad_core.agents.solver import solver_of
+from rnad_core.catalog.agents import fitted
 from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.best_response import Exploitation, plans_of
 from rnad_core.evaluation.intervals import Interval, bounded_mean

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of
-from rnad_core.agents.catalog import require_fit
 from rnad_core.agents.network import Greedy
 from rnad_core.agents.search.mcts import SearchAgent
+from rnad_core.catalog.agents import require_fit
 from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.intervals import bounded_mean
 from rnad_core.evaluation.matches import Games, play_in_batches

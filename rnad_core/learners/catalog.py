@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from rnad_core.errors import Blame, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 from rnad_core.learners.actor_critic import ActorCritic
 from rnad_core.learners.alphazero import AlphaZero
 from rnad_core.learners.base import Learner
@@ -86,7 +86,7 @@ def resolve_run(
         parse_field(RunSettings, keys, "learner", key), LEARNERS, f"{prefix}learner"
     )
     kind, keys["learner"] = LEARNERS[name].Settings, name
-    with Blame(f"{prefix}learner"):
+    with ErrorContext(f"{prefix}learner"):
         kind.require(game, name)
     require_known_keys(kind, keys, key)
     if inherited:
@@ -109,7 +109,7 @@ def resolve_run(
             RnadWarning,
             stacklevel=2,
         )
-    with Blame(key):
+    with ErrorContext(key):
         _check(settings, game, inherited)
     return settings
 
@@ -160,7 +160,7 @@ def _filled_in(
     if hasattr(NETWORKS[keys["network"]["kind"]], "step"):
         defaults["unroll"] = None
     settings = parse(kind, lower_keys(defaults) | keys, key)
-    with Blame(f"{prefix}network.kind"):
+    with ErrorContext(f"{prefix}network.kind"):
         return dataclasses.replace(settings, network=settings.network.fitted_to(game))
 
 
@@ -202,7 +202,7 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
         raise RnadError(f"opponent: {game.name} has one player; remove this key")
     if has_opponent(settings) and settings.games % 2:
         raise RnadError("opponent: each seat gets half of a batch's games; play an even number")
-    if inherited and inherited != settings.network:
+    if inherited and plain(inherited) != plain(settings.network):
         raise RnadError(
             f"start_from: its network has another shape, {plain(inherited)}; remove this run's "
             "network keys, and it takes that one"

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import optax
 
 from rnad_core.batch import Batch
-from rnad_core.devices import seldom
+from rnad_core.devices import lazy_cond
 from rnad_core.errors import RnadError
 from rnad_core.learners.parts.replay import Replay
 from rnad_core.learners.parts.responding import Responding, RespondingSettings, Trained
@@ -112,7 +112,7 @@ class Psro(Responding):
         share = _mean_return(batch) / self.settings.match_updates
         earned = state.earned + share * jax.nn.one_hot(rival, len(state.earned))
         is_over = self._rival(state.clock + 1) == population.size
-        population = seldom(
+        population = lazy_cond(
             is_over, lambda: state.population.joined_by(response.weights, earned), population
         )
         clock, earned = (state.clock + 1) * ~is_over, earned * ~is_over

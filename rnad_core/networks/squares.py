@@ -1,10 +1,9 @@
 """A network that shares its weights between squares, and scores a move by its two ends.
 
-The head, and the deployment network beside it, follow Sokota et al. (2025, arXiv 2511.07312).
+The head follows Sokota et al. (2025, arXiv 2511.07312).
 """
 
 import dataclasses
-import warnings
 from typing import Annotated, ClassVar, Literal, Self
 
 import flax.linen as nn
@@ -13,11 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rnad_core.errors import RnadError, RnadWarning
-from rnad_core.games.catalog import squares_of
+from rnad_core.errors import RnadError
 from rnad_core.games.squares import Squares
 from rnad_core.networks.base import Output, blank_view
-from rnad_core.networks.layers.deployment import Deployer
 from rnad_core.networks.layers.mixing import Attending, Linked
 from rnad_core.networks.layers.precision import Precision, in_precision
 from rnad_core.networks.mlp import Width
@@ -36,31 +33,19 @@ class SquareNet:
     """Of attention between all squares. With none, a square hears those that it is linked to."""
     key_size: Width = 16
     precision: Precision = "float32"
-    game: str | None = None
-    """Whose board it reads. A run fills it in."""
+    board: Squares = dataclasses.field(default=Squares(), init=False)
+    """No key: `fitted_to` takes it from the game."""
     needs_slots: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.heads and self.width % self.heads:
             raise RnadError("heads take equal shares of width; make width a multiple of heads")
 
-    @property
-    def squares(self) -> Squares:
-        if not (self.game and (found := squares_of(self.game))):
-            raise RnadError(
-                f"{self.game} does not describe its squares, as tafl and junqi(moves=whole) do; "
-                "use another network"
-            )
-        return found
-
     def fitted_to(self, game: GameInfo) -> Self:
-        if self.game not in (None, game.name):
-            advice = f"game is ignored, since the run plays {game.name}; remove this key"
-            warnings.warn(advice, RnadWarning, stacklevel=2)
-        fitted = dataclasses.replace(self, game=game.name)
-        deployment, moves = fitted.squares.deployment, fitted.squares.moves
-        if len(moves) + (len(deployment.order) if deployment else 0) != game.signature.actions:
-            raise RnadError(f"the squares of {game.name} must list a move for each action")
+        if not (board := game.family.squares):
+            raise RnadError(f"{game.name} does not describe its squares; use another network")
+        fitted = dataclasses.replace(self)
+        object.__setattr__(fitted, "board", board)
         return fitted
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
@@ -69,20 +54,13 @@ class SquareNet:
     def apply(self, weights: Weights, view: View) -> Output:
         return in_precision(self.precision, _Module(self).apply, {"params": weights}, view)
 
-    def deploy(self, weights: Weights, placed: Float[Array, "N H K"]) -> Float[Array, "N H"]:
-        """The logits that `apply` gives to the placements, at a small part of its cost."""
-        deployer = Deployer(self.squares.deployment)
-        return in_precision(
-            self.precision, deployer.apply, {"params": weights["deployment"]}, placed
-        )
-
 
 class _Module(nn.Module):
     settings: SquareNet
 
     @nn.compact
     def __call__(self, view: View) -> Output:
-        s, squares = self.settings, self.settings.squares
+        s, squares = self.settings, self.settings.board
         features = jax.vmap(squares.features)(view.observation).astype(view.observation.dtype)
         place = self.param("place", nn.initializers.normal(0.3), (features.shape[1], s.width))
         board = 2 * nn.Dense(s.width, name="stem")(features) + place
@@ -93,10 +71,8 @@ class _Module(nn.Module):
         if s.heads:
             board = nn.LayerNorm(name="norm")(board)
         logits = self._moves(squares, board, view)
-        if squares.deployment:
-            placed = jax.vmap(squares.deployment.placed)(view.observation)
-            placements = Deployer(squares.deployment, name="deployment")(placed)
-            logits = jnp.concatenate([placements, logits], -1)
+        if (others := squares.other_logits(view.observation)) is not None:
+            logits = jnp.concatenate([others, logits], -1)
         value = nn.Dense(1, kernel_init=_ZEROS, name="value")(nn.relu(board).mean(1))
         return Output(logits, value[:, 0])
 
@@ -105,8 +81,8 @@ class _Module(nn.Module):
         size = self.settings.key_size
         query = [nn.Dense(size, kernel_init=_ZEROS, name="query")(board) * (4 / size**0.5)]
         key = [nn.Dense(size, name="key")(board)]
-        if squares.fights:
-            pieces, chances = jax.vmap(squares.fights)(view.observation)
+        if fights := jax.vmap(squares.fights)(view.observation):
+            pieces, chances = fights
             worth = 2 * nn.Dense(chances.shape[2], kernel_init=_ZEROS, name="fight")(board)
             query += [(pieces[:, :, None] * worth[..., None]).reshape(*board.shape[:2], -1)]
             key += [chances.astype(board.dtype).reshape(*board.shape[:2], -1)]

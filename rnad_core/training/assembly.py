@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from rnad_core import devices
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.batch.plans import Plan, PlanName
-from rnad_core.errors import Blame, RnadError
-from rnad_core.extensions import blaming_modules
+from rnad_core.errors import ErrorContext, RnadError
+from rnad_core.extensions import explaining_module_errors
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.base import Learner
 from rnad_core.learners.catalog import LEARNERS, has_opponent
@@ -67,7 +67,7 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
 
 def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
     """Traces one update, and refuses a learner whose results the loop could not carry or store."""
-    with Blame(f"learner {learner.settings.learner}"), blaming_modules():
+    with ErrorContext(f"learner {learner.settings.learner}"), explaining_module_errors():
         state = _first_state.eval_shape(learner, weights)
         if any(jnp.issubdtype(x.dtype, jax.dtypes.prng_key) for x in jax.tree.leaves(state)):
             raise RnadError("its state holds a random key; use batch.key, which is always new")

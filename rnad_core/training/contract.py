@@ -9,11 +9,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_opponent
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.agents import make_opponent
+from rnad_core.catalog.games import make_game
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import make_game
 from rnad_core.learners.catalog import resolve_run
 from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import draw_deals

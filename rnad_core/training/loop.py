@@ -11,10 +11,10 @@ import numpy as np
 
 from rnad_core import devices
 from rnad_core.agents.base import Agent
-from rnad_core.agents.checkpoint import Manifest
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import wants_past
 from rnad_core.agents.search.critics import Critics
+from rnad_core.catalog.checkpoint import Manifest
 from rnad_core.errors import DivergedError, RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.catalog import has_opponent

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rnad_core import storage
-from rnad_core.errors import Blame
+from rnad_core.errors import ErrorContext
 from rnad_core.settings import Seed, Whole, parse, plain
 from rnad_core.training.progress import Progress
 
@@ -41,7 +41,7 @@ def load_progress(folder: Path, fresh: Progress) -> Progress:
     stored = bundle.arrays("state")
     if not any(name.startswith("best_critics") for name in stored):
         fresh = dataclasses.replace(fresh, best_critics=None)
-    with Blame(str(folder)):
+    with ErrorContext(str(folder)):
         counters = parse(_Counters, bundle.fields)
         return dataclasses.replace(
             fresh, **vars(counters), **storage.unflatten(_arrays(fresh), stored)

@@ -15,7 +15,7 @@ import pytest
 import rnad_core
 from rnad_core import extensions
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.games.catalog import OWN_GAMES
+from rnad_core.catalog.games import OWN_GAMES
 from rnad_core.networks.catalog import NETWORKS
 from tests.kit import game_of, run_settings
 

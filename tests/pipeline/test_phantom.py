@@ -8,8 +8,8 @@ import pytest
 
 from pipeline.study.loading import load_study
 from rnad_core import RnadError, load_agent, memory, nash_conv
+from rnad_core.catalog.games import describe
 from rnad_core.errors import RnadWarning
-from rnad_core.games.catalog import describe
 from rnad_core.training.solving import is_solved
 from tests.kit import game_of, run_settings
 

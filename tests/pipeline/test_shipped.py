@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.checkpoint import load_critics
-from rnad_core.learners.rnad.recipe import deployment
+from rnad_core.catalog.checkpoint import load_critics
+from rnad_core.families.armies import deployment
 from rnad_core.types import take
 from tests.kit import game_of, play
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import rnad_core
 from pipeline.study.params_file import parse_yaml
+from rnad_core.catalog.games import describe, read_position
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import describe, read_position
 from rnad_core.games.text.position import play_line
 from rnad_core.settings import flattened
 from tests.kit import mangled

@@ -27,10 +27,10 @@ from pipeline.cli import main
 from pipeline.cli.agents import checked_game
 from pipeline.results.summary import read_summary
 from pipeline.study.loading import load_study
-from rnad_core.agents.catalog import adviser_for, make_opponent
-from rnad_core.agents.checkpoint import load_critics
+from rnad_core.catalog.agents import adviser_for, make_opponent
+from rnad_core.catalog.checkpoint import load_critics
+from rnad_core.catalog.games import read_position
 from rnad_core.evaluation.monitor import Monitor
-from rnad_core.games.catalog import read_position
 from rnad_core.games.text.position import find_move, play
 from rnad_core.learners.catalog import resolve_run
 from rnad_core.training.loop import Trainer

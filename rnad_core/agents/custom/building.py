@@ -17,9 +17,9 @@ from rnad_core.agents.custom.bots import OpenSpielAgent
 from rnad_core.agents.custom.plain import PlainAgent
 from rnad_core.agents.custom.tabulation import tabulate_bot
 from rnad_core.agents.tabular import TabularAgent, tabulate
+from rnad_core.catalog.games import own_game
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
-from rnad_core.games.catalog import own_game
 from rnad_core.games.openspiel import loading
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.types import GameInfo

@@ -9,8 +9,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.playouts import Playouts
+from rnad_core.families.armies.critic import ArmyCritic
 from rnad_core.games.base import Game, State
-from rnad_core.networks.army_critic import ArmyCritic
 from rnad_core.networks.base import Network, Output, blank_view
 from rnad_core.networks.mlp import Mlp, Widths
 from rnad_core.types import GameInfo, Signature, View, Weights

@@ -13,9 +13,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.step import Rollouts, improved
+from rnad_core.families.armies.belief import Belief
 from rnad_core.games.base import Game, State
 from rnad_core.games.sampling import Model
-from rnad_core.networks.belief import Belief
 from rnad_core.types import Memory, View, select, static
 
 _ROLLOUTS_AT_ONCE = 64

@@ -13,7 +13,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from rnad_core.errors import Blame, RnadError
+from rnad_core.errors import ErrorContext, RnadError
 
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|[{}"]|[^\s{},"]+', re.S)
 _TOLERANCE = Fraction(1, 1_000)
@@ -41,7 +41,7 @@ class _Node(NamedTuple):
 
 def rewritten(path: Path) -> Path:
     """A file that lasts as long as this process. Files that describe one tree share it."""
-    with Blame(str(path)):
+    with ErrorContext(str(path)):
         return _rewritten(path.read_bytes().decode("utf-8-sig", "backslashreplace"))
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from rnad_core.families.phantom.board import Board
+from rnad_core.families.phantom.openspiel import board_of
 from rnad_core.games.openspiel.loading import Rules, SpielState
-from rnad_core.games.phantom.board import Board
-from rnad_core.games.phantom.openspiel import board_of
 from rnad_core.games.text.scene import Cell, Hand, Line, Piece, Scene
 
 _SEATS = ("first", "second")

@@ -5,8 +5,8 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.batch import Batch
+from rnad_core.families.armies.belief import Belief
 from rnad_core.learners.parts.critic import CriticState
-from rnad_core.networks.belief import Belief
 from rnad_core.networks.prediction import Prediction
 from rnad_core.types import GameInfo
 

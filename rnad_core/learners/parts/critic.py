@@ -13,8 +13,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.batch import Batch
+from rnad_core.catalog.games import squares_of
 from rnad_core.errors import RnadError
-from rnad_core.games.catalog import squares_of
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.settings import RunSettings, Unused, unless
 from rnad_core.networks.base import Network

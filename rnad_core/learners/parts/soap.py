@@ -44,7 +44,7 @@ def scale_by_soap(
         count, matrices = state.steps + 1, _matrices(gradient)
         latest = list(map(_products, matrices, state.axes))
         covariances = optax.incremental_update(latest, state.covariances, 1 - _MEMORY)
-        axes = devices.seldom(
+        axes = devices.lazy_cond(
             count % _REFRESH == 0, lambda: jax.tree.map(_principal_axes, covariances), state.axes
         )
         turned = list(map(_turn, matrices, axes))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rnad_core.games.catalog import squares_of
+from rnad_core.catalog.games import squares_of
 from rnad_core.learners.parts.averaging import usual_average_rate
 from rnad_core.types import GameInfo
 
@@ -71,7 +71,7 @@ def _needs_memory(given: Mapping[str, Any], game: GameInfo) -> bool:
 
 
 def deploys(network: str, critic: str, game: GameInfo) -> bool:
-    deployment = getattr(squares_of(game.name), "deployment", None)
+    deployment = getattr(squares_of(game.name), "home", None)
     return bool(deployment) and (network, critic) == ("squares", "armies")
 
 

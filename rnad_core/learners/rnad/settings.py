@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
+from rnad_core.catalog.games import squares_of
 from rnad_core.errors import RnadError
-from rnad_core.games.catalog import squares_of
 from rnad_core.learners.parts.critic import CriticSettings
 from rnad_core.learners.rnad.defaults import UNCHANGED, defaults_for, deploys
 from rnad_core.learners.settings import Unused, unless

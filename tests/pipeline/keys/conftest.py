@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from rnad_core import extensions
-from rnad_core.agents.baselines.catalog import BASELINES
-from rnad_core.games.catalog import OWN_GAMES, describe
+from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.games import OWN_GAMES, describe
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 

@@ -44,13 +44,13 @@ def test_comments_docstrings_and_layout_redo_nothing(after_editing):
 @pytest.mark.parametrize(
     ("package", "dependents"),
     [
-        *((f"rnad_core.games.{x}", set()) for x in ("junqi", "tafl", "rummikub", "phantom")),
+        *((f"rnad_core.families.{x}", set()) for x in ("junqi", "tafl", "rummikub", "phantom")),
         *((f"rnad_core.learners.{x}", set()) for x in ("ppo", "alphazero", "actor_critic")),
         *((f"rnad_core.networks.{x}", set()) for x in ("lstm", "pyramid", "resnet")),
         *((f"pipeline.{x}", set()) for x in ("cli", "tracking", "sweep", "board.server")),
         ("pipeline.board.replay", {"evaluate a", "evaluate b"}),
         ("rnad_core.games.openspiel", OF_A_GAME),
-        ("rnad_core.games.corridor", OF_GAME_B),
+        ("rnad_core.families.solo.corridor", OF_GAME_B),
         ("rnad_core.learners.rnad", OF_A_RUN),
         ("rnad_core.learners.dqn", {"train child", "evaluate a"}),
         ("rnad_core.training", {*OF_A_RUN, "train clone", "train apart", "evaluate b"}),
@@ -69,7 +69,7 @@ def test_a_new_entry_of_a_catalogue_and_an_unused_function_redo_nothing(after_ed
         text = text.replace(b'    "corridor": ', b'    "go": Go,\n    "corridor": ', 1)
         return text + b"\nfrom rnad_core.games.go import Go\ndef unused():\n    return Go\n"
 
-    assert after_editing(["rnad_core.games.catalog"], extended) == set()
+    assert after_editing(["rnad_core.catalog.games"], extended) == set()
 
 
 def test_the_numeric_libraries_count_and_our_version_does_not(monkeypatch):

@@ -13,7 +13,7 @@ import rnad_core
 from pipeline.artifacts.keys import collect_key
 from pipeline.check import stamps
 from pipeline.study.params_file import to_yaml
-from rnad_core.agents.checkpoint import read_manifest, save_checkpoint
+from rnad_core.catalog.checkpoint import read_manifest, save_checkpoint
 from tests.pipeline.keys.kit import CHECKPOINT, OF_A_GAME, OF_A_RUN, OF_GAME_B, redone, study_with
 
 NETWORK = '''"""A network of the user's."""
@@ -35,7 +35,7 @@ NETWORKS = {"wide": Wide}
 '''
 GAME = """import dataclasses
 
-from rnad_core.games.corridor import Corridor
+from rnad_core.families.solo.corridor import Corridor
 
 @dataclasses.dataclass(frozen=True)
 class Hall(Corridor):

@@ -12,8 +12,8 @@ from pipeline.check import stamps
 from pipeline.study import schema
 from pipeline.study.loading import load_study
 from rnad_core import RnadError
+from rnad_core.catalog.games import describe
 from rnad_core.errors import RnadWarning
-from rnad_core.games.catalog import describe
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS

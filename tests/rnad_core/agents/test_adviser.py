@@ -9,8 +9,8 @@ import pytest
 from rnad_core import openspiel_policy
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.tabular import tabulate
+from rnad_core.catalog.games import read_position
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import read_position
 from rnad_core.games.text.position import play as after
 from rnad_core.networks.lstm import Lstm
 from rnad_core.rollout.decisions import from_trajectory

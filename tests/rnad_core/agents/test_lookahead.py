@@ -9,16 +9,16 @@ import pytest
 import rnad_core
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
-from rnad_core.agents.checkpoint import load_critics
 from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.search.step import improved
 from rnad_core.agents.solver import solver_of
 from rnad_core.agents.tabular import tabulate
+from rnad_core.catalog.checkpoint import load_critics
+from rnad_core.catalog.games import describe, read_position
 from rnad_core.evaluation.matches import exact_round_robin
+from rnad_core.families.rummikub.position import RummikubPosition
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import describe, read_position
-from rnad_core.games.rummikub.position import RummikubPosition
 from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.mlp import Mlp
 from rnad_core.rollout.device import DeviceRollout

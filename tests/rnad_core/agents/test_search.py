@@ -9,9 +9,9 @@ import pytest
 import rnad_core
 from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
-from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.search.mcts import Search, SearchAgent
 from rnad_core.agents.search.playouts import Playouts
+from rnad_core.agents.uniform import Uniform
 from rnad_core.networks.base import Output
 from tests.kit import game_of, random_agent, run_settings
 

@@ -4,10 +4,10 @@ import jax
 import pytest
 
 import rnad_core
-from rnad_core.agents.catalog import adviser_for
-from rnad_core.agents.checkpoint import save_checkpoint
+from rnad_core.catalog.agents import adviser_for
+from rnad_core.catalog.checkpoint import save_checkpoint
+from rnad_core.catalog.games import read_position
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import read_position
 from rnad_core.networks.mlp import Mlp
 from rnad_core.training.loop import Trainer
 from rnad_core.training.resume import load_progress, save_progress

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnad_core import RnadError, make_game, nash_conv
-from rnad_core.agents.baselines.catalog import Uniform
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.games import describe, same_game
 from rnad_core.games.base import GameSettings, HostGame
-from rnad_core.games.catalog import describe, same_game
 from rnad_core.games.openspiel.loading import constant_sum_names
 from rnad_core.games.tree.arrays import END
 from tests.kit import game_of

@@ -9,9 +9,9 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError, check_game
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.games.cartpole import CartPole
-from rnad_core.games.catalog import own_names
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.games import own_names
+from rnad_core.families.solo.cartpole import CartPole
 from rnad_core.games.openspiel import loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.loading import constant_sum_names

@@ -12,8 +12,8 @@ from scipy import stats
 
 import rnad_core
 from rnad_core.agents.base import Reactive
-from rnad_core.agents.catalog import make_opponent
 from rnad_core.agents.pool import Mixture
+from rnad_core.catalog.agents import make_opponent
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.learners import nfsp, psro
 from rnad_core.learners.parts import responding

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rnad_core
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.checkpoint import save_checkpoint
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.checkpoint import save_checkpoint
 from rnad_core.exploiter import Exploiter, ExploitSettings
 from rnad_core.learners.dqn import Transition, td_targets
 from rnad_core.learners.parts.replay import Replay

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from rnad_core import GameInfo, RnadError, Signature, View
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_opponent
 from rnad_core.agents.pool import with_past
 from rnad_core.agents.search.critics import CriticShape
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.agents import make_opponent
 from rnad_core.learners.catalog import LEARNERS, has_opponent
 from rnad_core.learners.parts import critic
 from rnad_core.networks.mlp import Mlp

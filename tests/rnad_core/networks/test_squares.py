@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rnad_core.games.catalog import own_game
+from rnad_core.catalog.games import own_game
 
 
 @pytest.mark.parametrize("name", ["tafl(rules=brandubh)", "junqi(board=tiny,moves=whole)"])

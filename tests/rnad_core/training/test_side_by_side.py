@@ -40,7 +40,7 @@ def test_seeds_in_one_program_learn_what_they_would_alone(monkeypatch):
 
 
 def test_seldom_work_stays_a_branch_for_seeds_in_one_program():
-    doubled = jax.vmap(lambda is_due, x: devices.seldom(is_due, lambda: 2 * x, x))
+    doubled = jax.vmap(lambda is_due, x: devices.lazy_cond(is_due, lambda: 2 * x, x))
     arguments = jnp.array([True, False]), jnp.array([3, 5])
     assert doubled(*arguments).tolist() == [6, 5]
     assert "cond" in {step.primitive.name for step in jax.make_jaxpr(doubled)(*arguments).eqns}

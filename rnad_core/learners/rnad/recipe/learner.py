@@ -9,11 +9,12 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core import devices
 from rnad_core.agents.base import Agent
-from rnad_core.agents.baselines.catalog import uniform_policy
 from rnad_core.agents.search.critics import Critics
+from rnad_core.agents.uniform import uniform_policy
 from rnad_core.batch import Batch
+from rnad_core.families.armies import deployment
+from rnad_core.families.armies.layout_critic import LayoutCritic
 from rnad_core.games.base import AnyGame, State
-from rnad_core.games.squares import Deployment
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.belief import first_belief, learn_belief
@@ -21,9 +22,8 @@ from rnad_core.learners.parts.critic import Critic, CriticState
 from rnad_core.learners.parts.optimizers import OPTIMIZERS
 from rnad_core.learners.rnad import neurd, vtrace
 from rnad_core.learners.rnad.learner import Published
-from rnad_core.learners.rnad.recipe import deployment, force, returns
+from rnad_core.learners.rnad.recipe import force, returns
 from rnad_core.learners.rnad.recipe.exact import Levels
-from rnad_core.learners.rnad.recipe.layout_critic import LayoutCritic
 from rnad_core.learners.rnad.regularisation import Regularised, log_ratio, regularised
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Frozen, Prediction
@@ -220,7 +220,7 @@ class Rnad(Published):
         """With the deployment network's own gradient, and the entropy of a whole layout."""
         s, network, critic = self.settings, self._square_net, state.layout_critic
         assert critic
-        critic = critic.learn(self._deployment, batch, min(1.0, _FORGETTING / s.updates))
+        critic = critic.learn(self.game.family.squares, batch, min(1.0, _FORGETTING / s.updates))
         layouts = deployment.draw(network, state.online, s.deployment_games, batch.key)
         worth = critic.worth(self._deployment, layouts.whole(self._deployment.order))
         anchor = layouts.predict(network, state.anchor.weights)
@@ -242,8 +242,8 @@ class Rnad(Published):
         return cast(SquareNet, self.network)
 
     @property
-    def _deployment(self) -> Deployment:
-        return cast(Deployment, self._square_net.squares.deployment)
+    def _deployment(self) -> Any:
+        return self.game.family.squares.home
 
     def _exact_loss(self, weights: Weights, state: RecipeState) -> tuple[Array, Metrics]:
         """The policy loss on all of the game's views, with each game counted at its probability."""

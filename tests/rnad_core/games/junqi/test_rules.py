@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tests.rnad_core.families.junqi.plain_rules import PlainJunqi
 
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.agents.catalog import make_agent
 from rnad_core.agents.tabular import tabulate
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.agents import make_agent
+from rnad_core.catalog.games import own_game
 from rnad_core.evaluation.best_response import exploit
-from rnad_core.games.catalog import own_game
-from rnad_core.games.junqi import observation, rules
-from rnad_core.games.junqi.boards import BOARDS
+from rnad_core.families.junqi import observation, rules
+from rnad_core.families.junqi.boards import BOARDS
 from rnad_core.games.text.position import perft, play_line
 from rnad_core.solvers.sequence_form import sequence_form
 from tests.kit import game_of
-from tests.rnad_core.games.junqi.plain_rules import PlainJunqi
 
 KEY = jax.random.key(0)
 DIAGRAM = """

@@ -8,10 +8,10 @@ import pytest
 
 from rnad_core import RnadError, check_game, openspiel_policy
 from rnad_core.agents.base import policy_of
+from rnad_core.catalog.games import describe
 from rnad_core.errors import RnadWarning
+from rnad_core.families.phantom.game import PhantomGame
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import describe
-from rnad_core.games.phantom.game import PhantomGame
 from tests.kit import game_of, random_agent, run_settings
 
 BENCHMARK = [

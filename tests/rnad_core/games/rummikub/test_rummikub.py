@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from rnad_core import RnadError, make_game
-from rnad_core.games.rummikub import arrangements, batch, candidates, position, solver, tiles
-from rnad_core.games.rummikub.batch import Games, RummikubBatch
-from rnad_core.games.rummikub.tiles import JOKER, KINDS, VALUES
+from rnad_core.families.rummikub import arrangements, batch, candidates, position, solver, tiles
+from rnad_core.families.rummikub.batch import Games, RummikubBatch
+from rnad_core.families.rummikub.tiles import JOKER, KINDS, VALUES
 from rnad_core.games.text.position import play_line
 from tests.kit import mangled, same_arrays
 

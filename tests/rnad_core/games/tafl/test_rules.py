@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from rnad_core import RnadError, make_game
-from rnad_core.games.tafl import rules as engine
-from rnad_core.games.tafl.rules import Ending
-from rnad_core.games.tafl.squares import union, unpacked
+from rnad_core.families.tafl import rules as engine
+from rnad_core.families.tafl.rules import Ending
+from rnad_core.families.tafl.squares import union, unpacked
 from rnad_core.games.text.position import play_line
 from rnad_core.types import take
 

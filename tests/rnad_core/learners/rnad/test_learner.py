@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.network import Exploring
+from rnad_core.agents.uniform import Uniform
 from rnad_core.learners.rnad.regularisation import regularised
 from rnad_core.storage import flatten
 from tests.kit import batch_of, game_of, learner_of, play, random_agent, run_settings, update

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.baselines.catalog import Uniform
-from rnad_core.learners.rnad.recipe import deployment
-from rnad_core.learners.rnad.recipe.layout_critic import LayoutCritic, features
+from rnad_core.agents.uniform import Uniform
+from rnad_core.families.armies import deployment
+from rnad_core.families.armies.layout_critic import LayoutCritic, features
 from rnad_core.learners.rnad.recipe.returns import draw_error, one_pass
 from rnad_core.learners.rnad.vtrace import Steps
 from rnad_core.networks.base import policy

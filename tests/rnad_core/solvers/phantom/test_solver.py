@@ -11,18 +11,18 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError, make_agent, make_game, match, memory, nash_conv
-from rnad_core.agents.baselines.catalog import Uniform
 from rnad_core.agents.network import Exploring
 from rnad_core.agents.solver import solver_of
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.games import describe
 from rnad_core.evaluation.best_response import exploit
 from rnad_core.evaluation.matches import exact_round_robin
+from rnad_core.families.phantom.board import Board
+from rnad_core.families.phantom.solver.form import phantom_form
+from rnad_core.families.phantom.solver.numbering import ROOT
 from rnad_core.games.base import GameSettings
-from rnad_core.games.catalog import describe
-from rnad_core.games.phantom.board import Board
 from rnad_core.networks.lstm import Lstm
 from rnad_core.solvers import cfr
-from rnad_core.solvers.phantom.form import phantom_form
-from rnad_core.solvers.phantom.numbering import ROOT
 from tests.kit import game_of, random_agent
 
 SMALL = "dark_hex(num_rows=2,num_cols=3)"
@@ -195,8 +195,8 @@ def test_uniform_has_the_known_values(name):
     [("device", {}), pytest.param("host", {"input": "observation"}, marks=pytest.mark.slow)],
 )
 def test_agents_fare_as_they_do_on_the_tabulated_game(backend, keys, monkeypatch):
-    monkeypatch.setattr("rnad_core.agents.phantom._CHUNK", 64)
-    monkeypatch.setattr("rnad_core.agents.phantom._BLOCK", 200)
+    monkeypatch.setattr("rnad_core.families.phantom.solver.agents._CHUNK", 64)
+    monkeypatch.setattr("rnad_core.families.phantom.solver.agents._BLOCK", 200)
     game, tree = (game_of(SMALL, backend=x, **keys) for x in (backend, "tree"))
     assert (game.info.solver, tree.info.solver) == ("phantom", "tree")
     agents = {

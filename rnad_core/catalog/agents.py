@@ -1,0 +1,211 @@
+"""From the words that name an agent, a baseline's name or a checkpoint's path, to the agent."""
+
+import dataclasses
+import os
+import re
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.base import Agent
+from rnad_core.agents.custom.building import build_custom
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.pool import PAST, Past, make_pool
+from rnad_core.agents.search.catalog import require_search, searching
+from rnad_core.agents.search.mcts import Simulations, require_searchable
+from rnad_core.catalog.baselines import BASELINES, unsuited
+from rnad_core.catalog.checkpoint import load_agent, load_critics, read_manifest
+from rnad_core.catalog.games import build_game, describe, require_solvable, same_game
+from rnad_core.catalog.shipped import NAME, folder_named
+from rnad_core.errors import ErrorContext, RnadError, suggest
+from rnad_core.families.junqi.forms import from_other_form
+from rnad_core.families.pgx.inputs import from_observation
+from rnad_core.games.base import AnyGame, GameSettings
+from rnad_core.games.text.spec import short_name
+from rnad_core.settings import parse_value
+from rnad_core.types import GameInfo, Signature
+
+ADAPTERS = {"junqi": from_other_form, "pgx": from_observation}
+"""For a game with several forms: an agent of another form made to fit, or `None`."""
+
+
+def split_search(name: str) -> tuple[str, int | None]:
+    """`final+64` is `final`, with 64 simulations for each move. A folder of that very name wins."""
+    found = re.fullmatch(r"(.+)\+(\d{1,12})", name)
+    if not found or Path(name).exists():
+        return name, None
+    return found[1], parse_value(Simulations, found[2], f"the simulations of {name}")
+
+
+def make_agent(
+    name: Any,
+    game: AnyGame,
+    *,
+    rounded: bool = False,
+    simulations: int | None = None,
+    **options: Any,
+) -> Agent:
+    """Builds a baseline with its `options`, or loads a checkpoint, `rounded` if asked.
+
+    With `simulations`, or a name that ends like `+64`, a checkpoint plays by search. In place
+    of a name, this also takes whatever an entry of a module's `AGENTS` may be.
+    """
+    if not isinstance(name, str | os.PathLike):
+        return _adapted(name, game, rounded or bool(simulations))
+    name, in_name = split_search(os.fspath(name))
+    simulations = in_name or parse_value(Simulations | None, simulations or None, "simulations")
+    if name.lower() in BASELINES:
+        _check_search(name, in_name, game.info)
+        agent = BASELINES[name.lower()].build(game, simulations=simulations, **options)
+        with ErrorContext(name):
+            require_fit(agent, game.info)
+        return agent
+    _require_known(name)
+    trained = load_agent(name, rounded=rounded)
+    with ErrorContext(name):
+        agent = fitted(trained, game.info)
+    _check_search(name, simulations, game.info)
+    return searching(trained, load_critics(name), game, simulations) if simulations else agent
+
+
+def adviser_for(
+    name: str, settings: GameSettings, rounded: bool = False, **options: Any
+) -> Adviser:
+    """The agent at one board. The game is tabulated only if the agent needs that."""
+    game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
+    agent = make_agent(name, game, rounded=rounded, **options)
+    return Adviser(agent, game, load_critics(name) if isinstance(agent, NetworkAgent) else None)
+
+
+def make_opponent(
+    pool: Mapping[str, float], game: AnyGame, places: Mapping[str, str] = {}
+) -> Agent | None:
+    """A run's `opponent`. `places` says where the agents of some names are."""
+
+    def build(name: str) -> Agent:
+        is_past = name.lower() == PAST and name not in places
+        return Past() if is_past else make_agent(places.get(name, name), game)
+
+    return make_pool(pool, build)
+
+
+def fitted(agent: Agent, info: GameInfo) -> Agent:
+    """The agent, adapted if it was trained on another form of the game. Or else a refusal."""
+    adapt = ADAPTERS.get(short_name(info.name))
+    if adapt and isinstance(agent, NetworkAgent) and (adapted := adapt(agent, info)):
+        return adapted
+    require_fit(agent, info)
+    return agent
+
+
+def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
+    if is_altered:
+        raise RnadError("rounded and simulations are for a checkpoint; give its folder")
+    if isinstance(entry, NetworkAgent):
+        return fitted(entry, game.info)
+    agent = build_custom(getattr(entry, "__name__", type(entry).__name__), entry, game)
+    require_fit(agent, game.info)
+    return agent
+
+
+def _require_known(name: str) -> None:
+    if name.lower() not in BASELINES and not folder_named(name).exists():
+        remedy = suggest(name, [*BASELINES, NAME])
+        raise RnadError(f"'{name}' is neither a checkpoint's folder nor a baseline; {remedy}")
+
+
+def require_playable(name: str, settings: GameSettings) -> None:
+    """Refuses an agent that could not play the game, without building the game to find out."""
+    name, simulations = split_search(name)
+    _require_known(name)
+    _check_search(name, simulations, describe(settings))
+    if name.lower() in BASELINES:
+        if BASELINES[name.lower()].needs_tree:
+            require_solvable(settings, name)
+        if not BASELINES[name.lower()].suits(describe(settings)):
+            raise unsuited(name, describe(settings))
+    else:
+        agent = load_agent(name)
+        with ErrorContext(name):
+            fitted(agent, describe(settings))
+
+
+def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:
+    if name.lower() == "mcts":
+        require_searchable(game, name)
+    elif simulations:
+        if name.lower() in BASELINES:
+            raise RnadError(f"{name} does not search; remove +{simulations}")
+        manifest = read_manifest(name)
+        if not same_game(manifest.game, game.name):
+            raise RnadError(f"{name} can search only its own game; name {manifest.game}")
+        require_search(name, manifest.network, game)
+
+
+def needs_tree(name: str, game: GameInfo) -> bool:
+    """Whether the agent plays only if the game is tabulated: a table, or a search."""
+    name, simulations = split_search(name)
+    if game.tabulated and (simulations or name.lower() == "mcts"):
+        return True
+    if name.lower() in BASELINES:
+        return BASELINES[name.lower()].needs_tree
+    return read_manifest(name).network.needs_slots
+
+
+def is_custom(name: str) -> bool:
+    """Whether the agent comes from a user's module."""
+    return name.lower() in BASELINES and BASELINES[name.lower()].is_custom
+
+
+def without_tree(settings: GameSettings) -> GameSettings:
+    """The same game, stepped and never tabulated, which is quick to build."""
+    if not (info := describe(settings)).tabulated:
+        return settings
+    return dataclasses.replace(settings, backend="host" if info.ported else "auto", max_histories=1)
+
+
+def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
+    """The game's settings, with the input that the checkpoints share, and a backend for any bot."""
+    names = [split_search(name)[0] for name in names]
+    folders = [name for name in names if name.lower() not in BASELINES and Path(name).exists()]
+    trained = (x for x in map(read_manifest, folders) if same_game(x.game, settings.name))
+    if inputs := {manifest.input for manifest in trained}:
+        settings = dataclasses.replace(settings, input=inputs.pop() if len(inputs) == 1 else "auto")
+    info, baselines = describe(settings), [BASELINES[x.lower()] for x in names if is_custom(x)]
+    if info.ported and not info.tabulated and any(x.needs_host(info) for x in baselines):
+        return dataclasses.replace(settings, backend="host")
+    return settings
+
+
+def require_input(own: Signature, info: GameInfo) -> None:
+    if own.input != info.signature.input:
+        raise RnadError(f"this agent reads the {own.input} tensor; set input to {own.input}")
+
+
+def require_fit(agent: Agent, info: GameInfo) -> None:
+    """Refuses a trained agent that was made for another game, or for another view of this one."""
+    if not (hasattr(agent, "act") and jax.tree_util.is_tree_node(type(agent))):
+        raise RnadError(f"{reprlib.repr(agent)} is not ready to play; pass it to make_agent first")
+    if not isinstance(agent, NetworkAgent):
+        return
+    own, offered = agent.signature, info.signature
+    if not same_game(own.game, offered.game):
+        raise RnadError(f"this agent was trained on {own.game}, not {offered.game}; name that game")
+    require_input(own, info)
+    if agent.network.needs_slots and not info.lists_views:
+        raise RnadError(
+            f"a {agent.network.kind} plays only on a tabulated game; set backend to tree"
+        )
+    other_slots = agent.network.needs_slots and offered.slots not in (0, own.slots)
+    if (own.observation_shape, own.actions) != (
+        offered.observation_shape,
+        offered.actions,
+    ) or other_slots:
+        raise RnadError(
+            f"{own.game} had other shapes when this agent was trained; use the OpenSpiel release "
+            "or the game's file that it was trained with"
+        )

@@ -1,0 +1,130 @@
+"""Agents that need no training, by name."""
+
+import dataclasses
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+from jaxtyping import Array, Float
+
+from rnad_core.agents.base import Agent, Reactive
+from rnad_core.agents.custom.building import arguments_of, build_custom, reads_states
+from rnad_core.agents.search.mcts import Search, searchable, with_search
+from rnad_core.agents.search.playouts import Playouts
+from rnad_core.agents.solver import solver_of
+from rnad_core.agents.uniform import Uniform
+from rnad_core.catalog.games import own_game, require_solver
+from rnad_core.catalog.heuristic import HEURISTICS
+from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.games.base import AnyGame
+from rnad_core.games.text.spec import short_name
+from rnad_core.solvers.cfr import cfr_plus
+from rnad_core.types import GameInfo, View
+
+CFR_ITERATIONS, COSTLY_CFR_ITERATIONS = 1_000, 100
+MCTS_SIMULATIONS = 200
+_MCTS_BREADTH = 256
+"""More legal moves than any of our games offers in practice."""
+
+
+def _uniform(game: AnyGame, **_: Any) -> Agent:
+    return Uniform()
+
+
+def _cfr(game: AnyGame, *, cfr_iterations: int | None = None, **_: Any) -> Agent:
+    require_solver(game.info, "cfr")
+    if not _suits_cfr(game.info):
+        raise unsuited("cfr", game.info)
+    states = game.info.costly_states
+    iterations = cfr_iterations or (COSTLY_CFR_ITERATIONS if states else CFR_ITERATIONS)
+    if states * iterations > 10**8:
+        warnings.warn(
+            f"cfr makes {iterations:,} passes over {states:,} information states, each about as "
+            "long as an exact NashConv; cfr_iterations sets their number",
+            RnadWarning,
+            stacklevel=2,
+        )
+    solver = solver_of(game)
+    return solver.agent(cfr_plus(solver.form, iterations))
+
+
+def _suits_cfr(game: GameInfo) -> bool:
+    """Outside a tree, a table finds its information state from the tensor."""
+    return game.solvable and (game.tabulated or game.signature.input == "information_state")
+
+
+def _heuristic(game: AnyGame, **_: Any) -> Agent:
+    if (build := HEURISTICS.get(short_name(game.info.name))) is None:
+        raise unsuited("heuristic", game.info)
+    return build(own_game(game.info.name))
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _MostTiles(Reactive):
+    """Rummikub's second candidate lays the most tiles. The first is the draw."""
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return jax.nn.one_hot(view.legal[:, 1].astype(int), view.legal.shape[-1])
+
+
+def _greedy(game: AnyGame, **_: Any) -> Agent:
+    if not BASELINES["greedy"].suits(game.info):
+        raise unsuited("greedy", game.info)
+    return _MostTiles()
+
+
+def _mcts(game: AnyGame, *, simulations: int | None = None, **_: Any) -> Agent:
+    search = Search(simulations or MCTS_SIMULATIONS, "uct", _MCTS_BREADTH)
+    return with_search(Playouts(), game, search)
+
+
+class Baseline(NamedTuple):
+    build: Callable[..., Agent]
+    """Takes the game and every baseline's options, and ignores those that are not its own."""
+    suits: Callable[[GameInfo], bool]
+    needs_tree: bool = False
+    is_slow: bool = False
+    """It enters a round robin only when it is named."""
+    is_custom: bool = False
+    """It comes from a user's module."""
+
+    def is_quick(self, game: GameInfo) -> bool:
+        """Whether it enters a round robin without being named."""
+        return not (self.is_slow or (self.needs_tree and game.costly_states))
+
+    needs_host: Callable[[GameInfo], bool] = lambda game: False
+    """Whether it can play the game only where OpenSpiel steps it."""
+
+
+BASELINES = {
+    "uniform": Baseline(_uniform, lambda game: True),
+    "cfr": Baseline(_cfr, _suits_cfr, needs_tree=True),
+    "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) in HEURISTICS),
+    "greedy": Baseline(_greedy, lambda game: short_name(game.name) == "rummikub"),
+    "mcts": Baseline(_mcts, searchable, is_slow=True),
+}
+
+
+def custom_baseline(name: str, entry: Any) -> Baseline:
+    """For an entry of a module's `AGENTS`. Only building it shows whether it suits a game."""
+    arguments_of(name, entry)
+    return Baseline(
+        functools.partial(build_custom, name, entry),
+        suits=lambda game: True,
+        is_slow=True,
+        is_custom=True,
+        needs_host=functools.partial(reads_states, name, entry),
+    )
+
+
+def baselines_for(game: GameInfo) -> list[str]:
+    return [name for name, baseline in BASELINES.items() if baseline.suits(game)]
+
+
+def unsuited(name: str, game: GameInfo) -> RnadError:
+    return RnadError(
+        f"{name} cannot play {game.name}; choose from {', '.join(baselines_for(game))}"
+    )

@@ -1,0 +1,122 @@
+"""A trained agent on disk: its weights, and a manifest with all that is needed to play them.
+
+Version 2 added the critic and the belief, for search. From version 3, the manifest always says
+whether a value was trained, and in which unit, and Rummikub's default features are no longer
+`tiles`.
+"""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from rnad_core import storage
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.search.critics import Critics, CriticShape
+from rnad_core.catalog.games import describe, upgraded_name
+from rnad_core.catalog.shipped import folder_named
+from rnad_core.errors import ErrorContext, RnadError
+from rnad_core.families.armies.belief import Belief
+from rnad_core.games.base import GameSettings
+from rnad_core.networks.catalog import AnyNetwork
+from rnad_core.networks.squares import SquareNet
+from rnad_core.settings import Seed, Whole, lower_keys, parse, plain
+from rnad_core.types import Signature, Weights
+
+FORMAT = storage.Format("checkpoint", 3)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Manifest(Signature):
+    network: AnyNetwork
+    greedy: bool = False
+    rounding: Rounding
+    """How to round the policy, for whoever asks for that."""
+    learner: str
+    variant: str
+    weights: str
+    """Which of the learner's sets of weights these are."""
+    seed: Seed
+    update: Whole
+    critic: CriticShape | None = None
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(*(getattr(self, field.name) for field in dataclasses.fields(Signature)))
+
+
+def save_checkpoint(
+    folder: Path, agent: NetworkAgent, manifest: Manifest, critics: Critics | None = None
+) -> None:
+    critics = critics or Critics()
+    parts = {"weights": agent.weights, "critic": critics.critic, "belief": critics.belief}
+    files = {name: storage.flatten(x) for name, x in parts.items() if x is not None}
+    storage.write_bundle(
+        folder, FORMAT, plain(dataclasses.replace(manifest, critic=critics.shape)), files
+    )
+
+
+def read_manifest(path: str | os.PathLike[str]) -> Manifest:
+    return _open(folder_named(path))[1]
+
+
+def load_agent(path: str | os.PathLike[str], *, rounded: bool = False) -> NetworkAgent:
+    """The agent in a checkpoint's folder. It plays its raw policy unless `rounded`."""
+    bundle, manifest = _open(folder_named(path))
+    network = manifest.network
+    if isinstance(network, SquareNet):
+        network = network.fitted_to(describe(GameSettings(manifest.game)))
+    weights = _weights(bundle, "weights", network.init, manifest.signature)
+    rounding = manifest.rounding if rounded else None
+    return NetworkAgent(weights, network, manifest.signature, rounding, manifest.greedy)
+
+
+def load_critics(path: str | os.PathLike[str]) -> Critics:
+    bundle, manifest = _open(folder_named(path))
+    shape, belief = manifest.critic or _unstated_value(manifest, bundle.version), None
+    if shape is None:
+        return Critics()
+    if shape.kind == "value":
+        return Critics.own(load_agent(path), shape.scaled)
+    critic = _weights(bundle, "critic", shape.init, manifest.signature)
+    if "belief" in bundle.checksums:
+        belief = _weights(bundle, "belief", Belief(manifest.game).init, manifest.signature)
+    return Critics(shape, critic, belief)
+
+
+def _unstated_value(manifest: Manifest, version: int) -> CriticShape | None:
+    """Version 1 named no value, and version 2 only a scaled one of R-NaD or a policy gradient."""
+    if version > 2:
+        return None
+    is_published = manifest.variant.startswith("published") and "scale" not in manifest.variant
+    is_raw = manifest.learner == "rnad" and (version == 2 or is_published)
+    return CriticShape("value", scaled=not is_raw)
+
+
+def _weights(
+    bundle: storage.Bundle, name: str, init: Callable[..., Weights], signature: Signature
+) -> Weights:
+    arrays = bundle.arrays(name)
+    with ErrorContext(str(bundle.folder)):
+        template = jax.eval_shape(lambda: init(jax.random.key(0), signature))
+        weights = jax.device_put(storage.unflatten(template, arrays))
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise RnadError("some weights are not finite; use an earlier checkpoint")
+    return weights
+
+
+def _open(folder: Path) -> tuple[storage.Bundle, Manifest]:
+    bundle = storage.open_bundle(folder, FORMAT)
+    with ErrorContext(str(folder / storage.MANIFEST)):
+        network = lower_keys(bundle.fields.get("network"), "network")
+        if network.get("kind") == "squares":
+            # Until version 3 it had the game's name as a key.
+            network.pop("game", None)
+        manifest = parse(Manifest, bundle.fields | {"network": network})
+        if bundle.version < 3:
+            manifest = dataclasses.replace(manifest, game=upgraded_name(manifest.game))
+        return bundle, manifest

@@ -1,0 +1,227 @@
+"""From a game's name to the game."""
+
+import dataclasses
+import functools
+import math
+import warnings
+from typing import Any
+
+from rnad_core.errors import ErrorContext, RnadError, RnadWarning, suggest
+from rnad_core.families.connect_four import ConnectFour
+from rnad_core.families.junqi.game import Junqi
+from rnad_core.families.pgx.game import FACTS, Pgx
+from rnad_core.families.phantom import openspiel as phantom
+from rnad_core.families.rummikub.game import Rummikub
+from rnad_core.families.solo.cartpole import CartPole
+from rnad_core.families.solo.corridor import Corridor
+from rnad_core.families.tafl.game import Tafl
+from rnad_core.families.tafl.rule_sets import RULE_SETS
+from rnad_core.games.base import AnyGame, GameSettings, OwnGame
+from rnad_core.games.centred import centred
+from rnad_core.games.openspiel import information, loading, survey
+from rnad_core.games.openspiel.host import OpenSpielHost
+from rnad_core.games.openspiel.position import OpenSpielPosition
+from rnad_core.games.openspiel.tabulation import tabulate_tree
+from rnad_core.games.text import spec
+from rnad_core.games.text.position import Position
+from rnad_core.games.tree.arrays import Tree
+from rnad_core.games.tree.game import tabulated_game
+from rnad_core.games.tree.walk import walk_tree
+from rnad_core.settings import parse
+from rnad_core.types import Backend, GameInfo, Signature
+
+OWN_GAMES: dict[str, type[OwnGame]] = {
+    "junqi": Junqi,
+    "tafl": Tafl,
+    "connect_four": ConnectFour,
+    "rummikub": Rummikub,
+    "cartpole": CartPole,
+    "corridor": Corridor,
+    "pgx": Pgx,
+}
+
+_FORMS = {
+    "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
+    + ["junqi(board=standard,moves=whole)"],
+    "rummikub": ["rummikub", "rummikub(features=tiles)"],
+    "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
+    "pgx": [f"pgx:{name}" for name in FACTS],
+}
+
+_AUDITED_HISTORIES = 3_000
+"""`describe` checks this many for perfect recall, and tabulating checks the rest. A game that is
+read from a file is no bigger than the file, so `describe` checks it all."""
+
+
+def make_game(
+    spec: str,
+    *,
+    backend: str = GameSettings.backend,
+    input: str = GameSettings.input,
+    max_histories: int = GameSettings.max_histories,
+) -> AnyGame:
+    """The game that a string such as `"goofspiel(num_cards=4)"` or `"junqi(board=mid)"` names.
+
+    A game of up to about `max_histories` histories is tabulated. A bigger one is stepped
+    on the host if it is OpenSpiel's, and on the device if it is ours or a phantom game. `backend`
+    insists on one.
+    """
+    given = {"name": spec, "backend": backend, "input": input, "max_histories": max_histories}
+    return build_game(parse(GameSettings, given))
+
+
+def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
+    """Builds a game. Given its `tree`, a tabulated game is not walked again."""
+    if _is_from_file(settings):
+        describe.cache_clear()
+    info, limit = describe(settings), settings.max_histories
+    if own := _own_with_input(settings):
+        own = centred(own)
+        return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
+    rules = loading.load(settings.name, settings.input)
+    if not info.tabulated:
+        return OpenSpielHost(rules, info) if info.backend == "host" else phantom.port(info)
+    return tabulated_game(tree or tabulate_tree(rules, limit, solvable=info.solvable), info)
+
+
+def read_position(settings: GameSettings, text: str | None = None) -> Position:
+    """The position that the text describes, or else the game's start."""
+    if own := _own_with_input(settings):
+        return own.position(text)
+    return OpenSpielPosition.read(loading.load(settings.name, settings.input), text)
+
+
+def own_game(name: str) -> Any:
+    """One of our games, or None for one of OpenSpiel's."""
+    short_name = spec.short_name(name)
+    if short_name in OWN_GAMES:
+        given = spec.parameters(name)
+        with ErrorContext(short_name):
+            return parse(OWN_GAMES[short_name], given)
+    if short_name not in (known := [*OWN_GAMES, *loading.names(short_name)]):
+        hint = suggest(short_name, known)
+        remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
+        raise RnadError(f"unknown game '{short_name}'; {remedy}")
+    return None
+
+
+def _own_with_input(settings: GameSettings) -> Any:
+    """A game of ours that has more than one tensor has a method that chooses between them."""
+    own = own_game(settings.name)
+    return own.with_input(settings.input) if hasattr(own, "with_input") else own
+
+
+def action_names(signature: Signature) -> list[str]:
+    """In words if the game has them for an action alone, and otherwise by number."""
+    if own := own_game(signature.game):
+        return list(map(getattr(own, "action_to_string", str), range(signature.actions)))
+    return OpenSpielPosition.read(loading.load(signature.game), None).action_names()
+
+
+def squares_of(name: str) -> Any:
+    """The game's description of its board, if it has one."""
+    return own_game(name).info.family.squares if spec.short_name(name) in OWN_GAMES else None
+
+
+@functools.lru_cache(maxsize=64)
+def describe(settings: GameSettings) -> GameInfo:
+    """Checks that a game can be played as asked, in a second or so, without tabulating it."""
+    may_tabulate = settings.backend in ("auto", "tree")
+    if own := _own_with_input(settings):
+        info, fits = own.info, own.histories <= settings.max_histories
+        if settings.input not in ("auto", info.signature.input):
+            raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")
+    else:
+        rules = loading.load(settings.name, settings.input)
+        info = phantom.describe(rules, survey.describe(rules), settings.backend)
+        fits = may_tabulate and survey.fits(rules, settings.max_histories)
+        if fits and info.perfect_recall and not info.hides_nothing:
+            audited = math.inf if _is_from_file(settings) else _AUDITED_HISTORIES
+            if fault := information.first_fault(rules, audited):
+                warnings.warn(
+                    f"{info.name} has no exact NashConv: {fault}", RnadWarning, stacklevel=2
+                )
+                info = dataclasses.replace(info, perfect_recall=False)
+    backend: Backend = "tree" if may_tabulate and fits else info.backend
+    if settings.backend == "tree" and not fits:
+        raise RnadError(f"{_why_not_tabulated(settings)}, or set backend to auto")
+    if settings.backend not in ("auto", backend):
+        raise RnadError(f"{info.name} cannot run on the {settings.backend}; set backend to auto")
+    return dataclasses.replace(info, backend=backend)
+
+
+def _is_from_file(settings: GameSettings) -> bool:
+    """The file may have been edited since the game was last described."""
+    return "filename" in settings.name.lower()
+
+
+def require_solvable(settings: GameSettings, purpose: str) -> None:
+    """Refuses, before any tabulating, a game on which `purpose` could not be computed exactly."""
+    require_solver(describe(settings), purpose, settings)
+
+
+def require_solver(info: GameInfo, purpose: str, settings: GameSettings | None = None) -> None:
+    """The `settings` that gave the `info` make the remedy more precise."""
+    info.require_players(2, purpose)
+    if not info.solver and info.own_solver:
+        raise RnadError(f"{purpose} is out of reach: {info.own_solver.refusal}")
+    if not info.solver and settings:
+        raise RnadError(f"{purpose} needs the whole tree, but {_why_not_tabulated(settings)}")
+    if not info.solver:
+        raise RnadError(
+            f"{purpose} needs a tabulated game with perfect recall, and {info.name} is not one; "
+            f"games are tabulated up to max_histories, {GameSettings.max_histories:,} by default"
+        )
+    if not info.perfect_recall:
+        raise RnadError(
+            f"{purpose} needs perfect recall, which {info.name} lacks; use a form that has it"
+        )
+
+
+def _why_not_tabulated(settings: GameSettings) -> str:
+    if settings.backend in ("host", "device"):
+        return f"{settings.name} has backend set to {settings.backend}; set it to auto"
+    return (
+        f"{settings.name} is too big to tabulate: the limit is {settings.max_histories:,} "
+        "histories; use a smaller game or raise max_histories"
+    )
+
+
+def upgraded_name(stored: str) -> str:
+    """Today's name of a game in a file from when Rummikub's default features were `tiles`."""
+    if spec.short_name(stored) != "rummikub":
+        return stored
+    return spec.spell("rummikub", {"features": "tiles"} | spec.parameters(stored))
+
+
+def same_game(first: str, second: str) -> bool:
+    """Whether two strings name one game, as `kuhn_poker` and `kuhn_poker(players=2)` do."""
+
+    def identity(name: str) -> object:
+        return own.info.name if (own := own_game(name)) else loading.identity(name)
+
+    return first == second or identity(first) == identity(second)
+
+
+@dataclasses.dataclass(frozen=True)
+class Listing:
+    """One line of the catalogue: a game at its default settings, or why it cannot be played."""
+
+    name: str
+    info: GameInfo | None = None
+    refusal: str | None = None
+
+
+def own_names() -> list[str]:
+    """Each of our games, in each of its main forms."""
+    return [form for name in OWN_GAMES for form in _FORMS.get(name, [name])]
+
+
+def list_games() -> list[Listing]:
+    listings = []
+    for name in dict.fromkeys([*own_names(), *loading.constant_sum_names()]):
+        try:
+            listings.append(Listing(name, info=describe(GameSettings(name))))
+        except RnadError as error:
+            listings.append(Listing(name, refusal=str(error)))
+    return listings

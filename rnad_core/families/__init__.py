@@ -1,0 +1,3 @@
+"""The games that come with the package, each with the parts that it brings. Only the catalogue
+of games imports them.
+"""

@@ -1,0 +1,1 @@
+"""Games of two hidden armies, such as Junqi: their rules, and what learns them."""

@@ -1,0 +1,77 @@
+"""A scripted Junqi player, which reads nothing but its own observation.
+
+It marches on the squares where the enemy flag can be, takes the fights that it expects to gain
+from, and attacks intruders near its own flag more readily. It deploys mines beside its flag and
+strong pieces in front. A little randomness keeps it out of ruts.
+"""
+
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from rnad_core.agents.base import Reactive
+from rnad_core.families.junqi.boards import BOMB, FLAG, MINE, Board, Outcome
+from rnad_core.families.junqi.observation import Planes, beliefs, split
+from rnad_core.families.junqi.rules import Rules, straight_reach
+from rnad_core.networks.base import policy
+from rnad_core.types import View
+
+_WORTH = {FLAG: 40.0, MINE: 3.0, BOMB: 5.0} | {str(rank): rank + 0.0 for rank in range(1, 10)}
+_BOLDNESS = 1.5
+"""What any fight is worth beyond its material: it clears the way, and puts off the draw."""
+_TEMPERATURE = 0.25
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class JunqiHeuristic(Reactive):
+    rules: Rules
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return policy(jax.vmap(self._scores)(view.observation) / _TEMPERATURE, view.legal)
+
+    def _scores(self, observation: Float[Array, "rows columns planes"]) -> Float[Array, " S"]:
+        seen = split(self.rules, observation)
+        _, deploying, holding = seen.phase[0] > 0
+        moves = _move_scores(self.rules, seen)
+        playing = jnp.where(holding, moves[seen.picked.argmax()], moves.max(-1))
+        return jnp.where(deploying, _placement_scores(self.rules.board, seen), playing)
+
+
+def _placement_scores(board: Board, seen: Planes[Array]) -> Float[Array, " S"]:
+    placed = jnp.minimum(seen.own.sum().astype(int), len(board.army) - 1)
+    is_mine = jnp.array([letter == MINE for letter in board.army])[placed]
+    forward = 0.15 * board.row - 2.0 * board.is_headquarters
+    return jnp.where(is_mine, -_distance_to(board, seen.own[:, 0] > 0), forward)
+
+
+def _move_scores(rules: Rules, seen: Planes[Array]) -> Float[Array, "S S"]:
+    """By origin and target. An engineer's runs round corners are left out."""
+    board, own, enemy = rules.board, seen.own.any(-1), seen.enemy[:, 0] > 0
+    threat = 6.0 / jnp.maximum(_distance_to(board, seen.own[:, 0] > 0), 1)
+    fights = seen.own @ _gains(rules) @ beliefs(rules, seen).T + enemy * (_BOLDNESS + threat)
+
+    distance = _distance_to(board, seen.suspects[:, 0] > 0)
+    strength = seen.own @ np.array([_WORTH[kind] for kind in board.kinds])
+    progress = jnp.clip(distance[:, None] - distance, -1, 2) * (0.5 + 0.1 * strength[:, None])
+    frozen = 5.0 * (board.is_headquarters & ~(seen.suspects[:, 0] > 0))
+
+    reach = jax.vmap(functools.partial(straight_reach, board, own | enemy))(jnp.arange(len(own)))
+    possible = reach & ~own & ~(enemy & board.is_camp)
+    return jnp.where(possible, fights + progress - frozen, -1e4)
+
+
+def _gains(rules: Rules) -> Float[np.ndarray, "K K"]:
+    """The material that an attack wins, by attacker and defender."""
+    worth = np.array([_WORTH[kind] for kind in rules.board.kinds])
+    outcomes = rules.board.fights(rules.mine_dies)
+    return (outcomes != Outcome.LOST) * worth - (outcomes != Outcome.WON) * worth[:, None]
+
+
+def _distance_to(board: Board, goals: Bool[Array, " S"]) -> Float[Array, " S"]:
+    """In single steps, to the nearest goal."""
+    return jnp.where(goals, np.float32(board.distance), board.squares).min(-1)

@@ -1,0 +1,194 @@
+"""Rummikub at one table, where any legal play is a move, and not only the candidates."""
+
+import dataclasses
+import functools
+import itertools
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from rnad_core.errors import RnadError
+from rnad_core.families.rummikub import notation, solver, tiles
+from rnad_core.families.rummikub.arrangements import Graph, build
+from rnad_core.families.rummikub.batch import Games, RummikubBatch, workspace
+from rnad_core.families.rummikub.candidates import add_sets
+from rnad_core.games.text.position import Move
+from rnad_core.games.text.scene import Hand, Piece, Scene
+from rnad_core.types import View
+
+MOST_PLAYS = 200_000
+_DEALS = 1_000
+_COLOURS: Any = {"R": "red", "B": "blue", "K": "black", "O": "orange", "J": "red"}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RummikubPosition:
+    """A candidate's action is its slot. Any other play's is `slots` plus its counts, as bytes."""
+
+    slots: int
+    games: Any
+    """One game, or None before the deal."""
+    features: str = "tiles"
+    is_setting_up = False
+
+    @property
+    def text(self) -> str:
+        return notation.write(self.games) if self.games else ""
+
+    @property
+    def mover(self) -> int | None:
+        return int(self.games.mover[0]) if self.games and self.returns is None else None
+
+    @property
+    def returns(self) -> list[float] | None:
+        is_over = self.games and self.games.ended[0]
+        return self.games.results[0].astype(float).tolist() if is_over else None
+
+    @functools.cached_property
+    def moves(self) -> list[Move]:
+        if not self.games:
+            return [Move(f"deal-{deal}", (deal,), 1 / _DEALS) for deal in range(_DEALS)]
+        if self.mover is None:
+            return []
+        plays = solver.every_play(*self._graph(self._has_opened), MOST_PLAYS + 1)
+        if len(plays) > MOST_PLAYS:
+            raise RnadError(f"this rack has over {MOST_PLAYS:,} plays to list; give it fewer tiles")
+        others = (play for play in plays if play.tobytes() not in self._candidates)
+        return [*self.candidates, *map(self._move, others)]
+
+    @property
+    def candidates(self) -> list[Move]:
+        """The moves that an agent chooses between."""
+        if self.mover is None:
+            return self.moves
+        return [self._move(np.frombuffer(play, np.int8)) for play in self._candidates]
+
+    def words(self, line: str) -> list[str]:
+        """A play's tiles are parted by spaces, so plays are parted by semicolons."""
+        parts = re.split(r"[;/]|\b(draw|deal-\d+)\b", line, flags=re.I)
+        return [part.strip() for part in parts if part and part.strip()]
+
+    def parse(self, typed: str) -> Move:
+        if self.mover is None or typed.strip().lower() == "draw":
+            named = (move for move in self.candidates if move.name == typed.strip().lower())
+            if move := next(named, None):
+                return move
+            raise RnadError(f"'{typed[:60]}' comes before the deal; begin with one such as deal-0")
+        kinds = tiles.read_tiles(typed)
+        play, name = (
+            np.bincount(np.array(kinds, int), minlength=tiles.KINDS),
+            tiles.spell(kinds)[:80],
+        )
+        if (lacking := play - self._rack).max() > 0:
+            tile = tiles.NAMES[lacking.argmax()]
+            raise RnadError(f"the rack has no {tile} to spare for '{name}'; lay what it holds")
+        play = play.astype(np.int8)
+        if self._arranged(play, self._has_opened) is not None:
+            return self._move(play)
+        if not self._has_opened and self._arranged(play, True, alone=True) is not None:
+            raise RnadError(f"'{name}' is worth under 30, too little to open; lay more, or draw")
+        where = "with the table's" if self._has_opened else "alone, as an opening must"
+        raise RnadError(f"the tiles '{name}' make no runs and groups {where}; lay others, or draw")
+
+    def after(self, action: int) -> "RummikubPosition":
+        if not self.games:
+            return dataclasses.replace(self, games=Games.dealt(np.array([[action, 0]])))
+        code = action - self.slots
+        counts = code.to_bytes(tiles.KINDS) if code >= 0 else list(self._candidates)[action]
+        play, games = np.frombuffer(counts, np.int8).copy(), Games(*map(np.copy, self.games))
+        table: Any = self._arranged(play, self._has_opened) if play.any() else games.table[0]
+        games.play(np.array([0]), play[None], table[None])
+        return dataclasses.replace(self, games=games)
+
+    def view(self) -> View:
+        return self._view(self.features)
+
+    def batch(self) -> RummikubBatch:
+        return RummikubBatch(self.games, self.slots, features=self.features)
+
+    def branches(self) -> None:
+        return None
+
+    def show(self, player: int) -> str:
+        games = self.games
+        sets = [f"  {tiles.spell(kinds)}" for kinds in tiles.sets_of(games.table[0])]
+        opened = ["has opened" if done else "has not opened" for done in games.opened[0]]
+        return "\n".join(
+            [
+                "Table:" if sets else "The table is empty.",
+                *sets,
+                f"The opponent holds {games.racks[0, 1 - player].sum()} tiles, and "
+                f"{opened[1 - player]}. The pool has {games.left[0]}.",
+                f"Your rack: {tiles.spell(tiles.listed(games.racks[0, player]))}",
+                *([] if games.opened[0, player] else ["To open, lay sets worth 30 or more."]),
+            ]
+        )
+
+    def scene(self, player: int | None) -> Scene:
+        games, own = self.games, player or 0
+
+        def rack(seat: int) -> Hand:
+            kinds = tiles.listed(games.racks[0, seat])
+            owner = (
+                "Your rack" if seat == player else f"The {('first', 'second')[seat]} seat's rack"
+            )
+            title = f"{owner}: {len(kinds)} tiles, {'' if games.opened[0, seat] else 'not '}opened"
+            if player not in (None, seat):
+                return Hand(
+                    title, ((Piece("", "blue", "tile", "face down", hidden=True),) * len(kinds),)
+                )
+            colours = itertools.groupby(kinds, lambda kind: kind // tiles.NUMBERS)
+            return Hand(title, tuple(_pieces(group, seat == player) for _, group in colours))
+
+        table = Hand("The table", tuple(_pieces(x, False) for x in tiles.sets_of(games.table[0])))
+        notes = [f"The pool has {games.left[0]} tiles."]
+        notes += [] if games.opened[0, own] else ["To open, lay sets worth 30 or more."]
+        return Scene(hands=(rack(1 - own), table, rack(own)), notes=tuple(notes))
+
+    def why_illegal(self, typed: str) -> None:
+        return None
+
+    @property
+    def _rack(self) -> np.ndarray:
+        return self.games.racks[0, self.mover]
+
+    @property
+    def _has_opened(self) -> bool:
+        return bool(self.games.opened[0, self.mover])
+
+    def _view(self, features: str) -> View:
+        turn = RummikubBatch(self.games, self.slots, features=features).turn()
+        assert turn is not None
+        return turn.view
+
+    @functools.cached_property
+    def _candidates(self) -> dict[bytes, int]:
+        view = self._view("tiles")
+        offered: Any = np.asarray(view.action_features)[view.legal]
+        return {np.int8(play[: tiles.KINDS]).tobytes(): slot for slot, play in enumerate(offered)}
+
+    def _move(self, play: np.ndarray) -> Move:
+        action = self._candidates.get(play.tobytes(), self.slots + int.from_bytes(play.tobytes()))
+        return Move(tiles.spell(tiles.listed(play)) or "draw", (action,))
+
+    def _graph(self, opened: bool, alone: bool = False) -> tuple[Graph, np.ndarray]:
+        on_table = self.games.on_table[0] * np.int8(opened and not alone)
+        return build(on_table, self._rack, not opened, workspace()), on_table
+
+    def _arranged(self, play: np.ndarray, opened: bool, alone: bool = False) -> np.ndarray | None:
+        """The table after a play, or None if that is not legal."""
+        graph, on_table = self._graph(opened, alone)
+        bits, table = solver.reachable(graph, on_table, play[None]), tiles.table_of([])
+        if not (play.any() and bits[0]):
+            return None
+        solver.arrange(graph, on_table + play, bits, 0, table)
+        if not opened:
+            add_sets(table, self.games.table[0])
+        return table
+
+
+def _pieces(kinds: Iterable[int], may_pick: bool) -> tuple[Piece, ...]:
+    names = (tiles.NAMES[kind] for kind in kinds)
+    return tuple(Piece(x[1:] or x, _COLOURS[x[0]], "tile", x, key=x * may_pick) for x in names)

@@ -1,0 +1,140 @@
+"""Tafl in words: `attackers: d4 f4; defenders: b2; king: e4; turn: attackers`, and `d4-d7`."""
+
+import dataclasses
+import functools
+import re
+from typing import Any
+
+import jax
+import numpy as np
+
+from rnad_core.errors import RnadError
+from rnad_core.families.tafl import rules as engine
+from rnad_core.families.tafl import squares
+from rnad_core.families.tafl.rules import Ending, Pieces
+from rnad_core.games.text.fields import read_fields
+from rnad_core.games.text.open_position import OpenPosition
+from rnad_core.games.text.scene import Cell, Piece, Scene
+from rnad_core.settings import parse_choice
+
+_SIDES = Pieces._fields[:2]
+_FILES = "abcdefghijk"
+_PIECES = {
+    "A": Piece("", "black", name="attacker"),
+    "D": Piece("", "white", name="defender"),
+    "K": Piece("K", "yellow", name="king"),
+}
+
+_arrange = jax.jit(engine.arrange, static_argnums=0)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TaflPosition(OpenPosition):
+    @classmethod
+    def read(cls, game: Any, text: str | None) -> "TaflPosition":
+        rules = game.rule_set
+        if text is None:
+            letters, mover = np.array([list(row) for row in rules.rows]), 0
+        else:
+            fields = read_fields(text, (*Pieces._fields, "turn"))
+            letters = _letters(game, fields)
+            mover = _SIDES.index(parse_choice(fields.get("turn", _SIDES[0]), _SIDES, "turn"))
+        pieces = Pieces(*(squares.packed(letters == letter) for letter in "ADK"))
+        state = jax.device_get(_arrange(rules, pieces, mover))
+        return cls(game, state, tuple(engine.returns(rules, state).tolist()))
+
+    @property
+    def text(self) -> str:
+        fields = [
+            f"{kind}: " + " ".join(map(_name, np.argwhere(squares.unpacked(at))))
+            for kind, at in self.state.pieces._asdict().items()
+        ]
+        return "; ".join([*fields, f"turn: {_SIDES[self.state.mover]}"])
+
+    def show(self, player: int) -> str:
+        rules = self.game.rule_set
+        marks = self._marks()
+        lines = [f"{row + 1:2} {' '.join(marks[row])}" for row in reversed(range(rules.size))]
+        footer = " ".join(self._notes(player))
+        return "\n".join([*lines, f"   {' '.join(_FILES[: rules.size])}", footer])
+
+    def scene(self, player: int | None) -> Scene:
+        is_marked = squares.unpacked(engine.restricted(self.game.rule_set))
+        cells = tuple(
+            Cell(
+                _name(at), at[1], -at[0], "marked" if is_marked[at] else "square", 1, _PIECES.get(x)
+            )
+            for at, x in np.ndenumerate(self._marks())
+        )
+        last = "".join(map(self.game.action_to_string, self.history[-1:])).split("-")
+        return Scene(cells, last=tuple(filter(None, last)), notes=self._notes(player))
+
+    def _marks(self) -> np.ndarray:
+        rules = self.game.rule_set
+        marks = np.full((rules.size, rules.size), ".")
+        for mark, at in zip("+ADK", (engine.restricted(rules), *self.state.pieces), strict=True):
+            marks[squares.unpacked(at)] = mark
+        return marks
+
+    def _notes(self, player: int | None) -> tuple[str, ...]:
+        side = [] if player is None else [f"You have the {_SIDES[player]}."]
+        ending = Ending(int(self.state.ending))
+        return *side, *[f"The game is over: {ending.name.lower().replace('_', ' ')}."] * bool(
+            ending
+        )
+
+    def why_illegal(self, typed: str) -> str | None:
+        rules, pieces = self.game.rule_set, self.state.pieces
+        if not (named := re.fullmatch(r"(\w+)-(\w+)", "".join(typed.lower().split()))):
+            return "a move is written like d1-b1"
+        try:
+            origin, target = (_square(name, rules.size) for name in named.groups())
+        except RnadError as error:
+            return str(error).partition(";")[0]
+        own = squares.unpacked(np.asarray(pieces.side(self.state.mover)))
+        reasons = {
+            f"the {_SIDES[self.state.mover]} have no piece on {named[1]}": not own[origin],
+            "pieces move along a row or a column": np.equal(origin, target).sum() != 1,
+            f"only the king may stop on {named[2]}": (
+                squares.unpacked(engine.restricted(rules))[target]
+                and not squares.unpacked(pieces.king)[origin]
+            ),
+            "another piece is in the way": True,
+        }
+        return next(reason for reason, holds in reasons.items() if holds)
+
+
+def _letters(game: Any, fields: dict[str, str]) -> np.ndarray:
+    rules = game.rule_set
+    letters = np.full((rules.size, rules.size), ".")
+    for kind, letter in zip(Pieces._fields, "ADK", strict=True):
+        names = fields.get(kind, "").lower().replace(",", " ").split()
+        if len(names) > (most := "".join(rules.rows).count(letter)):
+            raise RnadError(f"{kind}: {game.rules} has only {most}; remove {len(names) - most}")
+        for name in names:
+            if letters[at := _square(name, rules.size)] != ".":
+                raise RnadError(f"{name} holds two pieces; remove one")
+            if letter != "K" and squares.unpacked(engine.restricted(rules))[at]:
+                raise RnadError(f"only the king may stand on {name}; move that piece")
+            letters[at] = letter
+    if "king" not in fields:
+        raise RnadError("the position has no king; add one, as in 'king: d4'")
+    return letters
+
+
+def _square(name: str, size: int) -> tuple[int, int]:
+    found = re.fullmatch(r"([a-k])([1-9][0-9]?)", name)
+    if not found or max(int(found[2]) - 1, _FILES.index(found[1])) >= size:
+        last = _name((size - 1, size - 1))
+        raise RnadError(f"'{name[:20]}' is not on the board; squares run from a1 to {last}")
+    return int(found[2]) - 1, _FILES.index(found[1])
+
+
+def _name(square: Any) -> str:
+    return f"{_FILES[square[1] % len(_FILES)]}{square[0] + 1}"
+
+
+@functools.cache
+def move_names(size: int) -> list[str]:
+    origins, targets = jax.device_get(engine.ends_of(np.arange(size * size * 4 * (size - 1)), size))
+    return [f"{_name(a)}-{_name(b)}" for a, b in zip(origins, targets, strict=True)]
