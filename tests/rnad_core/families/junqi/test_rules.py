@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.rnad_core.families.junqi.plain_rules import PlainJunqi
 
 from rnad_core.agents.tabular import tabulate
 from rnad_core.agents.uniform import Uniform
@@ -18,6 +17,7 @@ from rnad_core.families.junqi.boards import BOARDS
 from rnad_core.games.text.position import perft, play_line
 from rnad_core.solvers.sequence_form import sequence_form
 from tests.kit import game_of
+from tests.rnad_core.families.junqi.plain_rules import PlainJunqi
 
 KEY = jax.random.key(0)
 DIAGRAM = """

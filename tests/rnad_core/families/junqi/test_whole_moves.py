@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.rnad_core.families.junqi.plain_rules import PlainJunqi
-from tests.rnad_core.families.junqi.test_rules import KEY, advance
 
 from rnad_core.catalog.games import own_game
 from rnad_core.families.junqi import actions
 from rnad_core.games.text.position import perft
 from tests.kit import game_of, same_arrays
+from tests.rnad_core.families.junqi.plain_rules import PlainJunqi
+from tests.rnad_core.families.junqi.test_rules import KEY, advance
 
 
 def offered(plain):
