@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.paths import SeedFiles, agent_name
-from pipeline.artifacts.work import alone
+from pipeline.artifacts.work import locked
 from pipeline.cli.terminal import say
 from pipeline.results import standings
 from pipeline.results.across_seeds import compare_runs
@@ -30,7 +30,7 @@ _BRIEF = (
 
 
 def evaluate(study: Study, name: str) -> None:
-    with alone(study.layout.work / "reports" / name, name):
+    with locked(study.layout.work / "reports" / name, name):
         _evaluate(study, name)
 
 
@@ -38,7 +38,7 @@ def _evaluate(study: Study, name: str) -> None:
     collected = Collected.open(study, name)
     game, folder = collected.game(), study.layout.report(name)
     entrants = gather(study, collected, game)
-    play = standings.play if game.info.players == 2 else standings.score_alone
+    play = standings.play if game.info.players == 2 else standings.score_one_player
     players = {agent: entrant.agent for agent, entrant in entrants.items()}
     played = play(collected, game, players)
     agents = {agent: entrants[agent].facts | entry for agent, entry in played.items()}

@@ -23,7 +23,7 @@ from pipeline.artifacts.seals import copy_folder
 from pipeline.artifacts.seed_run import SeedRun, Start, final_row, finish, headline, make_trainer
 from pipeline.artifacts.sources import source_runs
 from pipeline.artifacts.trained import RunRecord, read_record
-from pipeline.artifacts.work import Work, alone, keep_outputs
+from pipeline.artifacts.work import Work, keep_outputs, locked
 from pipeline.cli.interrupts import deferred_stop
 from pipeline.cli.terminal import say
 from pipeline.results.tables import read_numbers
@@ -46,7 +46,7 @@ def train(
 ) -> None:
     job = _Job(study, study.runs[name], tracking)
     keep_outputs(study.layout, [job.work.output])
-    with alone(study.layout.attempts(name), name):
+    with locked(study.layout.attempts(name), name):
         if fresh:
             # A machine that cannot train the run says so before anything is set aside.
             describe_device(study.runs[name].settings)
@@ -131,7 +131,7 @@ class _Job:
         """
         if self.work.is_published():
             return self.work.output
-        with alone(self._study.layout.attempts(self._run.name), self._run.name):
+        with locked(self._study.layout.attempts(self._run.name), self._run.name):
             self.prepare()
             self.train_every_seed()
         return self.work.folder

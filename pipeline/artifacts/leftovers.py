@@ -10,7 +10,7 @@ from pipeline.artifacts.earlier import earlier_training
 from pipeline.artifacts.keys import run_key
 from pipeline.artifacts.paths import ended, states_of
 from pipeline.artifacts.trained import find_record
-from pipeline.artifacts.work import alone
+from pipeline.artifacts.work import locked
 from pipeline.study import Run, Study
 from pipeline.study.named_files import paths_in
 
@@ -49,7 +49,7 @@ def leftovers(study: Study) -> list[Leftover]:
 
 
 def delete(study: Study, leftover: Leftover) -> None:
-    with alone(study.layout.attempts(leftover.run), leftover.run):
+    with locked(study.layout.attempts(leftover.run), leftover.run):
         # A training that held the lock may have published this very folder.
         if leftover in leftovers(study):
             if seed := re.fullmatch(r"seed-(\d+)", leftover.folder.name):

@@ -126,13 +126,13 @@ def keep_outputs(layout: Layout, outputs: Iterable[Path]) -> None:
     """
     for folder in (x for output in outputs for x in (output, *sorted(output.glob("[!.]*")))):
         if (record := find_record(folder)) and (work := Work(layout, record)).lacking(folder):
-            with alone(layout.attempts(record.name), record.name):
+            with locked(layout.attempts(record.name), record.name):
                 if find_record(folder) == record:
                     work.take_in(folder)
 
 
 @contextlib.contextmanager
-def alone(folder: Path, name: str) -> Iterator[None]:
+def locked(folder: Path, name: str) -> Iterator[None]:
     """Killing DVC leaves its stage running, so a second `dvc repro` may find the run in use."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder.with_name(f"{folder.name}.lock"))

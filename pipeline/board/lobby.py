@@ -93,13 +93,13 @@ class Lobby:
         """Compiles what the first agent's moves need, so that the first is as quick as the rest."""
         game, agent = self.listing[0]["name"], self.listing[0]["agents"][0]["name"]
         position, rng, made = self.start(game), random.Random(0), 0
-        adviser = self.analyst(game, self.player(game, agent, self.simulations)).adviser
-        adviser = adviser.new_game(rng)
+        bot = self.analyst(game, self.player(game, agent, self.simulations)).bot
+        bot = bot.new_game(rng)
         while position.returns is None and made < 2:
-            move = adviser.choose(position, rng)
+            move = bot.choose(position, rng)
             if position.mover is not None and not position.is_setting_up:
                 made += bool(scene_of(position, position.mover))
-            adviser, position = adviser.after(position, move), play(position, move)
+            bot, position = bot.after(position, move), play(position, move)
 
     def _offer(self, game: str) -> Offer:
         choose(self.games, [game], "game")

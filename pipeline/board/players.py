@@ -12,7 +12,7 @@ from pipeline.board.replay import Analyst
 from pipeline.results.entrants import folder_of
 from pipeline.results.tournament import places
 from pipeline.study import Study
-from rnad_core.catalog.agents import adviser_for, split_search
+from rnad_core.catalog.agents import make_bot, split_search
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.catalog.shipped import folder_named
 from rnad_core.games.base import GameSettings
@@ -79,10 +79,10 @@ def players_in(study: Study, game: str) -> dict[str, Player]:
 @functools.lru_cache(maxsize=16)
 def _analyst(player: Player, settings: GameSettings, fingerprint: str) -> Analyst:
     name, options = searching(player.source, player.simulations), dict(player.options)
-    adviser = adviser_for(name, settings, player.rounded, **options)
+    bot = make_bot(name, settings, player.rounded, **options)
     if player.is_baseline:
-        return Analyst(player.full_name, adviser)
+        return Analyst(player.full_name, bot)
     if not player.simulations:
-        return Analyst(player.full_name, adviser, adviser)
-    valuer = dataclasses.replace(player, simulations=None).analyst(settings).adviser
-    return Analyst(player.full_name, adviser, valuer)
+        return Analyst(player.full_name, bot, bot)
+    valuer = dataclasses.replace(player, simulations=None).analyst(settings).bot
+    return Analyst(player.full_name, bot, valuer)

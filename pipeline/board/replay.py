@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pipeline.board.record import PERSON, Record
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from rnad_core.games.text.position import Move, Position, play
 from rnad_core.games.text.scene import scene_of
 from rnad_core.settings import plain
@@ -24,8 +24,8 @@ class Analyst(NamedTuple):
     """An agent whose thoughts a replay shows, under its own name."""
 
     name: str
-    adviser: Adviser
-    valuer: Adviser | None = None
+    bot: Bot
+    valuer: Bot | None = None
     """A checkpoint without its search, which gives the values."""
 
 
@@ -40,20 +40,20 @@ class Played(NamedTuple):
 def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> Played:
     """One game between agents."""
     position, moves, shares = start, list[str](), {}
-    advisers = [x.adviser.new_game(rng) for x in seated]
-    decisions = min(advisers[0].game.info.longest, _LONGEST)
+    bots = [x.bot.new_game(rng) for x in seated]
+    decisions = min(bots[0].game.info.longest, _LONGEST)
     while position.returns is None and decisions:
-        move, shares[len(moves)] = decide(advisers[position.mover or 0], position, rng)
+        move, shares[len(moves)] = decide(bots[position.mover or 0], position, rng)
         decisions -= position.mover is not None
-        advisers = [adviser.after(position, move) for adviser in advisers]
+        bots = [bot.after(position, move) for bot in bots]
         position = play(position, move)
         moves.append(move.name)
     return Played(tuple(moves), position.returns, shares)
 
 
-def decide(adviser: Adviser, position: Position, rng: random.Random) -> tuple[Move, Shares]:
+def decide(bot: Bot, position: Position, rng: random.Random) -> tuple[Move, Shares]:
     """A move, and what it was drawn from. A search or a bot may answer otherwise next time."""
-    policy = adviser.policy(position, rng.getrandbits(31))
+    policy = bot.policy(position, rng.getrandbits(31))
     return rng.choices(list(policy), list(policy.values()))[0], likeliest(policy)
 
 
@@ -82,8 +82,8 @@ def replay(
         )
     views: list[int | None] = [*range(len(seated)), None]
     earlier: list[dict[str, Any]] = [{} for _ in views]
-    frames, following = [], [*(x and x.adviser for x in seated), valuers[judge]]
-    for place, position, move, (*advisers, valuer) in _positions(record, start, following):
+    frames, following = [], [*(x and x.bot for x in seated), valuers[judge]]
+    for place, position, move, (*bots, valuer) in _positions(record, start, following):
         scenes = [plain(scene_of(position, player)) for player in views]
         frames.append(
             {
@@ -92,7 +92,7 @@ def replay(
                 "move": move and move.name,
                 "isSetUp": position.is_setting_up,
                 "mover": position.mover,
-                "policy": shares.get(place) or _policy(position, advisers),
+                "policy": shares.get(place) or _policy(position, bots),
                 "value": _value(position, valuer, judge),
             }
         )
@@ -109,25 +109,25 @@ def replay(
 
 
 def _positions(
-    record: Record, position: Position, following: Sequence[Adviser | None]
-) -> Iterator[tuple[int, Position, Move | None, Sequence[Adviser | None]]]:
+    record: Record, position: Position, following: Sequence[Bot | None]
+) -> Iterator[tuple[int, Position, Move | None, Sequence[Bot | None]]]:
     """Those where a player moves, each with its place and its move, and then the last."""
-    advisers = [x and x.new_game(random.Random(0)) for x in following]
+    bots = [x and x.new_game(random.Random(0)) for x in following]
     for place, move in enumerate(moves := list(record.replayed(position))):
         if position.mover is not None:
-            yield place, position, move, advisers
-        advisers = [x and x.after(position, move) for x in advisers]
+            yield place, position, move, bots
+        bots = [x and x.after(position, move) for x in bots]
         position = play(position, move)
     if position.mover is not None or position.returns is not None:
-        yield len(moves), position, None, advisers
+        yield len(moves), position, None, bots
 
 
-def _policy(position: Position, advisers: Sequence[Adviser | None]) -> Shares:
-    adviser = None if position.mover is None else advisers[position.mover]
-    return likeliest(adviser.policy(position)) if adviser else []
+def _policy(position: Position, bots: Sequence[Bot | None]) -> Shares:
+    bot = None if position.mover is None else bots[position.mover]
+    return likeliest(bot.policy(position)) if bot else []
 
 
-def _value(position: Position, valuer: Adviser | None, seat: int) -> float | None:
+def _value(position: Position, valuer: Bot | None, seat: int) -> float | None:
     """A value is learned for play, so it says nothing of half an army."""
     if not valuer or position.mover is None or position.is_setting_up:
         return None

@@ -144,7 +144,7 @@ def _begin(lobby: Lobby, seating: Seating, seed: int) -> _Game:
     # A search of the person's every move would keep them waiting for the replay.
     own, plain = (lobby.analyst(game, x) for x in (player, lobby.player(game, seating.agent)))
     analysts = [plain if x == seating.seat else own for x in seats]
-    return _Game(seating, Table(start, own.adviser, seating.seat, seed), start, record, analysts)
+    return _Game(seating, Table(start, own.bot, seating.seat, seed), start, record, analysts)
 
 
 def _watch(lobby: Lobby, asked: Watching) -> dict[str, str]:

@@ -7,7 +7,7 @@ import random
 from typing import Any, NamedTuple
 
 from pipeline.board.replay import Shares, decide, likeliest
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import Freeform, Move, Position, find_move, play
 from rnad_core.games.text.scene import Scene, scene_of
@@ -16,7 +16,7 @@ from rnad_core.settings import plain
 
 class _Step(NamedTuple):
     position: Position
-    adviser: Adviser
+    bot: Bot
     move: Move | None = None
     """The one that led here."""
     shares: Shares | None = None
@@ -24,15 +24,15 @@ class _Step(NamedTuple):
 
     def after(self, move: Move, shares: Shares | None = None) -> "_Step":
         position = self.position
-        return _Step(play(position, move), self.adviser.after(position, move), move, shares)
+        return _Step(play(position, move), self.bot.after(position, move), move, shares)
 
 
 class Table:
-    def __init__(self, start: Position, adviser: Adviser, seat: int, seed: int) -> None:
+    def __init__(self, start: Position, bot: Bot, seat: int, seed: int) -> None:
         self.seat, self.has_resigned, self._seed = seat, False, seed
         self.turn = 0
         """Counts the person's changes. A count of all moves would tell of unseen ones."""
-        self._line = [_Step(start, adviser.new_game(self._rng("game")))]
+        self._line = [_Step(start, bot.new_game(self._rng("game")))]
         self._marks: dict[str, str] = {}
         self._is_arranging = start.is_setting_up
         self._line = self._suggested(-1) if self._is_arranging else self._answered(self._line)
@@ -52,7 +52,7 @@ class Table:
 
     def shown(self) -> dict[str, Any]:
         """All that the page gets while the game is in play."""
-        position, even = self._position, self._line[0].adviser.game.info.even_payoff
+        position, even = self._position, self._line[0].bot.game.info.even_payoff
         phase = "over" if self.is_over else "arranging" if self._is_arranging else "playing"
         offered = position.candidates if isinstance(position, Freeform) else position.moves
         result = "You resigned." if self.has_resigned else None
@@ -109,7 +109,7 @@ class Table:
     def hint(self) -> Shares:
         self._require(arranging=False)
         seed = self._rng("hint", self.turn).getrandbits(31)
-        return likeliest(self._line[-1].adviser.policy(self._position, seed))
+        return likeliest(self._line[-1].bot.policy(self._position, seed))
 
     def mark(self, cell: str, guess: str) -> None:
         """An empty guess takes the mark off."""
@@ -142,7 +142,7 @@ class Table:
         """With the agent's moves and chance's, up to the person's turn."""
         line = [*line]
         while (here := line[-1].position).returns is None and here.mover != self.seat:
-            line.append(line[-1].after(*decide(line[-1].adviser, here, self._rng(len(line)))))
+            line.append(line[-1].after(*decide(line[-1].bot, here, self._rng(len(line)))))
         return line
 
     def _suggested(self, draw: int) -> list[_Step]:
@@ -150,7 +150,7 @@ class Table:
         line = self._line[:1]
         while (here := line[-1].position).is_setting_up:
             rng = self._rng(len(line), draw if here.mover == self.seat else "agent")
-            line.append(line[-1].after(line[-1].adviser.choose(here, rng)))
+            line.append(line[-1].after(line[-1].bot.choose(here, rng)))
         return line
 
     def _rng(self, *purpose: object) -> random.Random:

@@ -6,7 +6,7 @@ import itertools
 import random
 from typing import NamedTuple
 
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import Move, Position, find_move, play
 from rnad_core.types import GameInfo
@@ -23,7 +23,7 @@ class _LeftError(Exception):
 
 
 def play_games(
-    start: Position, adviser: Adviser, game: GameInfo, games: int | None, seed: int | None
+    start: Position, bot: Bot, game: GameInfo, games: int | None, seed: int | None
 ) -> None:
     """The person takes the first seat in the first game, and the seats alternate."""
     rng, score, total = random.Random(seed), collections.Counter[str](), 0.0
@@ -33,7 +33,7 @@ def play_games(
         seat = number % game.players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
-            earned = _Round(seat, rng).play_out(_Board(start, adviser.new_game(rng)))
+            earned = _Round(seat, rng).play_out(_Board(start, bot.new_game(rng)))
         except _LeftError:
             break
         outcome = "won" if earned > even else "lost" if earned < even else "drew"
@@ -44,13 +44,13 @@ def play_games(
 
 
 class _Board(NamedTuple):
-    """A position, and the adviser that has followed the moves to it."""
+    """A position, and the bot that has followed the moves to it."""
 
     position: Position
-    adviser: Adviser
+    bot: Bot
 
     def after(self, move: Move) -> "_Board":
-        return _Board(play(self.position, move), self.adviser.after(self.position, move))
+        return _Board(play(self.position, move), self.bot.after(self.position, move))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,11 +71,11 @@ class _Round:
         return board.position.returns[self.seat]
 
     def _agent_moves(self, board: _Board) -> _Board:
-        return board.after(board.adviser.choose(board.position, self.rng))
+        return board.after(board.bot.choose(board.position, self.rng))
 
     def _person_moves(self, board: _Board) -> _Board:
         position = board.position
-        hint, names = board.adviser.choose(position, self.rng), [m.name for m in position.moves]
+        hint, names = board.bot.choose(position, self.rng), [m.name for m in position.moves]
         print(f"\n{position.show(self.seat)}")
         if len(names) <= _MOST_LISTED:
             print(f"Moves: {', '.join(names)}")

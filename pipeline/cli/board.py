@@ -25,7 +25,7 @@ from pipeline.cli.options import (
 from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 
 if TYPE_CHECKING:
-    from rnad_core.agents.adviser import Adviser
+    from rnad_core.agents.bot import Bot
     from rnad_core.games.base import GameSettings
     from rnad_core.games.text.position import Position
 
@@ -43,7 +43,7 @@ def play(
 ) -> None:
     """Play against an agent yourself."""
     from pipeline.board.terminal import play_games
-    from rnad_core.catalog.agents import adviser_for
+    from rnad_core.catalog.agents import make_bot
     from rnad_core.catalog.games import describe, read_position
 
     settings = checked_game(game, [agent])
@@ -57,8 +57,8 @@ def play(
         (lobby := Lobby.of_agent(settings, agent, rounded)).warm_up()
         serve(make_app(lambda: lobby, seed), port)
         return
-    start, adviser = read_position(settings), adviser_for(agent, settings, rounded)
-    play_games(start, adviser, describe(settings), games, seed)
+    start, bot = read_position(settings), make_bot(agent, settings, rounded)
+    play_games(start, bot, describe(settings), games, seed)
 
 
 def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
@@ -147,7 +147,7 @@ def policy_at(
     settings: "GameSettings", text: str | None, moves: str, agent: str | None, rounded: bool
 ) -> tuple["Position", dict[str, float] | None]:
     """The position after the moves, and the agent's probability of each move there."""
-    from rnad_core.catalog.agents import adviser_for
+    from rnad_core.catalog.agents import make_bot
     from rnad_core.catalog.games import read_position
     from rnad_core.games.text.position import read_line
 
@@ -156,17 +156,17 @@ def policy_at(
     *earlier, here = [first, *(after for _, after in line)]
     if not agent:
         return here, None
-    adviser = _caught_up(adviser_for(agent, settings, rounded), read_position(settings), first)
+    bot = _caught_up(make_bot(agent, settings, rounded), read_position(settings), first)
     for before, (move, _) in zip(earlier, line, strict=True):
-        adviser = adviser.after(before, move)
-    return here, {move.name: share for move, share in adviser.policy(here).items()}
+        bot = bot.after(before, move)
+    return here, {move.name: share for move, share in bot.policy(here).items()}
 
 
-def _caught_up(adviser: "Adviser", start: "Position", given: "Position") -> "Adviser":
+def _caught_up(bot: "Bot", start: "Position", given: "Position") -> "Bot":
     """An agent with memory lives through the moves to a position, if its text records them."""
-    if not adviser.remembers:
-        return adviser
-    caught_up, reached = adviser.after_history(start, getattr(given, "history", ()))
+    if not bot.remembers:
+        return bot
+    caught_up, reached = bot.after_history(start, getattr(given, "history", ()))
     if reached.text == given.text:
         return caught_up
     warnings.warn(
@@ -175,7 +175,7 @@ def _caught_up(adviser: "Adviser", start: "Position", given: "Position") -> "Adv
         RnadWarning,
         stacklevel=2,
     )
-    return adviser
+    return bot
 
 
 COMMANDS = (play, ui, replay, position)

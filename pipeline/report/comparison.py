@@ -40,12 +40,14 @@ def compare(sources: Sequence[str], folder: Path) -> dict[str, sections.Table]:
         raise RnadError(f"--out: {folder} holds something else; name a new folder")
     games = by_game([run for source in sources for run in runs_in(source)])
     shared = {game: runs for game, runs in games.items() if len({x.source for x in runs}) > 1}
-    alone = [f"{runs[0].source} has {game}" for game, runs in games.items() if game not in shared]
+    unshared = [
+        f"{runs[0].source} has {game}" for game, runs in games.items() if game not in shared
+    ]
     if not shared:
         raise RnadError(
-            f"the studies share no game ({', and '.join(alone)}); compare studies of one game"
+            f"the studies share no game ({', and '.join(unshared)}); compare studies of one game"
         )
-    for game in alone:
+    for game in unshared:
         say(f"only {game}, so that is left out")
     with tempfile.TemporaryDirectory() as scratch, styled():
         written = [

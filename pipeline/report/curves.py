@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, LogLocator
 
 from pipeline.report.lettering import width, wrapped
 from pipeline.report.style import lighten, line_style, save
-from pipeline.results.tables import abreast
+from pipeline.results.tables import align_seeds
 from rnad_core.evaluation.intervals import mean_interval
 
 _MEASURES = {
@@ -47,7 +47,7 @@ def draw_curves(curves: pd.DataFrame, labels: Mapping[str, str], title: str, fol
 
 def band(curves: pd.DataFrame, measure: str, along: str) -> pd.DataFrame:
     """One run's `x`, `mean`, `low` and `high`, by Student's interval over its seeds."""
-    steps = abreast([list(rows) for rows in curves.groupby("seed").groups.values()])
+    steps = align_seeds([list(rows) for rows in curves.groupby("seed").groups.values()])
     x, y, points = curves[along].to_dict(), curves[measure].dropna().to_dict(), []
     for rows in filter(None, ([row for row in step if row in y] for step in steps)):
         values = [y[row] for row in rows]

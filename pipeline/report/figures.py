@@ -1,7 +1,7 @@
 """One game's figures and LaTeX tables, made from its results."""
 
 from pipeline.artifacts.keys import digest, folder_digest
-from pipeline.artifacts.work import alone
+from pipeline.artifacts.work import locked
 from pipeline.report import sections
 from pipeline.report.curves import draw_curves
 from pipeline.report.latex import write_latex
@@ -23,7 +23,7 @@ FIGURES = {
 
 
 def draw(study: Study, game: str) -> None:
-    with alone(study.layout.work / "reports" / game, game):
+    with locked(study.layout.work / "reports" / game, game):
         _draw(study, game)
 
 

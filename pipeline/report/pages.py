@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from pipeline import gate
-from pipeline.artifacts.work import alone
+from pipeline.artifacts.work import locked
 from pipeline.cli.terminal import say
 from pipeline.report import sections, verdicts
 from pipeline.report.figures import FIGURES, draw, is_drawn
@@ -28,7 +28,7 @@ _PREAMBLE = (
 
 
 def write_pages(study: Study) -> None:
-    with alone(study.layout.work / "reports", "the report"):
+    with locked(study.layout.work / "reports", "the report"):
         games = [_section(study, game) for game in study.games]
         render(study.layout.reports, games, *_gates(study))
         record_inputs(study)

@@ -17,8 +17,8 @@ from pipeline.results.standings import Standings
 from pipeline.results.summary import REPLAYS
 from pipeline.study import Study
 from rnad_core import storage
-from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import Agent
+from rnad_core.agents.bot import Bot
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import own_game, read_position
@@ -84,18 +84,18 @@ class _Maker:
 
     def exploited(self, name: str, responses: Sequence[Agent]) -> dict[str, str]:
         """The response's best of a few games."""
-        own, rivals = self._analyst(name), (Adviser(x, self.game) for x in responses)
+        own, rivals = self._analyst(name), (Bot(x, self.game) for x in responses)
         lineups = [_from(seat, [Analyst(_RESPONSE, x), own]) for seat, x in enumerate(rivals)]
         games = [(self._played(lineups[x % 2], x), x % 2) for x in range(_TRIES // 2)]
         played, seat = max(games, key=lambda pair: self._margin(*pair))
         return self._replay("The learned best response", lineups[seat], played, 1 - seat)
 
     def _analyst(self, name: str) -> Analyst:
-        player, adviser = Player.named(name, self.players), Adviser(self.agents[name], self.game)
+        player, bot = Player.named(name, self.players), Bot(self.agents[name], self.game)
         if player.is_baseline:
-            return Analyst(name, adviser)
-        valuer = Adviser(self.agents[player.name], self.game, load_critics(player.source))
-        return Analyst(name, adviser, valuer)
+            return Analyst(name, bot)
+        valuer = Bot(self.agents[player.name], self.game, load_critics(player.source))
+        return Analyst(name, bot, valuer)
 
     def _played(self, seated: list[Analyst], number: int) -> Played:
         return play_out(self.start, seated, random.Random(f"{self.seed} {number}"))

@@ -76,7 +76,7 @@ def _sample(
     return meetings
 
 
-def score_alone(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
+def score_one_player(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Standings:
     """In a one-player game, every agent plays the same deals."""
     standings: Standings = {}
     with progress_bar(f"evaluate {collected.name}", len(agents)) as advance:

@@ -12,8 +12,8 @@ from pipeline.study import Run, Study
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.settings import flattened, plain
 
-_ABREAST = 0.9
-"""Seeds that have come this share of the furthest one's way are taken to stand beside it."""
+_NEARLY_AS_FAR = 0.9
+"""A seed counts as level with the furthest one once it has trained this share as long."""
 
 
 class Status(NamedTuple):
@@ -65,7 +65,7 @@ def _how_far(earlier: list[Earlier], run: Run) -> str | None:
     if not spent:
         return None
     most = max(spent.values())
-    leading = [seed for seed in run.seeds if spent.get(seed, 0) >= _ABREAST * most]
+    leading = [seed for seed in run.seeds if spent.get(seed, 0) >= _NEARLY_AS_FAR * most]
     keys = [f"`stop_at: {most}`"] * (most < budget)
     keys += [f"`seeds: {leading}`"] * (len(leading) < len(run.seeds))
     places = ", ".join(f"seed {seed} at {spent.get(seed, 0):,}" for seed in run.seeds)

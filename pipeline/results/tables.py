@@ -50,7 +50,7 @@ def read_numbers(path: Path) -> list[dict[str, float]]:
             raise RnadError(f"{path} is cut short or damaged; run `dvc repro` again") from None
 
 
-def abreast(curves: Sequence[Sequence[_Row]]) -> list[tuple[_Row, ...]]:
+def align_seeds(curves: Sequence[Sequence[_Row]]) -> list[tuple[_Row, ...]]:
     """The seeds' rows side by side. With a budget of decisions they end at different updates."""
     shared = zip(*(rows[:-1] for rows in curves), strict=False)
     return [*shared, tuple(rows[-1] for rows in curves)]

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import digest, run_key
 from pipeline.artifacts.trained import device_kind, source_devices
-from pipeline.artifacts.work import alone
+from pipeline.artifacts.work import locked
 from pipeline.cli import plugins, terminal
 from pipeline.cli.interrupts import StoppedError
 from pipeline.cli.terminal import say
@@ -50,7 +50,7 @@ def search(study: Study, sweep: Sweep, title: str, *, tracking: bool = True) -> 
     folder = study.layout.sweeps / f"{name}-{_identity(study, sweep)}"
     sampler, trials = Sampler(sweep), list[Trial]()
     size = sweep.workers if sweep.method == "tpe" or sweep.prune else total
-    with alone(folder, name), _workers(sweep.workers) as pool:
+    with locked(folder, name), _workers(sweep.workers) as pool:
         for first in range(0, total, size):
             attempts = [
                 Attempt(study, sweep, name, folder, n, sampler.ask(n), tuple(trials), tracking)

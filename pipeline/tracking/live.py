@@ -48,8 +48,8 @@ class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
         try:
             yield
         except BaseException as error:
-            is_bystander = isinstance(error, DivergedError) and error.seed != seed
-            status = "KILLED" if is_bystander else _status_after(error)
+            other_seed_diverged = isinstance(error, DivergedError) and error.seed != seed
+            status = "KILLED" if other_seed_diverged else _status_after(error)
             self._attempt(lambda: self._children[seed].set_status(status))
             raise
         self._attempt(lambda: self._child(seed).log_finished_seed(files))

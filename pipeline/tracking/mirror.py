@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pipeline.artifacts.keys import checkpoint_digest, files_in
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
 from pipeline.results.means import mean_row
-from pipeline.results.tables import abreast, read_numbers
+from pipeline.results.tables import align_seeds, read_numbers
 from pipeline.tracking.model import log_model
 from pipeline.tracking.names import metric_name
 from rnad_core.catalog import checkpoint
@@ -87,7 +87,7 @@ class Mirror:
 
     def log_mean_curves(self, seeds: Sequence[SeedFiles]) -> None:
         curves = [read_numbers(files.metrics) for files in seeds]
-        self.log_rows([mean_row(rows) for rows in abreast(curves)])
+        self.log_rows([mean_row(rows) for rows in align_seeds(curves)])
 
     def set_status(self, status: str) -> None:
         """A finished run is complete, whatever becomes of a second training of it."""

@@ -10,8 +10,8 @@ from typing import Any
 
 import jax
 
-from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import Agent
+from rnad_core.agents.bot import Bot
 from rnad_core.agents.custom.building import build_custom
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import PAST, Past, make_pool
@@ -72,13 +72,11 @@ def make_agent(
     return searching(trained, load_critics(name), game, simulations) if simulations else agent
 
 
-def adviser_for(
-    name: str, settings: GameSettings, rounded: bool = False, **options: Any
-) -> Adviser:
+def make_bot(name: str, settings: GameSettings, rounded: bool = False, **options: Any) -> Bot:
     """The agent at one board. The game is tabulated only if the agent needs that."""
     game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
     agent = make_agent(name, game, rounded=rounded, **options)
-    return Adviser(agent, game, load_critics(name) if isinstance(agent, NetworkAgent) else None)
+    return Bot(agent, game, load_critics(name) if isinstance(agent, NetworkAgent) else None)
 
 
 def make_opponent(

@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeAlias
 import jax
 import numpy as np
 
-from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
+from rnad_core.agents.bot import Bot
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.critics import Critics
@@ -145,12 +145,12 @@ def _at_our_board(agent: NetworkAgent, simulations: int | None) -> _Answer:
     game, start = build_game(settings), read_position(settings)
     if simulations:
         require_search("this agent", agent.network, game.info)
-    adviser = Adviser(
+    bot = Bot(
         searching(agent, Critics.own(agent), game, simulations) if simulations else agent, game
     )
 
     def answer(state: loading.SpielState, player: int) -> Any:
-        caught_up, position = adviser.after_history(start, state.history())
+        caught_up, position = bot.after_history(start, state.history())
         policy = np.zeros(agent.signature.actions)
         for move, share in caught_up.policy(position).items():
             policy[move.actions] = share

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.board import terminal as play
 from rnad_core import load_agent, openspiel_policy
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from rnad_core.agents.rounding import Rounding
 from rnad_core.catalog.checkpoint import Manifest, save_checkpoint
 from rnad_core.networks.lstm import Lstm
@@ -203,8 +203,8 @@ def test_an_agent_remembers_the_moves_to_a_position(rnad, tmp_path):
 
 
 def test_rejected_layouts_and_hints_leave_no_memory(rnad, sit, tmp_path, monkeypatch):
-    folder, asked, choose = remembering(TINY, tmp_path / "lstm"), [], Adviser.choose
-    monkeypatch.setattr(Adviser, "choose", lambda *a: asked.append(a[:2]) or choose(*a))
+    folder, asked, choose = remembering(TINY, tmp_path / "lstm"), [], Bot.choose
+    monkeypatch.setattr(Bot, "choose", lambda *a: asked.append(a[:2]) or choose(*a))
     assert sit("new\nnew\n\n\nquit\n", TINY, folder).status == 0
     (first, position), (last, reached) = asked[0], asked[-1]
     actions = []

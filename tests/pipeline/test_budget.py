@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.results.tables import abreast
+from pipeline.results.tables import align_seeds
 
 STUDY = """\
 seeds: [0, 1, 2]
@@ -17,7 +17,7 @@ runs:
 
 
 def test_rows_are_matched_by_update_and_the_last_ones_with_each_other():
-    assert abreast([[0, 10, 20, 21], [0, 10, 19]]) == [(0, 0), (10, 10), (21, 19)]
+    assert align_seeds([[0, 10, 20, 21], [0, 10, 19]]) == [(0, 0), (10, 10), (21, 19)]
 
 
 @pytest.mark.slow

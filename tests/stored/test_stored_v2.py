@@ -27,7 +27,7 @@ from pipeline.cli import main
 from pipeline.cli.agents import checked_game
 from pipeline.results.summary import read_summary
 from pipeline.study.loading import load_study
-from rnad_core.catalog.agents import adviser_for, make_opponent
+from rnad_core.catalog.agents import make_bot, make_opponent
 from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import read_position
 from rnad_core.evaluation.monitor import Monitor
@@ -72,13 +72,13 @@ def checkpoint(root, name):
 def test_a_checkpoint_gives_the_policy_and_the_value_that_it_gave(root, name):
     answer, path = ANSWERS[name], str(checkpoint(root, name))
     settings = checked_game(answer["game"], [path])
-    position, adviser = read_position(settings), adviser_for(path, settings)
+    position, bot = read_position(settings), make_bot(path, settings)
     for move in answer["moves"]:
         move = find_move(position, move)
-        adviser, position = adviser.after(position, move), play(position, move)
-    policy = {move.name: share for move, share in adviser.policy(position).items()}
+        bot, position = bot.after(position, move), play(position, move)
+    policy = {move.name: share for move, share in bot.policy(position).items()}
     assert policy == pytest.approx(answer["policy"], abs=1e-5)
-    assert adviser.value(position, position.mover) == pytest.approx(answer["value"], abs=1e-5)
+    assert bot.value(position, position.mover) == pytest.approx(answer["value"], abs=1e-5)
 
 
 @pytest.mark.parametrize("name", slow_for(RUNS, "rnad", "junqi"))

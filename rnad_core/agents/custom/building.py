@@ -13,7 +13,7 @@ import numpy as np
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.custom.answers import running
-from rnad_core.agents.custom.bots import OpenSpielAgent
+from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent
 from rnad_core.agents.custom.plain import PlainAgent
 from rnad_core.agents.custom.tabulation import tabulate_bot
 from rnad_core.agents.tabular import TabularAgent, tabulate

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from rnad_core.agents.custom.bots import OpenSpielAgent, Sitting
+from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent, SeededAgent
 from rnad_core.agents.tabular import TabularAgent
 from rnad_core.errors import RnadWarning
 from rnad_core.games.openspiel.tabulation import chance_outcomes
@@ -65,7 +65,7 @@ def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
     The first seed is asked in every state, to hold it to its information. The others are asked once
     for each information state.
     """
-    sitting, nodes = Sitting(agent, seed), 0
+    seeded, nodes = SeededAgent(agent, seed), 0
     rows: dict[int, np.ndarray] = {}
     plan = np.zeros((len(tree.slot), tree.legal.shape[1]))
     pending = [(0, agent.rules.game.new_initial_state(), (1.0, 1.0))]
@@ -79,13 +79,13 @@ def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
             continue
         number = int(tree.information_state[node])
         if reached[mover] and number not in rows:
-            rows[number] = sitting.policy(state)
+            rows[number] = seeded.policy(state)
             plan[number] = reached[mover] * rows[number]
         elif reached[mover] and not seed:
-            agent.require_same(sitting.policy(state), rows[number])
+            agent.require_same(seeded.policy(state), rows[number])
         for child, action in enumerate(sorted(state.legal_actions()), first):
             own = plan[number, action]
             after = (reached[0], own) if mover else (own, reached[1])
             if any(after) and tree.mover[child] != END:
                 pending.append((child, state.child(action), after))
-    return _Strategy(plan, sitting.calls + nodes / _NODES_PER_CALL)
+    return _Strategy(plan, seeded.calls + nodes / _NODES_PER_CALL)

@@ -87,7 +87,7 @@ class RummikubPosition:
         play = play.astype(np.int8)
         if self._arranged(play, self._has_opened) is not None:
             return self._move(play)
-        if not self._has_opened and self._arranged(play, True, alone=True) is not None:
+        if not self._has_opened and self._arranged(play, True, rack_only=True) is not None:
             raise RnadError(f"'{name}' is worth under 30, too little to open; lay more, or draw")
         where = "with the table's" if self._has_opened else "alone, as an opening must"
         raise RnadError(f"the tiles '{name}' make no runs and groups {where}; lay others, or draw")
@@ -173,13 +173,15 @@ class RummikubPosition:
         action = self._candidates.get(play.tobytes(), self.slots + int.from_bytes(play.tobytes()))
         return Move(tiles.spell(tiles.listed(play)) or "draw", (action,))
 
-    def _graph(self, opened: bool, alone: bool = False) -> tuple[Graph, np.ndarray]:
-        on_table = self.games.on_table[0] * np.int8(opened and not alone)
+    def _graph(self, opened: bool, rack_only: bool = False) -> tuple[Graph, np.ndarray]:
+        on_table = self.games.on_table[0] * np.int8(opened and not rack_only)
         return build(on_table, self._rack, not opened, workspace()), on_table
 
-    def _arranged(self, play: np.ndarray, opened: bool, alone: bool = False) -> np.ndarray | None:
+    def _arranged(
+        self, play: np.ndarray, opened: bool, rack_only: bool = False
+    ) -> np.ndarray | None:
         """The table after a play, or None if that is not legal."""
-        graph, on_table = self._graph(opened, alone)
+        graph, on_table = self._graph(opened, rack_only)
         bits, table = solver.reachable(graph, on_table, play[None]), tiles.table_of([])
         if not (play.any() and bits[0]):
             return None

@@ -10,7 +10,7 @@ import pytest
 from pipeline.board.lobby import Lobby
 from pipeline.board.record import Record, read_record
 from pipeline.board.table import Table
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from rnad_core.games.text.position import find_move, play
 from rnad_core.games.text.scene import scene_of
 from tests.kit import game_of
@@ -18,7 +18,7 @@ from tests.pipeline.web.conftest import lobby_of
 
 
 @dataclasses.dataclass(frozen=True)
-class Scripted(Adviser):
+class Scripted(Bot):
     """Chance and the second seat make the moves of a list, in turn."""
 
     script: list = dataclasses.field(default_factory=list)
@@ -33,8 +33,8 @@ def scripted(lobby, script):
     class Fixed(Lobby):
         def analyst(self, *choices):
             real = lobby.analyst(*choices)
-            made = Scripted(real.adviser.agent, real.adviser.game, script=[*script])
-            return real._replace(adviser=made)
+            made = Scripted(real.bot.agent, real.bot.game, script=[*script])
+            return real._replace(bot=made)
 
     return Fixed(lobby.games)
 
@@ -137,8 +137,8 @@ def test_a_port_in_use_gets_one_line(rnad):
 def test_a_second_suggestion_differs_and_the_agent_keeps_its_army():
     lobby = lobby_of("junqi(board=tiny)")
     (game,) = lobby.games
-    adviser = lobby.analyst(game, lobby.player(game, "uniform")).adviser
-    table, layouts = Table(lobby.start(game), adviser, 1, 0), set()
+    bot = lobby.analyst(game, lobby.player(game, "uniform")).bot
+    table, layouts = Table(lobby.start(game), bot, 1, 0), set()
     for _ in range(6):
         layouts.add((table.moves[::2], table.moves[1::2]))
         table.suggest()

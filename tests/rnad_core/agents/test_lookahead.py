@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
+from rnad_core.agents.bot import Bot
 from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.search.step import improved
@@ -68,16 +68,16 @@ def test_on_kuhn_poker_it_calls_with_the_king_and_beats_its_own_network():
     agent = random_agent(game)
     search = searching(agent, Critics(), game, 256)
     king_faces_a_bet = read_position(GameSettings("kuhn_poker")).after(0).after(2).after(1)
-    assert list(Adviser(search, game).policy(king_faces_a_bet).values())[1] > 0.999
+    assert list(Bot(search, game).policy(king_faces_a_bet).values())[1] > 0.999
     met = exact_round_robin(game, {"search": search, "network": agent}).meetings
     best_response = rnad_core.nash_conv(game, agent) / 2
     assert best_response / 3 < met["search", "network"].result().mean_return <= best_response
     assert np.allclose(tabulate(game, search).sum(-1), 1)
 
 
-def advice(adviser, start, actions):
-    adviser, position = adviser.after_history(start, actions)
-    return list(adviser.policy(position, seed=3).values())
+def advice(bot, start, actions):
+    bot, position = bot.after_history(start, actions)
+    return list(bot.policy(position, seed=3).values())
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def advice(adviser, start, actions):
 def test_games_that_look_the_same_to_the_mover_get_the_same_move(name, size):
     game, rng, start = game_of(name), random.Random(0), read_position(GameSettings(name))
     agent = random_agent(game)
-    searcher, plain = (Adviser(x, game) for x in (searching(agent, VALUE, game, size), agent))
+    searcher, plain = (Bot(x, game) for x in (searching(agent, VALUE, game, size), agent))
     earlier, twins, changed = {}, 0, 0
     while twins < (6 if changed else 100):
         position, actions, views = start, (), ((), ())
@@ -119,18 +119,18 @@ def test_in_a_match_a_search_is_shown_no_true_state():
 def test_rummikub_gets_the_same_move_whatever_the_opponent_holds():
     game, rng = game_of("rummikub(features=counts)"), np.random.default_rng(0)
     agent = random_agent(game, network=Mlp(hidden=(8,)).fitted_to(game.info))
-    adviser, position, searched = (
-        Adviser(searching(agent, VALUE, game, 4), game),
+    bot, position, searched = (
+        Bot(searching(agent, VALUE, game, 4), game),
         game.position(None).after(1),
         0,
     )
     while searched < 4:
         twin = RummikubPosition(32, position.games.sampled(0, 1, rng), "counts")
-        policy = adviser.policy(position)
-        assert twin.text != position.text and policy == adviser.policy(twin)
-        searched += policy != pytest.approx(Adviser(agent, game).policy(position), abs=1e-3)
+        policy = bot.policy(position)
+        assert twin.text != position.text and policy == bot.policy(twin)
+        searched += policy != pytest.approx(Bot(agent, game).policy(position), abs=1e-3)
         position = position.after(len(position.candidates) > 1)
-    assert rnad_core.match(game, adviser.agent, agent, games=2).games == 2
+    assert rnad_core.match(game, bot.agent, agent, games=2).games == 2
 
 
 @pytest.mark.parametrize("name", ["junqi(board=tiny)", "phantom_ttt"])

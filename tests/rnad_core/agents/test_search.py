@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.adviser import Adviser
 from rnad_core.agents.base import act
+from rnad_core.agents.bot import Bot
 from rnad_core.agents.search.mcts import Search, SearchAgent
 from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.uniform import Uniform
@@ -26,9 +26,9 @@ class LovesTheIllegal:
 @pytest.mark.parametrize("method", ["gumbel", "puct"])
 def test_search_wins_blocks_and_never_counts_an_illegal_move(method):
     game = game_of("connect_four")
-    adviser = Adviser(SearchAgent(LovesTheIllegal(), game, Search(100, method)), game)
+    bot = Bot(SearchAgent(LovesTheIllegal(), game, Search(100, method)), game)
     for text, best in {"121212": "1", "12121": "1", "111111": None}.items():
-        policy = adviser.policy(game.position(text))
+        policy = bot.policy(game.position(text))
         assert sum(policy.values()) == pytest.approx(1)
         assert best in (None, max(policy, key=policy.get).name)
 
@@ -73,11 +73,11 @@ def test_a_connect_four_agent_plays_in_openspiel():
     agent = random_agent(game)
     policy = rnad_core.openspiel_policy(agent)
     state = policy.game.new_initial_state().child(3).child(0)
-    ours = Adviser(agent, game).policy(game.position("41"))
+    ours = Bot(agent, game).policy(game.position("41"))
     assert policy.action_probabilities(state) == pytest.approx(
         {m.actions[0]: p for m, p in ours.items()}
     )
-    assert Adviser(agent, game).choose(game.position("41"), random.Random(0)) in ours
+    assert Bot(agent, game).choose(game.position("41"), random.Random(0)) in ours
 
 
 @pytest.mark.parametrize(

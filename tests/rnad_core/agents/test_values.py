@@ -4,7 +4,7 @@ import jax
 import pytest
 
 import rnad_core
-from rnad_core.catalog.agents import adviser_for
+from rnad_core.catalog.agents import make_bot
 from rnad_core.catalog.checkpoint import save_checkpoint
 from rnad_core.catalog.games import read_position
 from rnad_core.games.base import GameSettings
@@ -39,9 +39,9 @@ def saved(folder, game, weights, learner="rnad", **keys):
 def test_a_value_is_shown_in_chips_if_the_learner_trains_it(tmp_path, keys, unit):
     game, settings = game_of("leduc_poker"), GameSettings("leduc_poker")
     agent, position = random_agent(game), read_position(settings).after(0).after(3)
-    adviser = adviser_for(saved(tmp_path, game, agent.weights, **keys), settings)
+    bot = make_bot(saved(tmp_path, game, agent.weights, **keys), settings)
     head = float(agent.network.apply(agent.weights, position.view()).value[0])
-    assert adviser.value(position, 0) == (unit and pytest.approx(unit * head, rel=1e-4))
+    assert bot.value(position, 0) == (unit and pytest.approx(unit * head, rel=1e-4))
 
 
 def test_a_tree_search_plays_out_positions_that_its_network_never_learned_to_value(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 import rnad_core
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from tests.kit import game_of
 
 
@@ -17,5 +17,5 @@ def test_the_heuristic_beats_uniform(board, games):
 def test_it_takes_a_shown_flag():
     game = game_of("junqi")
     position = game.position("red: F@b1 4@d11 9@a6; blue: F@d12 7@a7")
-    policy = Adviser(rnad_core.make_agent("heuristic", game), game).policy(position)
+    policy = Bot(rnad_core.make_agent("heuristic", game), game).policy(position)
     assert {move.name: share for move, share in policy.items()}["d11-d12"] > 0.99

@@ -50,7 +50,10 @@ class OpenSpielAgent:
         """Its first decisions against a random player, made twice over with one seed."""
         rng = random.Random(0)
         for game in range(_AUDIT_GAMES):
-            state, twins = self.rules.game.new_initial_state(), (Sitting(self, 0), Sitting(self, 0))
+            state, twins = (
+                self.rules.game.new_initial_state(),
+                (SeededAgent(self, 0), SeededAgent(self, 0)),
+            )
             for _ in range(_AUDIT_DECISIONS):
                 resolve_chance(state, rng)
                 if state.is_terminal():
@@ -76,7 +79,7 @@ class OpenSpielAgent:
             )
 
 
-class Sitting:
+class SeededAgent:
     """The agent with one seed, in both seats. It may be asked about any state, in any order.
 
     A bot keeps state of its own, so it is taken through the game as `evaluate_bots` would take it.
@@ -112,14 +115,14 @@ class _Mirror:
             agent.rules.signature.actions,
         )
         seeds = np.asarray(jax.random.randint(key, (len(deals),), 0, 2**30))
-        self._sittings = [Sitting(agent, seed) for seed in seeds.tolist()]
+        self._seeded = [SeededAgent(agent, seed) for seed in seeds.tolist()]
 
     def policy(
         self, games: Int[np.ndarray, " live"], wanted: Bool[np.ndarray, " live"]
     ) -> Float[np.ndarray, "live A"]:
         policy = np.zeros((len(games), self._actions), np.float32)
         for row in np.flatnonzero(wanted):
-            policy[row] = self._sittings[games[row]].policy(self._batch.state(games[row]))
+            policy[row] = self._seeded[games[row]].policy(self._batch.state(games[row]))
         return policy
 
     def step(self, actions: Int[np.ndarray, " live"]) -> None:

@@ -1,4 +1,4 @@
-"""An agent at one board: it weighs and chooses whole moves in a `Position`."""
+"""An agent that follows one game, as an OpenSpiel bot does, and chooses whole moves in it."""
 
 import dataclasses
 import functools
@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from rnad_core.agents.base import Agent, act
-from rnad_core.agents.custom.bots import OpenSpielAgent, Sitting
+from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent, SeededAgent
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.host import HostLookahead
@@ -24,7 +24,7 @@ from rnad_core.types import Memory, View
 
 
 @dataclasses.dataclass(frozen=True)
-class Adviser:
+class Bot:
     """Immutable, like a position. `after` carries each seat's memory over the moves really played,
     so a hint that is not taken leaves no trace."""
 
@@ -33,8 +33,8 @@ class Adviser:
     critics: Critics | None = None
     memories: tuple[Memory, ...] | None = None
     """None at the start of a game."""
-    sitting: Sitting | None = None
-    """An OpenSpiel bot's, which finds its own way through the game's history."""
+    seeded: SeededAgent | None = None
+    """Only for an OpenSpiel agent, which reads the history of the game itself."""
 
     @functools.cached_property
     def remembers(self) -> bool:
@@ -42,12 +42,14 @@ class Adviser:
 
     def new_game(self, rng: random.Random) -> Self:
         agent = self.agent
-        sitting = Sitting(agent, rng.getrandbits(30)) if isinstance(agent, OpenSpielAgent) else None
-        return dataclasses.replace(self, memories=None, sitting=sitting)
+        seeded = (
+            SeededAgent(agent, rng.getrandbits(30)) if isinstance(agent, OpenSpielAgent) else None
+        )
+        return dataclasses.replace(self, memories=None, seeded=seeded)
 
     @surfacing_agent_errors()
     def after(self, position: Position, move: Move) -> Self:
-        """The adviser once `move` has been played in `position`, by anyone."""
+        """The bot once `move` has been played in `position`, by anyone."""
         if not self.remembers:
             return self
         memories = [self._memory(seat) for seat in range(2)]
@@ -58,11 +60,11 @@ class Adviser:
         return dataclasses.replace(self, memories=tuple(memories))
 
     def after_history(self, start: Position, actions: Iterable[int]) -> tuple[Self, Position]:
-        """The adviser and the position, once these actions have been played from `start`."""
-        adviser, position = self, start
+        """The bot and the position, once these actions have been played from `start`."""
+        bot, position = self, start
         for action in actions:
-            adviser, position = adviser.after(position, Move("", (action,))), position.after(action)
-        return adviser, position
+            bot, position = bot.after(position, Move("", (action,))), position.after(action)
+        return bot, position
 
     def choose(self, position: Position, rng: random.Random) -> Move:
         """Draws the mover's move, or chance's."""
@@ -105,7 +107,7 @@ class Adviser:
     @surfacing_agent_errors()
     def _ask(self, position: Any, memory: Memory, seed: int) -> tuple[np.ndarray, Memory]:
         if isinstance(self.agent, OpenSpielAgent):
-            return (self.sitting or Sitting(self.agent, seed)).policy(position.state), None
+            return (self.seeded or SeededAgent(self.agent, seed)).policy(position.state), None
         if isinstance(self.agent, HostLookahead):
             return self.agent.policy_at(position, seed), None
         policy, memory = act(self.agent, self._view(position), memory, jax.random.key(seed))

@@ -7,7 +7,7 @@ import pyspiel
 import pytest
 
 from rnad_core import openspiel_policy
-from rnad_core.agents.adviser import Adviser
+from rnad_core.agents.bot import Bot
 from rnad_core.agents.tabular import tabulate
 from rnad_core.catalog.games import read_position
 from rnad_core.games.base import GameSettings
@@ -26,14 +26,14 @@ def test_at_a_board_it_plays_as_in_a_match_whatever_hints_it_gave(name):
     game = game_of(name, backend="device")
     agent = random_agent(game, network=LSTM)
     made = from_trajectory(play(game, (agent,), 1))
-    adviser, position, done = Adviser(agent, game), read_position(GameSettings(name)), 0
+    bot, position, done = Bot(agent, game), read_position(GameSettings(name)), 0
     while position.returns is None:
-        adviser.choose(position, random.Random(done))
-        policy = adviser.policy(position)
+        bot.choose(position, random.Random(done))
+        policy = bot.policy(position)
         (move,) = (x for x in policy if x.actions == tuple(made.action[done:][: len(x.actions)]))
         steps = np.arange(done, done := done + len(move.actions))
         assert policy[move] == pytest.approx(made.behaviour[steps, move.actions].prod(), rel=1e-3)
-        adviser, position = adviser.after(position, move), after(position, move)
+        bot, position = bot.after(position, move), after(position, move)
     assert done == len(made.action) > 6
 
     if name == "connect_four":
@@ -53,12 +53,12 @@ def test_the_table_the_board_and_openspiel_agree():
     start, line = read_position(GameSettings("leduc_poker")), [0, 3, 1, 2, 1, 4, 2, 2]
     gaps = []
     for length in (2, 3, 4, 6, 7, 8):
-        adviser, position = Adviser(agent, host).after_history(start, line[:length])
-        ours = {move.actions[0]: share for move, share in adviser.policy(position).items()}
-        row = table[Adviser(agent, tree)._view(position).information_state[0]]
+        bot, position = Bot(agent, host).after_history(start, line[:length])
+        ours = {move.actions[0]: share for move, share in bot.policy(position).items()}
+        row = table[Bot(agent, tree)._view(position).information_state[0]]
         assert ours == pytest.approx(theirs.action_probabilities(position.state), abs=1e-5)
         assert list(ours.values()) == pytest.approx(row[list(ours)], abs=1e-5)
-        blank = Adviser(agent, host).policy(position)
+        blank = Bot(agent, host).policy(position)
         gaps += [abs(share - ours[move.actions[0]]) for move, share in blank.items()]
     assert max(gaps) > 1e-3
 
