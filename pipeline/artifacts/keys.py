@@ -12,9 +12,9 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pipeline.artifacts import code
 from pipeline.artifacts.sources import matching_seed, source_runs, with_ancestors
@@ -46,6 +46,13 @@ REPORT = ("pipeline.report.figures.draw", "pipeline.report.pages.write_pages")
 NUMERIC = ("flax", "jax", "jaxlib", "mctx", "numba", "numpy", "open_spiel", "optax", "scipy")
 _WITHOUT_EFFECT = ("workers", "seeds_at_once", "device")
 """Keys of a run. In place of `device`, the kind of device that it selects counts."""
+
+Spelling: TypeAlias = Callable[[Run], dict[str, Any]]
+"""Writes a run's settings out as plain data."""
+
+
+def _in_full(run: Run) -> dict[str, Any]:
+    return dict(plain(run.settings))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,29 +91,28 @@ def collect_key(study: Study, game: str) -> Key:
     return _key(study, game, COLLECT, _collection(study, game))
 
 
-def run_key(study: Study, run: Run) -> Key:
+def run_key(study: Study, run: Run, spell: Spelling = _in_full) -> Key:
     """Of each seed of a run, apart from the kind of device.
 
     Training is repeatable, so the key of a run that this one starts from stands for its weights.
     """
-    return run_keys(study, [run])[run.name]
+    return run_keys(study, [run], spell)[run.name]
 
 
-def run_keys(study: Study, runs: Iterable[Run]) -> dict[str, Key]:
+def run_keys(study: Study, runs: Iterable[Run], spell: Spelling = _in_full) -> dict[str, Key]:
     """By name, for the runs and their ancestors. Each is computed once, however many share it."""
     found: dict[str, Key] = {}
     for run in with_ancestors(study, runs):
-        found[run.name] = _run_key(
-            study, run, {x.name: found[x.name] for x in source_runs(study, run)}
-        )
+        sources = {x.name: found[x.name] for x in source_runs(study, run)}
+        found[run.name] = _run_key(study, run, spell(run), sources)
     return found
 
 
-def _run_key(study: Study, run: Run, sources: Mapping[str, Key]) -> Key:
+def _run_key(study: Study, run: Run, spelled: dict[str, Any], sources: Mapping[str, Key]) -> Key:
     collection = _collection(study, run.game)
     if not run.settings.offline_updates:
         del collection["episodes"]
-    settings = {key: x for key, x in plain(run.settings).items() if key not in _WITHOUT_EFFECT}
+    settings = {key: x for key, x in spelled.items() if key not in _WITHOUT_EFFECT}
 
     def identity(name: Any) -> Any:
         if not (source := study.runs.get(name)):
@@ -114,18 +120,18 @@ def _run_key(study: Study, run: Run, sources: Mapping[str, Key]) -> Key:
         stand_ins = {seed: matching_seed(source, seed) for seed in run.seeds}
         return [sources[name].settings, [x for x in sorted(stand_ins.items()) if x[0] != x[1]]]
 
-    settings["start_from"] = identity(settings["start_from"])
+    settings["start_from"] = identity(run.settings.start_from)
     settings["opponent"] = [[identity(name), share] for name, share in run.settings.pool.items()]
     named = files_in_settings(settings, study.layout.root)
     return _key(study, run.game, TRAIN, [settings, collection], sources.values(), named)
 
 
-def evaluation_key(study: Study, game: str) -> Key:
+def evaluation_key(study: Study, game: str, spell: Spelling = _in_full) -> Key:
     """Of a game's summary and tables."""
     settings, runs = study.games[game].evaluate, study.runs_of(game)
     root = study.layout.root
     guests = [[name, _checkpoint(find_checkpoint(x, root))] for name, x in settings.guests.items()]
-    keys = run_keys(study, runs)
+    keys = run_keys(study, runs, spell)
     entrants = [[run.name, run.seeds, keys[run.name].settings] for run in runs]
     # What the entrants are made of selects the code that plays them.
     kinds = [run.settings.network.kind for run in runs] + [*NETWORKS] * bool(settings.exploit)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.collected import Collected
-from pipeline.artifacts.keys import Key, digest, run_key
+from pipeline.artifacts.keys import Key, Spelling, digest, run_key
 from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.seals import damaged_file, seals_digest
 from pipeline.artifacts.sources import learns_offline, with_ancestors
 from pipeline.study import Run, Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
-from rnad_core.settings import parse, plain
+from rnad_core.settings import lower_keys, parse, plain
 from rnad_core.training.placement import Placement
 
 FORMAT = storage.Format("run record", 1, sealed=True)
@@ -136,9 +136,11 @@ def read_record(study: Study, run: Run, *, whole: bool = True) -> RunRecord:
     folder, remedy = study.layout.trained(run.game, run.name), f"run `rnad train {run.name}`"
     if not (folder / _FILE).is_file():
         raise RnadError(f"{run.name} is not trained; {remedy} first")
-    record, key = _read(folder / _FILE, remedy), run_key(study, run)
+    spell, game = as_stored(study), plain(study.games[run.game].settings)
+    record, key = _read(folder / _FILE, remedy), run_key(study, run, spell)
     stored = record.key
-    if not record.inputs and _agree(record, study, run):
+    # Release 0.1.0 stored no digest, so the settings themselves are compared.
+    if not record.inputs and (record.settings, record.game) == (spell(run), game):
         stored = dataclasses.replace(key, code=record.code, versions=record.versions)
     if set(record.seeds) != set(run.seeds):
         raise RnadError(f"{run.name} was trained with other seeds; {remedy}")
@@ -147,6 +149,32 @@ def read_record(study: Study, run: Run, *, whole: bool = True) -> RunRecord:
         if file := damaged_file(SeedFiles.under(folder, seed)):
             raise RnadError(f"{file} is missing, cut short or damaged; {remedy}")
     return record
+
+
+def as_stored(study: Study) -> Spelling:
+    """Spells each run's settings with the keys that its record has, to compare them with it.
+
+    So a result stays readable when a later release adds a key or removes one.
+    """
+
+    def spell(run: Run) -> Any:
+        record = find_record(study.layout.trained(run.game, run.name))
+        return _respelled(run.settings, record.settings if record else None, run.given)
+
+    return spell
+
+
+def _respelled(settings: Any, stored: Any, given: Any) -> Any:
+    """A key that is gone keeps its stored value. A new key counts only if the user has set it."""
+    now = plain(settings)
+    if not (dataclasses.is_dataclass(settings) and isinstance(stored, dict)):
+        return now
+    given = lower_keys(given) if isinstance(given, dict) else {}
+    return stored | {
+        key: _respelled(getattr(settings, key), stored.get(key), given.get(key))
+        for key in now
+        if key in stored or key in given
+    }
 
 
 def require_data(record: RunRecord, collected: Collected) -> None:
@@ -170,9 +198,3 @@ def _read(path: Path, remedy: str) -> RunRecord:
         return parse(RunRecord, fields)
     except RnadError:
         raise RnadError(f"{path} is damaged; {remedy}") from None
-
-
-def _agree(record: RunRecord, study: Study, run: Run) -> bool:
-    """For a record with no key: whether the settings that both releases know are the same."""
-    pairs = (record.settings, run.settings), (record.game, study.games[run.game].settings)
-    return all(plain(now).get(key, x) == x for then, now in pairs for key, x in then.items())

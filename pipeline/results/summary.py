@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import Key, collect_key, digest, evaluation_key, run_key
-from pipeline.artifacts.trained import read_record, weights_digest
+from pipeline.artifacts.trained import as_stored, read_record, weights_digest
 from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
@@ -22,7 +22,8 @@ REPLAYS = "replays.json"
 def write_summary(collected: Collected, results: dict[str, Any]) -> None:
     """The game's tables must be written first."""
     study, game = collected.study, collected.name
-    folder, key, runs = study.layout.report(game), evaluation_key(study, game), study.runs_of(game)
+    folder, runs = study.layout.report(game), study.runs_of(game)
+    key = evaluation_key(study, game, as_stored(study))
     keys = [key, collected.key, *(read_record(study, run, whole=False).key for run in runs)]
     provenance = {
         "files": key.files,
@@ -63,7 +64,7 @@ def read_summary(study: Study, game: str) -> dict[str, Any]:
     """Refuses results that are damaged, or that came from other settings, files or weights."""
     path, remedy = study.layout.report(game) / "summary.json", f"run `rnad evaluate {game}`"
     summary = read_stored(path.parent)
-    key = evaluation_key(study, game)
+    key = evaluation_key(study, game, as_stored(study))
     stored = Key(summary["settings_digest"], summary["files"], key.code, key.versions)
     key.require(stored, f"{path} was made", "run `dvc repro` to renew it")
     for run in study.runs_of(game):

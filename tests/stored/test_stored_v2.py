@@ -6,6 +6,7 @@ never trained, and has that of `published` in the game's own unit.
 """
 
 import base64
+import dataclasses
 import gzip
 import json
 import re
@@ -122,6 +123,37 @@ def test_a_study_keeps_its_data_its_runs_and_its_results(root):
         found = rnad_core.nash_conv(results.game("kuhn"), results.agent(f"{name}/seed-0"))
         assert found == pytest.approx(last[name], abs=1e-5)
     assert "The best" in set(results.ratings.label)
+
+
+def with_a_new_key(settings, **changes):
+    """As a later release may declare them."""
+    field = "novelty", int, dataclasses.field(default=3, kw_only=True)
+    later = dataclasses.make_dataclass("Later", [field], bases=(type(settings),), frozen=True)
+    return later(**vars(settings) | changes)
+
+
+def test_a_key_that_a_later_release_adds_counts_only_if_it_is_set(root):
+    study = load_study(root / "params.yaml")
+    run = study.runs["ppo"]
+    settings = with_a_new_key(run.settings, network=with_a_new_key(run.settings.network))
+    study.runs["ppo"] = run = dataclasses.replace(run, settings=settings)
+    assert read_record(study, run) and read_summary(study, "kuhn")
+
+    for keys in ({"novelty": 3}, {"network": {"hidden": [4], "Novelty": 3}}):
+        study.runs["ppo"] = changed = dataclasses.replace(run, given=run.given | keys)
+        with pytest.raises(rnad_core.RnadError, match="ppo was trained with other settings"):
+            read_record(study, changed)
+
+
+@pytest.mark.parametrize("change", [("key_size: 4", "key_size: 8"), ("size: 4\n", "size: 8\n")])
+def test_a_changed_setting_is_refused_also_beside_a_key_that_is_gone(root, change):
+    params = root / "params.yaml"
+    params.write_text(params.read_text().replace(*change))
+    study = load_study(params)
+    with pytest.raises(rnad_core.RnadError, match="junqi was trained with other settings"):
+        read_record(study, study.runs["junqi"])
+    with pytest.raises(rnad_core.RnadError, match="made with other settings"):
+        read_summary(study, "junqi")
 
 
 @pytest.mark.slow
