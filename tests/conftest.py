@@ -3,14 +3,18 @@ import importlib.metadata
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import settings
 
 os.environ |= {"DVC_NO_ANALYTICS": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "JAX_PLATFORMS": "cpu"}
+os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
+# As in the `rnad` command: idle BLAS threads spin, on the core that the other worker needs.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Tests compile far more than they run, and these flags compile about four times as quickly.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+os.environ["XLA_FLAGS"] = (
+    "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+)
 if importlib.metadata.version("jaxlib").startswith("0.10."):
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 for inherited in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "DVC_ROOT", "DVC_EXP_NAME"):
@@ -36,13 +40,11 @@ def shared_compilation_cache(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     cache = os.environ.get("JAX_COMPILATION_CACHE_DIR") or str(shared / "compiled")
-    # With a size limit, JAX locks the cache, so that workers can share it.
-    jax.config.update("jax_compilation_cache_max_size", 2**30)
-    os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)
+    # It has no size limit, since with one JAX reads the whole folder to add each program.
     jax.config.update("jax_compilation_cache_dir", cache)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
-    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 
 
 def drop_programs_if_many():
@@ -68,6 +70,8 @@ def few_programs_before_a_slow_test(request):
 @pytest.fixture(scope="session")
 def expected():
     """One group of the reference's numbers, by name."""
+    import numpy as np
+
     with np.load(Path(__file__).parent / "reference" / "expected.npz") as stored:
         arrays = dict(stored)
     return lambda group: {

@@ -1,5 +1,6 @@
 """What a network costs for one view, counted from its matrix products and convolutions."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -20,8 +21,14 @@ class Cost(NamedTuple):
     """The numbers that its products give."""
 
 
+@functools.cache
+def weight_shapes(network: Network, signature: Signature) -> Any:
+    """Traced once, since all the runs of a grid ask for the same ones."""
+    return jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
+
+
 def cost_of(network: Network, signature: Signature) -> Cost:
-    weights = jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
+    weights = weight_shapes(network, signature)
     with unbanded():
         traced = jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights)
     products = list(_products(traced.jaxpr))

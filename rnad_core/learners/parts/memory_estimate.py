@@ -6,6 +6,7 @@ import jax
 
 from rnad_core.errors import RnadError
 from rnad_core.learners.settings import RunSettings
+from rnad_core.networks.cost import weight_shapes
 from rnad_core.types import GameInfo
 
 _LARGEST_GPU = 2**38
@@ -26,7 +27,7 @@ def require_memory(settings: RunSettings, game: GameInfo) -> None:
             settings.max_decisions, 1 if game.tabulated else game.longest
         )
         each = steps * (5 * signature.actions + 24)
-    shapes = jax.eval_shape(lambda: settings.network.init(jax.random.key(0), signature))
+    shapes = weight_shapes(settings.network, signature)
     needs = {
         "batch_size": (settings.games * each / settings.devices, "lower it"),
         "network": (
