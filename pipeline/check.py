@@ -24,10 +24,10 @@ from rnad_core.errors import ErrorContext, RnadWarning
 from rnad_core.evaluation.contract import check_game
 from rnad_core.extensions import explaining_module_errors
 from rnad_core.learners.catalog import LEARNERS
+from rnad_core.learners.estimate import CPU, H100, estimate
 from rnad_core.settings import plain
 from rnad_core.storage import replacing_folder, write_json
 from rnad_core.training.contract import faults_in_keys
-from rnad_core.training.estimate import CPU, H100, estimate
 
 
 def check_own_games(study: Study) -> None:

@@ -161,8 +161,8 @@ class _Job:
                     finish(trainer, list(map(begin, seeds)), label, stop)
                 took = f"{time.monotonic() - started:.0f} s"
         except DivergedError as error:
-            where = f"(the last good checkpoint is {self._keep_last_good(error.seed)})"
-            error.args = (f"{agent_name(name, error.seed)}: {error} {where}",)
+            error.cause = f"{agent_name(name, error.seed)}: {error.cause}"
+            error.remedy += f" (the last good checkpoint is {self._keep_last_good(error.seed)})"
             raise
         for seed in seeds:
             self._announce(seed, took + f" for {len(seeds)} seeds" * (len(seeds) > 1))

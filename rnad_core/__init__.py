@@ -1,11 +1,13 @@
 """Train and evaluate game-playing agents in JAX.
 
-The names in `__all__` are the public interface. They load on first use, so that importing the
-package does not start JAX.
+The imports below are the public interface. Each runs only when its name is first used, so that
+importing the package does not start JAX.
 """
 
+import ast
 import importlib
 import inspect
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rnad_core import runtime
@@ -36,64 +38,13 @@ if TYPE_CHECKING:
     from rnad_core.training.contract import check_learner
     from rnad_core.types import GameInfo, Signature, View
 
-__all__ = [
-    "Batch",
-    "Decision",
-    "GameInfo",
-    "Learner",
-    "Output",
-    "Prediction",
-    "Range",
-    "Replay",
-    "RnadError",
-    "RunSettings",
-    "Signature",
-    "View",
-    "check_agent",
-    "check_game",
-    "check_learner",
-    "lazy_cond",
-    "load_agent",
-    "load_module",
-    "make_agent",
-    "make_game",
-    "match",
-    "nash_conv",
-    "nash_mixture",
-    "openspiel_bot",
-    "openspiel_policy",
-    "score",
-    "train",
-]
-
 _HOMES = {
-    "Batch": "batch",
-    "Decision": "agents.custom.plain",
-    "GameInfo": "types",
-    "Learner": "learners.base",
-    "Output": "networks.base",
-    "Prediction": "networks.prediction",
-    "Range": "settings",
-    "Replay": "learners.parts.replay",
-    "RunSettings": "learners.settings",
-    "Signature": "types",
-    "View": "types",
-    "check_agent": "evaluation.agent_contract",
-    "check_game": "evaluation.contract",
-    "check_learner": "training.contract",
-    "load_module": "extensions",
-    "load_agent": "catalog.checkpoint",
-    "make_agent": "catalog.agents",
-    "make_game": "catalog.games",
-    "match": "evaluation.matches",
-    "nash_conv": "evaluation.best_response",
-    "nash_mixture": "solvers.metagame",
-    "openspiel_bot": "catalog.openspiel",
-    "openspiel_policy": "catalog.openspiel",
-    "score": "evaluation.scores",
-    "lazy_cond": "devices",
-    "train": "api",
+    alias.name: str(node.module)
+    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+    if isinstance(node, ast.ImportFrom) and str(node.module).startswith("rnad_core.")
+    for alias in node.names
 }
+__all__ = sorted(_HOMES)
 
 runtime.avoid_triton()
 
@@ -102,7 +53,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rnad_core' has no attribute '{name}'")
     runtime.require_supported_platform()
-    found = getattr(runtime.in_32_bits(importlib.import_module)(f"rnad_core.{_HOMES[name]}"), name)
+    found = getattr(runtime.in_32_bits(importlib.import_module)(_HOMES[name]), name)
     if inspect.isfunction(found):
         found = runtime.in_32_bits(found)
         # Pickle finds a function again by this name.

@@ -2,27 +2,42 @@
 
 import difflib
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import TracebackType
 
 
-class RnadError(Exception):
+class _Explained(Exception):
+    """Its message is the cause, a semicolon and the remedy. Both may be given as that one text."""
+
+    def __init__(self, cause: object, remedy: str = "") -> None:
+        self.cause, self.remedy = str(cause), remedy
+        if not remedy:
+            self.cause, _, self.remedy = self.cause.partition("; ")
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.remedy}" if self.remedy else self.cause
+
+
+class RnadError(_Explained):
     """A mistake in what the user supplied: a setting, a game or a file."""
 
 
-class RnadWarning(UserWarning):
+class RnadWarning(_Explained, UserWarning):
     """Something that the user should put right, but that does not stop the work."""
+
+
+def warn(cause: str, remedy: str = "") -> None:
+    warnings.warn(RnadWarning(cause, remedy), stacklevel=2)
 
 
 class DivergedError(RnadError):
     """Training produced a number that is not finite."""
 
     def __init__(self, update: int, seed: int = 0) -> None:
-        super().__init__(
-            f"training diverged at update {update}, where a loss or a weight became NaN or "
-            "infinite; lower learning_rate"
-        )
+        where = "where a loss or a weight became NaN or infinite"
+        super().__init__(f"training diverged at update {update}, {where}", "lower learning_rate")
         self.update, self.seed = update, seed
 
 
@@ -52,7 +67,7 @@ class ErrorContext(AbstractContextManager[None]):
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         if isinstance(error, RnadError) and self._culprit:
-            error.args = (f"{self._culprit}: {error}",)
+            error.cause = f"{self._culprit}: {error.cause}"
 
 
 def suggest(word: object, choices: Iterable[str], cutoff: float = 0.6) -> str:

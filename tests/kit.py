@@ -55,7 +55,7 @@ def learner_of(game, **keys):
 def batch_of(game, trajectory):
     """Under the plan that runs a network on every step."""
     on_device = None if game.info.backend == "host" else game
-    return Plan("dense", game.info, None, 0, on_device).batch(trajectory, jax.random.key(0))
+    return Plan("dense", game.info, None, on_device).batch(trajectory, jax.random.key(0))
 
 
 @jax.jit

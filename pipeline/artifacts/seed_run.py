@@ -100,8 +100,7 @@ class SeedRun:
             try:
                 progress = load_progress(folder, fresh)
             except RnadError as damage:
-                cause = str(damage).partition(";")[0]
-                say(f"warning: {self.label} passes over a saved state, as {cause}")
+                say(f"warning: {self.label} passes over a saved state, as {damage.cause}")
                 shutil.rmtree(folder)
             else:
                 say(f"{self.label}: going on from update {progress.update}")

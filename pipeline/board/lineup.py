@@ -1,6 +1,5 @@
 """Finds the agents that played a saved game."""
 
-import warnings
 from typing import NamedTuple
 
 from pipeline.board.lobby import Offer
@@ -10,7 +9,7 @@ from pipeline.board.replay import Analyst
 from pipeline.study import Study
 from rnad_core.catalog.agents import require_playable, suited_to
 from rnad_core.catalog.games import describe, same_game
-from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.errors import RnadError, warn
 from rnad_core.games.base import GameSettings
 
 
@@ -36,13 +35,8 @@ def find_lineup(
             try:
                 found[seat] = _find(name, record.fingerprints.get(seat), offers)
             except RnadError as error:
-                warnings.warn(
-                    f"the probabilities of {name} are left out, since "
-                    f"{str(error).partition(';')[0]}; name its study with --params, or any agent "
-                    "with --agent",
-                    RnadWarning,
-                    stacklevel=2,
-                )
+                cause = f"the probabilities of {name} are left out, since {error.cause}"
+                warn(cause, "name its study with --params, or any agent with --agent")
     settings = next((x.settings for x in found.values()), GameSettings(record.game))
     settings = suited_to([x.player.source for x in found.values()], settings)
     own = {seat: x.player.analyst(settings) for seat, x in found.items()}

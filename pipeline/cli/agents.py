@@ -141,7 +141,7 @@ def exploit(
     def fall_back(refusal: RnadError) -> bool:
         if exact:
             raise refusal
-        say(f"{str(refusal).partition(';')[0]}; learning a lower bound instead")
+        say(f"{refusal.cause}; learning a lower bound instead")
         return True
 
     is_learned = exact is False

@@ -89,5 +89,5 @@ def _fault(read: Callable[[], object]) -> str:
         with warnings.catch_warnings(action="error", category=RnadWarning):
             read()
     except (RnadError, RnadWarning) as fault:
-        return str(fault).partition(";")[0]
+        return fault.cause
     return ""

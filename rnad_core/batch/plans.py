@@ -16,7 +16,7 @@ from jaxtyping import Array, Int, PRNGKeyArray
 from rnad_core.agents.search.critics import both_observations
 from rnad_core.batch.batch import Batch
 from rnad_core.batch.rows import Rows, Runner
-from rnad_core.batch.runners import AtOnce, InChunks, VisitedPart
+from rnad_core.batch.runners import AtOnce, InChunks
 from rnad_core.chunks import representatives
 from rnad_core.games.base import Game
 from rnad_core.games.tree.game import TreeGame
@@ -27,8 +27,6 @@ PlanName: TypeAlias = Literal["dense", "distinct", "flat"]
 
 _SMALL_CHUNK = 256
 """It wastes few places, and stays in a CPU's cache."""
-_WIDE = 30_000
-"""With fewer weights than this, a network costs less than sorting out a table's rows would."""
 
 
 @jax.tree_util.register_dataclass
@@ -38,8 +36,6 @@ class Plan:
     info: GameInfo = static()
     micro_batch: int | None = static()
     """The most rows in a network at once. None for a network with memory, which needs them all."""
-    weights: int = static()
-    """The size of the network."""
     game: Game | None = None
     """Unless it is stepped on the host."""
     table: View | None = None
@@ -79,8 +75,7 @@ class Plan:
             return rows
         if self.table is None:
             return self._merged(rows, played.views.slot, self.info.signature.slots)
-        runner = VisitedPart() if self.weights >= _WIDE else AtOnce()
-        table = self.table, View.built, self.table.legal, slot, rows.shown, runner, runner
+        table = self.table, View.built, self.table.legal, slot, rows.shown, AtOnce(), AtOnce()
         return Rows(*table, shared=True, is_table=True)
 
     def _critic_rows(self, played: Trajectory) -> Rows | None:

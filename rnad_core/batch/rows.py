@@ -16,13 +16,15 @@ _Result = TypeVar("_Result")
 
 
 class Runner(Protocol):
-    """A way to run a function that treats each row alone. Unused rows may get any finite result."""
+    """Runs a function whose rows are independent. Unused rows may get any finite result."""
 
     def map(self, function: Callable[[View], _Result], rows: "Rows") -> _Result:
         """Cannot be differentiated."""
 
-    def apply(self, apply: Apply, weights: Weights, rows: "Rows") -> Output:
-        """Can be differentiated in the weights."""
+    def apply(
+        self, apply: Callable[[Weights, View], _Result], weights: Weights, rows: "Rows"
+    ) -> _Result:
+        """Can be differentiated in the weights. `apply` may return any pytree of arrays."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,8 +13,8 @@ from rnad_core.learners.alphazero import AlphaZero
 from rnad_core.learners.base import Learner
 from rnad_core.learners.cloning import Cloning
 from rnad_core.learners.dqn import Dqn
+from rnad_core.learners.estimate import require_memory
 from rnad_core.learners.nfsp import Nfsp
-from rnad_core.learners.parts.memory_estimate import require_memory
 from rnad_core.learners.ppo import Ppo
 from rnad_core.learners.psro import Psro
 from rnad_core.learners.reinforce import Reinforce

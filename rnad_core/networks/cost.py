@@ -9,7 +9,6 @@ import jax
 import jax.extend
 
 from rnad_core.networks.base import Network, blank_view
-from rnad_core.networks.layers.convolution import unbanded
 from rnad_core.types import Signature
 
 
@@ -29,21 +28,26 @@ def weight_shapes(network: Network, signature: Signature) -> Any:
 
 def cost_of(network: Network, signature: Signature) -> Cost:
     weights = weight_shapes(network, signature)
-    with unbanded():
-        traced = jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights)
+    traced = jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights)
     products = list(_products(traced.jaxpr))
     return Cost(
-        sum(array.size for array in jax.tree.leaves(weights)),
+        count_weights(network, signature),
         sum(2 * depth * size for depth, size in products),
         sum(size for _, size in products),
     )
 
 
+def count_weights(network: Network, signature: Signature) -> int:
+    return sum(array.size for array in jax.tree.leaves(weight_shapes(network, signature)))
+
+
 def _products(jaxpr: Any) -> Iterator[tuple[int, int]]:
     """The terms in each sum, and the number of sums."""
-    for inner in jax.extend.core.subjaxprs(jaxpr):
-        yield from _products(inner)
     for step in jaxpr.eqns:
+        # Of a choice by platform only the last branch counts, which is the plain form.
+        inner = list(jax.extend.core.jaxprs_in_params(step.params))
+        for part in inner[-1:] if "branches" in step.params else inner:
+            yield from _products(part)
         if step.primitive.name == "dot_general":
             (summed, _), _ = step.params["dimension_numbers"]
             depth = math.prod(step.invars[0].aval.shape[axis] for axis in summed)

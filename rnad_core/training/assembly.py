@@ -15,6 +15,7 @@ from rnad_core.extensions import explaining_module_errors
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.base import Learner
 from rnad_core.learners.catalog import LEARNERS, has_opponent
+from rnad_core.learners.estimate import batch_steps
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import remembers
 from rnad_core.rollout.decisions import blank_trajectory
@@ -26,13 +27,6 @@ _TAKEN_NAMES = re.compile(
     r"(mean_return|greedy_return|win_rate_vs_uniform).*"
 )
 """The columns that the loop and the monitor log."""
-
-
-def batch_steps(settings: RunSettings, game: GameInfo) -> int:
-    """The most decisions in one update's games."""
-    if not settings.games:
-        return 1
-    return settings.games * (settings.unroll or min(settings.max_decisions, game.longest))
 
 
 def choose_plan(settings: RunSettings, game: GameInfo, device: Any) -> PlanName:
@@ -53,12 +47,10 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
     is_small = info.signature.slots * settings.devices <= batch_steps(settings, info)
     table = on_device.views if on_device and is_plain and (is_small or not settings.games) else None
     name = choose_plan(settings, info, device)
-    shapes = jax.eval_shape(lambda: network.init(_key(), info.signature))
     plan = Plan(
         name,
         info,
         micro_batch=None if remembers(network) else settings.micro_batch,
-        weights=sum(array.size for array in jax.tree.leaves(shapes)),
         game=on_device,
         table=table if name == "distinct" else None,
     )

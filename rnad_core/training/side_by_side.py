@@ -13,11 +13,11 @@ import jax
 import jax.numpy as jnp
 
 from rnad_core import devices
+from rnad_core.learners.estimate import CPU, estimate
 from rnad_core.learners.settings import RunSettings
 from rnad_core.memory import memory_limit
 from rnad_core.runtime import cores
 from rnad_core.training import updates
-from rnad_core.training.estimate import CPU, estimate
 from rnad_core.types import GameInfo, take
 
 _Result = TypeVar("_Result")

@@ -1,15 +1,11 @@
-"""A convolution that is quick on a CPU too. Its three forms have the same weights.
+"""A convolution that is quick on a CPU too. Its two forms have the same weights.
 
-`direct` is XLA's own, for GPUs. On a CPU it is slow with few channels, and inside a loop its
-gradient is some twenty times slower still, since XLA has a quick kernel for one order of the axes
-alone. `reordered` puts the gradient in that order. `banded` computes a whole row of the output as
-one product of the neighbouring rows with a banded matrix, zeros included.
+`direct` is XLA's own, for GPUs. On a CPU, its gradient inside a loop is up to twenty times slower
+than that of `banded`, which computes each row of the output as one product of the neighbouring
+rows with a banded matrix.
 """
 
-import contextlib
-import contextvars
 import functools
-from collections.abc import Iterator
 
 import flax.linen as nn
 import jax
@@ -19,20 +15,6 @@ from jaxtyping import Array, Float
 
 Board = Float[Array, "N rows columns channels"]
 _Kernel = Float[Array, "side side inputs outputs"]
-
-_AXES = ("NHWC", "HWIO", "NHWC")
-_WIDEST_BANDED, _MANY_CHANNELS = 9, 32
-_IS_COUNTED = contextvars.ContextVar("is_counted", default=False)
-
-
-@contextlib.contextmanager
-def unbanded() -> Iterator[None]:
-    """For counting a network's arithmetic without the band's zeros."""
-    token = _IS_COUNTED.set(True)
-    try:
-        yield
-    finally:
-        _IS_COUNTED.reset(token)
 
 
 class Convolution(nn.Module):
@@ -51,17 +33,11 @@ class Convolution(nn.Module):
         bias = self.param("bias", nn.initializers.zeros, (self.channels,))
         if self.side == 1:
             return board[:, :: self.stride, :: self.stride] @ kernel[0, 0] + bias
-        usual = functools.partial(direct, stride=self.stride, grow_to=self.grow_to)
-        if _IS_COUNTED.get():
-            return usual(board, kernel) + bias
-        by_band = functools.partial(banded, stride=self.stride, grow_to=self.grow_to)
-        on_cpu = by_band if self._suits_a_band(*board.shape[2:]) else reordered
+        usual, on_cpu = (
+            functools.partial(form, stride=self.stride, grow_to=self.grow_to)
+            for form in (direct, banded)
+        )
         return jax.lax.platform_dependent(board, kernel, cpu=on_cpu, default=usual) + bias
-
-    def _suits_a_band(self, columns: int, inputs: int) -> bool:
-        if self.stride > 1 or self.grow_to or columns <= self.side:
-            return True
-        return columns <= _WIDEST_BANDED and min(inputs, self.channels) < _MANY_CHANNELS
 
 
 def direct(board: Board, kernel: _Kernel, stride: int, grow_to: tuple[int, ...] | None) -> Board:
@@ -73,29 +49,8 @@ def direct(board: Board, kernel: _Kernel, stride: int, grow_to: tuple[int, ...] 
         (stride, stride),
         padding,
         lhs_dilation=(2, 2) if grow_to else None,
-        dimension_numbers=_AXES,
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
     )
-
-
-@jax.custom_vjp
-def reordered(board: Board, kernel: _Kernel) -> Board:
-    return direct(board, kernel, 1, None)
-
-
-def _pull_back(inputs: tuple[Board, _Kernel], cotangents: Board) -> tuple[Board, _Kernel]:
-    board, kernel = inputs
-    # With the batch and the channels swapped, the cotangents are one large kernel for the board.
-    of_kernel = jax.lax.conv_general_dilated(
-        board.swapaxes(0, 3),
-        cotangents.transpose(1, 2, 0, 3),
-        (1, 1),
-        [(len(kernel) // 2, len(kernel) // 2)] * 2,
-        dimension_numbers=_AXES,
-    )
-    return reordered(cotangents, kernel[::-1, ::-1].swapaxes(2, 3)), of_kernel.transpose(1, 2, 0, 3)
-
-
-reordered.defvjp(lambda *inputs: (reordered(*inputs), inputs), _pull_back)
 
 
 def banded(board: Board, kernel: _Kernel, stride: int, grow_to: tuple[int, ...] | None) -> Board:

@@ -68,7 +68,6 @@ WAYS = {
     "flat, in micro-batches": {"plan": "flat", "micro_batch": 37},
     "the views that were met": {"plan": "distinct", "change": {"table": None}},
     "a table": {"plan": "distinct"},
-    "a table, for a wide network": {"plan": "distinct", "change": {"weights": 10**6}},
 }
 RUNS = {
     "critic": ("rnad", {"critic": "two_sided"}),
@@ -78,13 +77,10 @@ RUNS = {
 
 
 @SLOW
-@pytest.mark.parametrize(
-    ("run", "games"), [("critic", 64), ("published", 64), ("published", 4_000), ("magnet", 64)]
-)
-def test_each_way_to_run_a_plan_gives_the_same_gradients(run, games):
-    """Few games visit a part of the table, and many visit most of it."""
+@pytest.mark.parametrize("run", RUNS)
+def test_each_way_to_run_a_plan_gives_the_same_gradients(run):
     game, (name, keys) = game_of("leduc_poker"), RUNS[run]
-    played = play(game, (Uniform(),), games, max_decisions=7, privileged=True)
+    played = play(game, (Uniform(),), 64, max_decisions=7, privileged=True)
     dense = outcome(game, played, name, plan="dense", **keys)
     for way in WAYS.values():
         assert_alike(outcome(game, played, name, **way, **keys), dense)

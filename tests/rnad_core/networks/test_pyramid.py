@@ -1,12 +1,10 @@
-import re
-
 import jax
 import numpy as np
 import pytest
 
 from rnad_core.errors import RnadError
 from rnad_core.networks.layers.board import as_board
-from rnad_core.networks.layers.convolution import banded, direct, reordered
+from rnad_core.networks.layers.convolution import banded, direct
 from rnad_core.networks.pyramid import Pyramid
 from rnad_core.types import Signature, View
 from tests.kit import game_of, run_settings
@@ -28,26 +26,17 @@ def test_the_banded_product_is_xlas_convolution(size, side, stride, grow):
     np.testing.assert_allclose(ours, xlas, atol=1e-4)
 
 
-@pytest.mark.parametrize(("size", "side"), [((1, 1), 3), ((12, 5), 3), ((3, 7), 5)], ids=str)
-def test_the_reordered_gradient_is_jaxs_own(size, side):
-    rng = np.random.default_rng(0)
-    shapes = (2, *size, 3), (side, side, 3, 4), (2, *size, 4)
-    *inputs, slopes = (np.float32(rng.normal(size=shape)) for shape in shapes)
-    ours = jax.vjp(reordered, *inputs)[1](slopes)
-    theirs = jax.vjp(lambda *x: direct(*x, 1, None), *inputs)[1](slopes)
-    for found, wanted in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(found, wanted, atol=1e-4)
-
-
-def test_every_convolution_in_a_loops_gradient_has_the_order_that_is_quick_on_a_cpu():
+def test_a_gradient_on_a_cpu_holds_none_of_xlas_slow_convolutions():
     network = Pyramid(channels=2, inner_channels=2, inner_blocks=0, stem=3)
     signature = Signature("any", "observation", (11, 11, 2), 5)
     view = View(np.ones((2, 11, 11, 2), np.float32), np.ones((2, 5), bool))
     weights = jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
     slope = jax.grad(lambda w: network.apply(w, view).value.sum())
-    loop = jax.jit(lambda w, n: jax.lax.fori_loop(0, n, lambda _, x: slope(x), w))
-    orders = re.findall(r"dim_labels=([\w>-]+)", loop.lower(weights, 1).compile().as_text())
-    assert set(orders) == {"b01f_01io->b01f"}
+    assert (
+        "stablehlo.convolution"
+        in jax.export.export(jax.jit(slope), platforms=["cuda"])(weights).mlir_module()
+    )
+    assert "stablehlo.convolution" not in jax.jit(slope).lower(weights).as_text()
 
 
 @pytest.mark.parametrize("size", [*SIZES, (11, 11)], ids=str)

@@ -105,7 +105,7 @@ def test_seven_whole_updates_give_the_same_weights(expected, trajectory, kind, e
         lambda: settings.network.init(jax.random.key(0), learner.game.signature)
     )
     state = learner.init(storage.unflatten(template, expected("updates/start")), None)
-    plan, losses = Plan("dense", learner.game, None, 0), []
+    plan, losses = Plan("dense", learner.game, None), []
     for _ in expected("updates")["losses"]:
         state, metrics = update(learner, plan, state, trajectory)
         losses.append(metrics["value_loss"] + metrics["policy_loss"])

@@ -7,14 +7,18 @@ H100, times a guess at the share that is reached.
 import dataclasses
 from typing import NamedTuple
 
+from rnad_core.errors import RnadError
 from rnad_core.learners.settings import RunSettings
+from rnad_core.memory import memory_limit
 from rnad_core.networks.base import remembers
-from rnad_core.networks.cost import cost_of
-from rnad_core.training.assembly import batch_steps
+from rnad_core.networks.cost import cost_of, count_weights
 from rnad_core.types import GameInfo
 
 _DISTINCT_VIEWS = 1_000
 """In a batch of a tabulated game. The true number is known only once the tree is built."""
+_LARGEST_GPU = 2**38
+_DOUBT = 4
+"""A run is refused only if it would not fit even with an estimate this many times too high."""
 
 
 class Machine(NamedTuple):
@@ -50,8 +54,7 @@ def estimate(settings: RunSettings, game: GameInfo, machine: Machine) -> Estimat
     signature = dataclasses.replace(game.signature, slots=game.signature.slots or _DISTINCT_VIEWS)
     cost = cost_of(settings.network, signature)
     steps = batch_steps(settings, game) / settings.devices
-    length = settings.unroll or min(settings.max_decisions, game.typical_length)
-    decisions = settings.games * length / settings.devices
+    decisions = _decisions(settings, game)
     # A GPU cannot skip the steps that follow a game's end.
     views = worked = decisions if machine is CPU or game.backend == "host" else steps
     shares_views = machine is CPU and game.tabulated and not remembers(settings.network)
@@ -67,12 +70,42 @@ def estimate(settings: RunSettings, game: GameInfo, machine: Machine) -> Estimat
     update += settings.steps_per_decision * (one_step + in_turn)
 
     at_once = views if remembers(settings.network) else min(views, settings.micro_batch or views)
-    stored = signature.view_bytes if game.backend == "host" else 5 * signature.actions + 24
-    memory = (
-        48 * cost.weights  # a dozen copies, with the anchors' and the optimiser's
-        + 3 * settings.replayed_views * signature.view_bytes
-        + 4 * (decisions if game.backend == "host" else steps) * stored
-        + at_once * (signature.view_bytes + (8 if is_narrow else 16) * cost.activations)
-    )
+    working = at_once * (signature.view_bytes + (8 if is_narrow else 16) * cost.activations)
+    memory = working + sum(_held_bytes(settings, game, cost.weights).values())
     updates = settings.updates * settings.budget[1] / settings.length
     return Estimate(machine.start + updates * update, int(memory))
+
+
+def require_memory(settings: RunSettings, game: GameInfo) -> None:
+    """Refuses a run that plainly cannot fit, before any work."""
+    limit = _LARGEST_GPU if settings.device == "gpu" else memory_limit()
+    weights = count_weights(settings.network, game.signature)
+    for key, size in _held_bytes(settings, game, weights).items():
+        if (least := size / _DOUBT) > limit:
+            cause = f"that needs over {least / 2**30:,.1f} GiB, and there are {limit / 2**30:,.1f}"
+            raise RnadError(f"{key}: {cause}", "make it smaller")
+
+
+def batch_steps(settings: RunSettings, game: GameInfo) -> int:
+    """The most decisions in one update's games."""
+    return max(1, settings.games * (settings.unroll or min(settings.max_decisions, game.longest)))
+
+
+def _decisions(settings: RunSettings, game: GameInfo) -> float:
+    """The decisions that each device makes in a typical update."""
+    length = settings.unroll or min(settings.max_decisions, game.typical_length)
+    return settings.games * length / settings.devices
+
+
+def _held_bytes(settings: RunSettings, game: GameInfo, weights: int) -> dict[str, float]:
+    """What stays on each device throughout an update, under the key that sets its size."""
+    signature = game.signature
+    batch = batch_steps(settings, game) / settings.devices * (5 * signature.actions + 24)
+    if game.backend == "host":
+        batch = _decisions(settings, game) * signature.view_bytes
+    return {
+        "batch_size": 4 * batch,
+        # A dozen copies in float32, counting the anchors and the optimiser's moments.
+        "network": 4 * (12 + settings.actor_lag) * weights,
+        "replay_size": 3 * settings.replayed_views * signature.view_bytes,
+    }
