@@ -16,7 +16,6 @@ CHANGES: dict[str, dict[str, Any]] = {
     "no floor": {"force_floor": 0},
     "NeuRD's force": {"force": "neurd"},
     "no spring": {"spring": 0},
-    "no balance": {"balance": 0},
     "no exploration": {"exploration": 0},
     "no uniform penalty": {"uniform_penalty": 0},
     "no averaging": {"export": "online"},

@@ -1,4 +1,4 @@
-"""Random-play steps a second in each of our games, with pgx's Connect Four beside ours.
+"""Random-play steps in a second of CPU time, in each of our games and in pgx's Connect Four.
 
 A step is the same work for both: a uniform legal move, the next state, and its observation and
 mask. A finished game starts again. pgx is skipped unless it is installed (`pip install pgx`).
@@ -87,8 +87,8 @@ def rummikub() -> Callable[[], int]:
 
 def report(name: str, work: Callable[[], int], seconds: float) -> None:
     work()
-    steps, started = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - started) < seconds:
+    steps, started = 0, time.process_time()
+    while (elapsed := time.process_time() - started) < seconds:
         steps += work()
     print(f"{name:24}{steps / elapsed:14,.0f} steps/s", flush=True)
 

@@ -24,7 +24,7 @@ def exact(name: str, seeds: list[int], sizes: list[int], folder: Path) -> None:
     keys = {key: x for key, x in run.given.items() if key != "game"}
     for label, updates in (("trained", keys["updates"]), ("weak", keys["updates"] // 20)):
         for seed in seeds:
-            path = folder / f"{name}-{label}-{seed}"
+            path = folder / (f"{name}-{seed}" if label == "trained" else f"{name}-weak-{seed}")
             if not path.exists():
                 rnad_core.train(game, seed=seed, save_to=path, **keys | {"updates": updates})
             agents = {f"+{x}": rnad_core.make_agent(path, game, simulations=x) for x in sizes}
@@ -59,7 +59,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--simulations", type=int, nargs="+", help="64 and 1024; on Junqi, 64")
     parser.add_argument("--games", type=int, default=64, help="of Junqi, for each seed")
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the agents for another call")
+    parser.add_argument("--keep", type=Path, help="a folder of agents, as for preset_runs.py")
     given = parser.parse_args()
     if given.run == "junqi":
         junqi(given.seeds, given.simulations or [64], given.games)
