@@ -6,6 +6,7 @@ whole or not at all, has the same bytes for the same content, and never holds co
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -137,6 +138,15 @@ def first_mismatch(folder: Path, checksums: Mapping[str, str]) -> Path | None:
 def flatten(tree: Any) -> Arrays:
     """A pytree's arrays, named by their paths."""
     return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def nested(arrays: Arrays) -> dict[str, Any]:
+    """Undoes `flatten` with no template, for a pytree of dicts alone."""
+    tree: dict[str, Any] = {}
+    for name, array in arrays.items():
+        *groups, last = name.split("/")
+        functools.reduce(lambda x, group: x.setdefault(group, {}), groups, tree)[last] = array
+    return tree
 
 
 def unflatten(template: _Tree, arrays: Arrays) -> _Tree:

@@ -45,7 +45,7 @@ def load_study(path: Path) -> Study:
             own = load_modules(path.parent, params.modules)
         games = {name: _game(entry, name, path.parent) for name, entry in params.games.items()}
         study = Study(Layout(path.parent), params.seeds, games, {}, (), params.modules, own)
-        variants = expand(params.runs)
+        variants = expand(params.runs, [describe(x.settings) for x in games.values()])
         for name, given in params.runs.items():
             with ErrorContext(f"runs.{name}"):
                 _require_lower_case(given or {}, ("game",) if "game" in lower_keys(given) else ())

@@ -6,7 +6,7 @@ import re
 import types
 import typing
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pipeline.study.schema import RunPlacement
@@ -21,6 +21,7 @@ from rnad_core.settings import (
     parse_field,
     parse_value,
 )
+from rnad_core.types import GameInfo
 
 MOST_RUNS = 100
 """In one grid."""
@@ -37,17 +38,18 @@ class Variant(NamedTuple):
     label: str
 
 
-def expand(written: Mapping[str, Any]) -> dict[str, Variant]:
+def expand(written: Mapping[str, Any], games: Iterable[GameInfo] = ()) -> dict[str, Variant]:
     """By name. The runs of a grid have names such as `main.eta=0.1`."""
     runs = {name: _lowered(given, f"runs.{name}") for name, given in written.items()}
     found: dict[str, Variant] = {}
+    extra = [x.Settings for game in games for x in game.family.auxiliaries.values()]
     for name, own in runs.items():
         label = parse_field(RunPlacement, {"label": None} | own, "label", f"runs.{name}") or name
         if _NO_TEXT & set(map(unicodedata.category, label)) or len(label) > _LONGEST_LABEL:
             raise RnadError(
                 f"runs.{name}.label: write one line of up to {_LONGEST_LABEL} characters"
             )
-        for keys, point in _points(name, runs):
+        for keys, point in _points(name, runs, extra):
             spelled = [f"{key}={_spell(value)}" for key, value in point.items()]
             suffix = ",".join(re.sub(r"[^\w.=-]+", "_", x, flags=re.A).strip("_.") for x in spelled)
             full = f"{name}.{suffix}" if point else name
@@ -86,10 +88,12 @@ def _is_group(name: str, value: Any) -> bool:
     return isinstance(value, Mapping) and name in ("network", "adam", "rounding")
 
 
-def _points(name: str, runs: Mapping[str, _Keys]) -> Iterator[tuple[_Keys, _Keys]]:
+def _points(
+    name: str, runs: Mapping[str, _Keys], extra: list[type]
+) -> Iterator[tuple[_Keys, _Keys]]:
     """Each point of a run's grid, with the keys that the point's learner inherits."""
     narrowed = []
-    for whole in _grid(_inherited(name, runs), name):
+    for whole in _grid(_inherited(name, runs), name, extra):
         keys = _inherited(name, runs, whole.get("learner"))
         point = {dotted: x for dotted, x in whole.items() if dotted.partition(".")[0] in keys}
         # A list under a key that this learner lacks gives it the same run for each value.
@@ -126,18 +130,22 @@ def _merged(parent: _Keys, own: _Keys, chosen: Any) -> _Keys:
     dropped = set(LENGTH_KEYS) if own.keys() & {"updates", "decisions"} else set()
     named = chosen if isinstance(own.get("learner"), list) else own.get("learner")
     if learner := LEARNERS.get(str(named).strip().lower()):
-        dropped |= parent.keys() - {*map(str.lower, keys_of(learner.Settings)), "seeds"}
+        known = {key.lower() for x in LEARNERS.values() for key in keys_of(x.Settings)}
+        dropped |= known - {*map(str.lower, keys_of(learner.Settings))}
     keys = {key: value for key, value in parent.items() if key not in dropped}
     groups = (x for x in own if _is_group(x, own[x]) and _is_group(x, keys.get(x)))
     return keys | own | {x: keys[x] | own[x] for x in groups}
 
 
-def _grid(keys: dict[str, Any], name: str) -> Iterator[dict[str, Any]]:
-    """A list makes a grid if it is nested one deeper than its key's values are."""
-    learners = _entries(keys.get("learner"), LEARNERS)
+def _grid(keys: dict[str, Any], name: str, extra: list[type]) -> Iterator[dict[str, Any]]:
+    """A list makes a grid if it is nested one deeper than its key's values are.
+
+    `extra` has the settings of the games' auxiliaries.
+    """
+    kinds = [*(x.Settings for x in _entries(keys.get("learner"), LEARNERS)), *extra]
     flat = flattened({key: x for key, x in keys.items() if key not in keys_of(RunPlacement)})
     networks = _entries(flat.get("network.kind"), NETWORKS)
-    hints = [x for learner in learners for x in _hints(learner.Settings)]
+    hints = [x for kind in kinds for x in _hints(kind)]
     hints += [x for network in networks for x in _hints(network, "network.")]
     axes = {}
     for key, values in flat.items():

@@ -103,14 +103,11 @@ class Batch:
         dropout: PRNGKeyArray | None = None,
     ) -> tuple[Weights, _Result]:
         """The gradient of `loss(prediction)[0]` in the weights, and `loss(prediction)[1]`."""
-        rows, apply = self._rows, self._applier(network, dropout)
 
-        def of_weights(weights: Weights) -> tuple[Array, _Result]:
-            output = rows.runner.apply(apply, weights, rows)
-            return loss(Prediction.of(output, rows.legal, self._index))
+        def of_rows(output: Output) -> tuple[Array, _Result]:
+            return loss(Prediction.of(output, self._rows.legal, self._index))
 
-        gradient, aux = jax.grad(of_weights, has_aux=True)(weights)
-        return devices.mean(gradient), aux
+        return self._gradient(self._applier(network, dropout), weights, of_rows)
 
     def sum(self, values: Any, where: Bool[Array, "..."] | None = None) -> Float[Array, ""]:
         """Over the learner's own decisions, or else `where`, on all devices."""
@@ -131,7 +128,8 @@ class Batch:
 
     def bootstrap(self, value: Float[Array, "T B"]) -> Float[Array, "B P"]:
         """Each player's value after the final step, from the mover's. Zero unless truncated."""
-        return jnp.where(self.truncated[:, None], self._for_each_player(value)[-1], 0.0)
+        is_mover = self.mover[-1, :, None] == jnp.arange(self.reward.shape[-1])
+        return jnp.where(is_mover, 1.0, -1.0) * jnp.where(self.truncated, value[-1], 0.0)[:, None]
 
     def traces(self, trace: Float[Array, "T B"] | float) -> Float[Array, "T B"]:
         """No value is learned at a fixed opponent's decisions, so returns pass through them."""
@@ -152,31 +150,37 @@ class Batch:
         Given the `action_value` of each action taken, they see `value + trace·(return − that)`, so
         that the variance of later draws from the policy cancels.
         """
-        gap = jnp.zeros_like(value) if action_value is None else value - action_value
-        value, gap, trace = jax.lax.stop_gradient((value, gap, self.traces(trace)))
+        taken, side = value if action_value is None else action_value, 1.0 - 2 * self.mover
 
         def back(ahead: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
-            reward, values, gaps, kept, valid, last = (x.reshape(len(x), -1) for x in step)
-            total = reward + discount * jnp.where(last, 0.0, ahead)
-            seen = total + (1 - kept) * (values - total) + kept * gaps
-            return jnp.where(valid, seen, ahead), total
+            """It carries the first player's return, since the second's is its negative."""
+            reward, value, taken, trace, side, valid, last = step
+            total = side * (reward + jnp.where(last, 0.0, discount * ahead))
+            return jnp.where(valid, side * (value + trace * (total - taken)), ahead), total
 
-        steps = self.reward, *map(self._for_each_player, (value, gap)), trace, self.valid, self.last
-        totals = jax.lax.scan(back, self.bootstrap(value), steps, reverse=True)[1]
-        return jnp.take_along_axis(totals, self.mover[..., None], -1)[..., 0]
+        steps = self.reward[..., 0], value, taken, self.traces(trace), side, self.valid, self.last
+        end, steps = jax.lax.stop_gradient((self.bootstrap(value)[:, 0], steps))
+        return jax.lax.scan(back, end, steps, reverse=True)[1]
 
     def map_views(self, function: Callable[[View], _Result]) -> _Result:
         """`function` of each step's view, as for a replay buffer. It gets a list of views."""
         return jax.tree.map(self._index.look_up, self._rows.runner.map(function, self._rows))
 
+    def map_gradient(
+        self,
+        function: Callable[[Weights, View], Any],
+        weights: Weights,
+        loss: Callable[[Any], tuple[Float[Array, ""], _Result]],
+    ) -> tuple[Weights, _Result]:
+        """`gradient`, for any `function` of weights and views that returns a tuple of arrays."""
+        return self._gradient(
+            function, weights, lambda rows: loss(jax.tree.map(self._index.look_up, rows))
+        )
+
     def pool(self, values: Float[Array, "T B"]) -> Float[Array, " S"]:
         """In a game that lists its `S` views: the sum over the decisions made at each."""
         pooled = jnp.zeros(self._game.signature.slots).at[self._slot].add(values * self.valid)
         return devices.total(pooled)
-
-    def spread(self, by_view: Float[Array, " S"]) -> Float[Array, "T B"]:
-        """The reverse of `pool`: each step gets its view's entry."""
-        return by_view[self._slot]
 
     def minibatch(self, games: Int[Array, " B"], alongside: _Result) -> tuple[Self, _Result]:
         """Some columns of the batch, and of a pytree of predictions and `[T, B]` arrays."""
@@ -193,6 +197,13 @@ class Batch:
         times, games = jnp.unravel_index(jax.lax.top_k(size.ravel(), count)[1], size.shape)
         return self._part((times[None], games), alongside)
 
+    def _gradient(self, apply: Apply, weights: Weights, loss: Any) -> tuple[Weights, Any]:
+        def of_weights(weights: Weights) -> Any:
+            return loss(self._rows.runner.apply(apply, weights, self._rows))
+
+        gradient, aux = jax.grad(of_weights, has_aux=True)(weights)
+        return devices.mean(gradient), aux
+
     def _part(self, steps: tuple[Any, Array], alongside: _Result) -> tuple[Self, _Result]:
         (rows, kept), games = self._rows.of_steps(steps), steps[1]
         columns = jax.tree.map(lambda x: x[steps], {x: getattr(self, x) for x in _BY_STEP})
@@ -207,10 +218,6 @@ class Batch:
     @property
     def _index(self) -> StepIndex:
         return StepIndex(None if self._rows.in_order else self._rows.row, self.action)
-
-    def _for_each_player(self, value: Float[Array, "T B"]) -> Float[Array, "T B P"]:
-        is_mover = self.mover[..., None] == jnp.arange(self.reward.shape[-1])
-        return jnp.where(is_mover, value[..., None], -value[..., None])
 
     def _applier(self, network: Network, dropout: PRNGKeyArray | None = None) -> Apply:
         """A network with memory is told the order in which its views were met."""

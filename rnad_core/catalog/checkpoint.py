@@ -1,8 +1,8 @@
 """A trained agent on disk: its weights, and a manifest with all that is needed to play them.
 
-Version 2 added the critic and the belief, for search. From version 3, the manifest always says
-whether a value was trained, and in which unit, and Rummikub's default features are no longer
-`tiles`.
+Version 2 added what search needs: the critic, and the files of a game's auxiliaries. From version
+3, the manifest always says whether a value was trained, and in which unit, and Rummikub's default
+features are no longer `tiles`.
 """
 
 import dataclasses
@@ -17,14 +17,15 @@ from rnad_core import storage
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.rounding import Rounding
 from rnad_core.agents.search.critics import Critics, CriticShape
-from rnad_core.catalog.games import describe, upgraded_name
+from rnad_core.catalog.games import describe, own_game, upgraded_name
 from rnad_core.catalog.shipped import folder_named
 from rnad_core.errors import ErrorContext, RnadError
-from rnad_core.families.armies.belief import Belief
+from rnad_core.family import Family
 from rnad_core.games.base import GameSettings
 from rnad_core.networks.catalog import AnyNetwork
+from rnad_core.networks.critic import critics_of, first_weights
 from rnad_core.networks.squares import SquareNet
-from rnad_core.settings import Seed, Whole, lower_keys, parse, plain
+from rnad_core.settings import Seed, Whole, lower_keys, parse, parse_choice, plain
 from rnad_core.types import Signature, Weights
 
 FORMAT = storage.Format("checkpoint", 3)
@@ -53,7 +54,7 @@ def save_checkpoint(
     folder: Path, agent: NetworkAgent, manifest: Manifest, critics: Critics | None = None
 ) -> None:
     critics = critics or Critics()
-    parts = {"weights": agent.weights, "critic": critics.critic, "belief": critics.belief}
+    parts = {"weights": agent.weights, "critic": critics.critic, **critics.learned}
     files = {name: storage.flatten(x) for name, x in parts.items() if x is not None}
     storage.write_bundle(
         folder, FORMAT, plain(dataclasses.replace(manifest, critic=critics.shape)), files
@@ -66,26 +67,31 @@ def read_manifest(path: str | os.PathLike[str]) -> Manifest:
 
 def load_agent(path: str | os.PathLike[str], *, rounded: bool = False) -> NetworkAgent:
     """The agent in a checkpoint's folder. It plays its raw policy unless `rounded`."""
-    bundle, manifest = _open(folder_named(path))
-    network = manifest.network
-    if isinstance(network, SquareNet):
-        network = network.fitted_to(describe(GameSettings(manifest.game)))
-    weights = _weights(bundle, "weights", network.init, manifest.signature)
-    rounding = manifest.rounding if rounded else None
-    return NetworkAgent(weights, network, manifest.signature, rounding, manifest.greedy)
+    return _agent(*_open(folder_named(path)), rounded)
 
 
 def load_critics(path: str | os.PathLike[str]) -> Critics:
     bundle, manifest = _open(folder_named(path))
-    shape, belief = manifest.critic or _unstated_value(manifest, bundle.version), None
-    if shape is None:
-        return Critics()
-    if shape.kind == "value":
-        return Critics.own(load_agent(path), shape.scaled)
-    critic = _weights(bundle, "critic", shape.init, manifest.signature)
-    if "belief" in bundle.checksums:
-        belief = _weights(bundle, "belief", Belief(manifest.game).init, manifest.signature)
-    return Critics(shape, critic, belief)
+    shape = manifest.critic or _unstated_value(manifest, bundle.version)
+    others = sorted(bundle.checksums.keys() - {"weights", "critic"})
+    learned = {name: _weights(bundle, name) for name in others}
+    if shape is None or shape.kind == "value":
+        own = Critics.own(_agent(bundle, manifest), shape.scaled) if shape else Critics()
+        return dataclasses.replace(own, learned=learned)
+    game = own_game(manifest.game)
+    kinds = critics_of(game.info.family if game else Family())
+    network = kinds[parse_choice(shape.kind, kinds, f"{bundle.folder}: critic")](shape.hidden)
+    critic = _weights(bundle, "critic", lambda key: first_weights(network, key, manifest.signature))
+    return Critics(shape, network, critic, learned)
+
+
+def _agent(bundle: storage.Bundle, manifest: Manifest, rounded: bool = False) -> NetworkAgent:
+    network, signature = manifest.network, manifest.signature
+    if isinstance(network, SquareNet):
+        network = network.fitted_to(describe(GameSettings(manifest.game)))
+    weights = _weights(bundle, "weights", lambda key: network.init(key, signature))
+    rounding = manifest.rounding if rounded else None
+    return NetworkAgent(weights, network, signature, rounding, manifest.greedy)
 
 
 def _unstated_value(manifest: Manifest, version: int) -> CriticShape | None:
@@ -98,11 +104,12 @@ def _unstated_value(manifest: Manifest, version: int) -> CriticShape | None:
 
 
 def _weights(
-    bundle: storage.Bundle, name: str, init: Callable[..., Weights], signature: Signature
+    bundle: storage.Bundle, name: str, init: Callable[..., Weights] | None = None
 ) -> Weights:
+    """They must have the shapes that `init` gives, from a random key."""
     arrays = bundle.arrays(name)
     with ErrorContext(str(bundle.folder)):
-        template = jax.eval_shape(lambda: init(jax.random.key(0), signature))
+        template = jax.eval_shape(init, jax.random.key(0)) if init else storage.nested(arrays)
         weights = jax.device_put(storage.unflatten(template, arrays))
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise RnadError("some weights are not finite; use an earlier checkpoint")

@@ -118,11 +118,6 @@ def action_names(signature: Signature) -> list[str]:
     return OpenSpielPosition.read(loading.load(signature.game), None).action_names()
 
 
-def squares_of(name: str) -> Any:
-    """The game's description of its board, if it has one."""
-    return own_game(name).info.family.squares if spec.short_name(name) in OWN_GAMES else None
-
-
 @functools.lru_cache(maxsize=64)
 def describe(settings: GameSettings) -> GameInfo:
     """Checks that a game can be played as asked, in a second or so, without tabulating it."""

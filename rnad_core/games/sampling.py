@@ -3,21 +3,21 @@
 A sampler is given views, and never the true state, so nothing hidden can reach a search.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from rnad_core.games.base import State
-from rnad_core.types import Memory, View
+from rnad_core.types import Memory, View, Weights
 
 
 class Model(NamedTuple):
     """What the searching agent supposes of its opponent."""
 
     policy: Callable[[View], Float[Array, "N A"]]
-    belief: Callable[[Array], Float[Array, "S K"]] | None = None
-    """From one observation of a board, each hidden piece's chance of each kind."""
+    learned: Mapping[str, Weights] = {}
+    """What the game's auxiliaries saved in the checkpoint, by their names."""
 
 
 class Sampler(Protocol):

@@ -119,6 +119,13 @@ class Learner:
         return Frozen(weights, log_policy(logits, self.table.legal))
 
 
+def checked_update(learner: Learner, state: Any, batch: Batch) -> tuple[LearnerState, Metrics]:
+    result = learner.update(state, batch)
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+        raise RnadError("update must return the next state and a dict of metrics; return both")
+    return result
+
+
 def require_learner(name: str, kind: Any) -> None:
     """Refuses what cannot stand in the catalogue."""
     if not (inspect.isclass(kind) and issubclass(kind, Learner)):

@@ -10,6 +10,7 @@ from typing import Any
 from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 from rnad_core.learners.actor_critic import ActorCritic
 from rnad_core.learners.alphazero import AlphaZero
+from rnad_core.learners.auxiliary import Auxiliary, with_keys_of
 from rnad_core.learners.base import Learner
 from rnad_core.learners.cloning import Cloning
 from rnad_core.learners.dqn import Dqn
@@ -73,6 +74,19 @@ def picks_opponent(settings: RunSettings) -> bool:
     return LEARNERS[settings.learner].opponent is not Learner.opponent
 
 
+def settings_for(learner: str, game: GameInfo) -> type[RunSettings]:
+    """The class of a run's settings, which has the keys of the game's auxiliaries too."""
+    kinds: list[Any] = [LEARNERS[learner].Settings, *_auxiliaries(learner, game)]
+    return with_keys_of(*kinds)
+
+
+def _auxiliaries(learner: str, game: GameInfo) -> list[type[Auxiliary]]:
+    """They need the usual games, so a learner that picks its opponents or its starts has none."""
+    kind = LEARNERS[learner]
+    picks = (kind.opponent, kind.starts) != (Learner.opponent, Learner.starts)
+    return [] if picks else [*game.family.auxiliaries.values()]
+
+
 def resolve_run(
     given: Mapping[str, Any], game: GameInfo, key: str = "", inherited: Network | None = None
 ) -> RunSettings:
@@ -85,9 +99,12 @@ def resolve_run(
     name = parse_choice(
         parse_field(RunSettings, keys, "learner", key), LEARNERS, f"{prefix}learner"
     )
-    kind, keys["learner"] = LEARNERS[name].Settings, name
+    kind, keys["learner"] = settings_for(name, game), name
     with ErrorContext(f"{prefix}learner"):
         kind.require(game, name)
+    for x in keys.keys() & set(kind.retired):
+        del keys[x]
+        warnings.warn(f"{prefix}{x}: it no longer has any effect; remove it", RnadWarning, 2)
     require_known_keys(kind, keys, key)
     if inherited:
         keys["network"] = plain(inherited) | lower_keys(keys.get("network"), f"{prefix}network")
@@ -151,7 +168,13 @@ def _filled_in(
     checked["network"] = network = lower_keys(keys.get("network"), f"{prefix}network")
     if "kind" in network:
         network["kind"] = parse_choice(network["kind"], NETWORKS, f"{prefix}network.kind")
-    defaults = _general_defaults(kind, updates, game) | kind.defaults(checked, game)
+    for name, choices in kind.choices(game).items():
+        if name in keys:
+            keys[name] = checked[name] = parse_choice(keys[name], choices, prefix + name)
+    is_tuned = kind.takes_tuning(checked)
+    tuned = game.family.defaults(keys["learner"], checked, game) if is_tuned else {}
+    # The learner's defaults follow the game's, as they follow given keys.
+    defaults = _general_defaults(kind, updates, game) | kind.defaults(tuned | checked, game) | tuned
     if _may_undo_its_start(checked, game):
         defaults["keep"] = "best"
     keys["network"] = _network(defaults.pop("network"), network, f"{prefix}network")
@@ -159,6 +182,8 @@ def _filled_in(
         keys[group] = defaults[group] | lower_keys(keys.get(group), prefix + group)
     if hasattr(NETWORKS[keys["network"]["kind"]], "step"):
         defaults["unroll"] = None
+    for auxiliary in _auxiliaries(keys["learner"], game) if is_tuned else ():
+        defaults |= auxiliary.defaults(defaults | checked | {"network": keys["network"]}, game)
     settings = parse(kind, lower_keys(defaults) | keys, key)
     with ErrorContext(f"{prefix}network.kind"):
         return dataclasses.replace(settings, network=settings.network.fitted_to(game))

@@ -12,9 +12,9 @@ from rnad_core.errors import RnadError
 from rnad_core.learners.parts.descent import (
     Descent,
     DescentSettings,
-    DescentState,
     descent_defaults,
 )
+from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Metrics
@@ -49,7 +49,7 @@ class Cloning(Descent):
     learns_value = False
     settings: CloningSettings
 
-    def update(self, state: DescentState, batch: Batch) -> tuple[DescentState, Metrics]:
+    def update(self, state: Trained, batch: Batch) -> tuple[Trained, Metrics]:
         training, held_out = batch.own & ~batch.held_out, batch.own & batch.held_out
 
         def loss(online: Prediction) -> tuple[Array, Metrics]:

@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 
 from rnad_core.batch import Batch
+from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.learners.parts.replay import Replay
-from rnad_core.learners.parts.responding import Responding, RespondingSettings, Trained
+from rnad_core.learners.parts.responding import Responding, RespondingSettings
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo
 

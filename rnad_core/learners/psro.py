@@ -15,8 +15,9 @@ import optax
 from rnad_core.batch import Batch
 from rnad_core.devices import lazy_cond
 from rnad_core.errors import RnadError
+from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.learners.parts.replay import Replay
-from rnad_core.learners.parts.responding import Responding, RespondingSettings, Trained
+from rnad_core.learners.parts.responding import Responding, RespondingSettings
 from rnad_core.settings import Range
 from rnad_core.solvers.metagame import nash_mixture
 from rnad_core.types import GameInfo

@@ -13,9 +13,9 @@ from rnad_core.learners.parts.advantages import importance_ratio
 from rnad_core.learners.parts.descent import (
     Descent,
     DescentSettings,
-    DescentState,
     descent_defaults,
 )
+from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Share
@@ -46,7 +46,7 @@ class Reinforce(Descent):
     Settings = ReinforceSettings
     settings: ReinforceSettings
 
-    def update(self, state: DescentState, batch: Batch) -> tuple[DescentState, Metrics]:
+    def update(self, state: Trained, batch: Batch) -> tuple[Trained, Metrics]:
         settings, is_table = self.settings, self.network.kind == "table"
 
         def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array]]:

@@ -28,6 +28,8 @@ class RunSettings:
 
     presets: ClassVar[tuple[str, ...]] = ()
     """Keys that only choose the defaults of other keys."""
+    retired: ClassVar[tuple[str, ...]] = ()
+    """Keys that stored studies hold, and that no longer do anything."""
 
     learner: str
     updates: Count
@@ -77,6 +79,16 @@ class RunSettings:
         return {}
 
     @classmethod
+    def takes_tuning(cls, given: Mapping[str, Any]) -> bool:
+        """Whether the defaults that a game brings apply."""
+        return True
+
+    @classmethod
+    def choices(cls, game: GameInfo) -> dict[str, list[str]]:
+        """For each key whose choices depend on the game, those choices."""
+        return {}
+
+    @classmethod
     def require(cls, game: GameInfo, name: str) -> None:
         """Refuses a game that the learner, of that name, suits under no settings."""
 
@@ -113,6 +125,11 @@ class RunSettings:
     def games(self) -> int:
         """The games that are played side by side. Zero for a learner that reads the tree."""
         return self.batch_size
+
+    @property
+    def auxiliaries(self) -> list[str]:
+        """The keys that turn on those of the game's auxiliaries which this run trains."""
+        return []
 
     @property
     def rollout_options(self) -> RolloutOptions:

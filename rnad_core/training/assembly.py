@@ -13,7 +13,8 @@ from rnad_core.batch.plans import Plan, PlanName
 from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.extensions import explaining_module_errors
 from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.learners.base import Learner
+from rnad_core.learners.auxiliary import WithAuxiliaries
+from rnad_core.learners.base import Learner, checked_update
 from rnad_core.learners.catalog import LEARNERS, has_opponent
 from rnad_core.learners.estimate import batch_steps
 from rnad_core.learners.settings import RunSettings
@@ -54,7 +55,10 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
         game=on_device,
         table=table if name == "distinct" else None,
     )
-    return kind(settings, info, table, kind.prepare(settings, game)), plan
+    learner = kind(settings, info, table, kind.prepare(settings, game))
+    if settings.auxiliaries:
+        learner = WithAuxiliaries(settings, info, prepared=(learner, game))
+    return learner, plan
 
 
 def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
@@ -65,8 +69,6 @@ def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
             raise RnadError("its state holds a random key; use batch.key, which is always new")
         _require_agent(learner, state)
         result = _one_update.eval_shape(learner, plan, state)
-        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-            raise RnadError("update must return the next state and a dict of metrics; return both")
         _require_same_layout(state, result[0])
         for name, metric in result[1].items():
             if not re.fullmatch(r"[A-Za-z]\w{0,99}", str(name), re.A) or _TAKEN_NAMES.fullmatch(
@@ -81,6 +83,8 @@ def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
 
 
 def _require_agent(learner: Learner, state: Any) -> None:
+    if isinstance(learner, WithAuxiliaries):
+        learner, state = learner.inner, state.learner
     defaults = {"behaviour": "online", "export": learner.settings.export}
     for method, field in defaults.items():
         if getattr(type(learner), method) is getattr(Learner, method) and not hasattr(state, field):
@@ -123,4 +127,4 @@ def _one_update(learner: Learner, plan: Plan, state: Any) -> Any:
     step = {name: getattr(blank, name)[0, 0] for name in names}
     by_step: Any = jax.tree.map(lambda x: jnp.broadcast_to(x, (*shape, *x.shape)), step)
     whole = dataclasses.replace(blank, truncated=jnp.zeros(games, bool), **by_step)
-    return learner.update(state, plan.batch(whole, _key()))
+    return checked_update(learner, state, plan.batch(whole, _key()))

@@ -7,9 +7,10 @@ from typing import Any
 from rnad_core import storage
 from rnad_core.errors import ErrorContext
 from rnad_core.settings import Seed, Whole, parse, plain
+from rnad_core.training.migration import migrated
 from rnad_core.training.progress import Progress
 
-FORMAT = storage.Format("resume state", 2, sealed=True)
+FORMAT = storage.Format("resume state", 3, sealed=True)
 """Version 1 has no `best_critics`. Until a better row, the latest critics stand in for them."""
 
 
@@ -41,6 +42,8 @@ def load_progress(folder: Path, fresh: Progress) -> Progress:
     stored = bundle.arrays("state")
     if not any(name.startswith("best_critics") for name in stored):
         fresh = dataclasses.replace(fresh, best_critics=None)
+    if bundle.version < 3:
+        stored = migrated(stored, storage.flatten(_arrays(fresh)))
     with ErrorContext(str(folder)):
         counters = parse(_Counters, bundle.fields)
         return dataclasses.replace(

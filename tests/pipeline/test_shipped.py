@@ -9,7 +9,7 @@ import pytest
 
 import rnad_core
 from rnad_core.catalog.checkpoint import load_critics
-from rnad_core.families.armies import deployment
+from rnad_core.families.armies.layouts import draw
 from rnad_core.types import take
 from tests.kit import game_of, play
 
@@ -17,8 +17,8 @@ from tests.kit import game_of, play
 @pytest.fixture(scope="module")
 def layouts():
     agent = rnad_core.load_agent("Trained")
-    placed = deployment.draw(agent.network, agent.weights, 500, jax.random.key(0))
-    return np.asarray(placed.whole(agent.network.squares.deployment.order)).argmax(-1)
+    home = agent.network.board.home
+    return np.asarray(draw(home, agent.weights, 500, jax.random.key(0)).whole(home)).argmax(-1)
 
 
 def test_its_layouts_all_differ(layouts):
@@ -31,7 +31,7 @@ def test_it_uses_both_headquarters(layouts):
 
 def test_it_has_a_critic_and_a_belief_to_search_with():
     search = rnad_core.make_agent("trained+64", game_of("junqi(moves=whole)"))
-    assert search.rollouts.plies == 4 and search.critics.belief
+    assert search.rollouts.plies == 4 and search.critics.learned["belief"]
 
 
 def test_a_users_own_folder_of_that_name_comes_first(study):

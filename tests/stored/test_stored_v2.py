@@ -33,7 +33,6 @@ from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import read_position
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.games.text.position import find_move, play
-from rnad_core.learners.catalog import resolve_run
 from rnad_core.training.loop import Trainer
 from rnad_core.training.resume import load_progress, save_progress
 from tests.kit import contents, game_of, same_arrays
@@ -87,7 +86,8 @@ def test_a_resume_state_is_read_whole_and_training_goes_on_from_it(root, name):
     (folder,) = root.glob(f".rnad/runs/{name}/*/resume/ended-0/*")
     record = json.loads((folder.parents[2] / "run.json").read_text())
     game = game_of(record["game"]["name"])
-    settings = resolve_run(record["settings"] | {"stop_at": None}, game.info)
+    settings = load_study(root / "params.yaml").runs[name].settings
+    settings = dataclasses.replace(settings, stop_at=None)
     trainer = Trainer(game, settings, Monitor(game, 2) if name == "best" else None)
     fresh = trainer.start(0, opponent=make_opponent(settings.pool, game))
     progress = load_progress(folder, fresh)
@@ -108,7 +108,10 @@ def test_a_resume_state_is_read_whole_and_training_goes_on_from_it(root, name):
 
 def arrays_in(file):
     """By content, since a later release may store an array under another name."""
-    return {array.tobytes() for array in safetensors.numpy.load_file(file).values()}
+    arrays = safetensors.numpy.load_file(file)
+    # This one served only the key `balance`, which is gone.
+    arrays.pop("state/reach", None)
+    return {array.tobytes() for array in arrays.values()}
 
 
 def test_a_study_keeps_its_data_its_runs_and_its_results(root):

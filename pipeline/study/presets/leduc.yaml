@@ -80,7 +80,6 @@ runs:
     learning_rate: 0.05
     eta: 0.03
     gap: 9
-    balance: 0.5
     uniform_penalty: 0.01
     uniform_penalty_decay: 0.01
     network: {kind: table}

@@ -1,7 +1,7 @@
-"""What training leaves for search, beside the policy: a critic and a belief."""
+"""What training leaves for search, beside the policy: a critic, and what the sampler reads."""
 
 import dataclasses
-from typing import Literal, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -9,17 +9,17 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.playouts import Playouts
-from rnad_core.families.armies.critic import ArmyCritic
 from rnad_core.games.base import Game, State
-from rnad_core.networks.base import Network, Output, blank_view
-from rnad_core.networks.mlp import Mlp, Widths
-from rnad_core.types import GameInfo, Signature, View, Weights
+from rnad_core.networks.base import Output, blank_view
+from rnad_core.networks.critic import Critic
+from rnad_core.networks.mlp import Widths
+from rnad_core.types import GameInfo, View, Weights
 
 
 @dataclasses.dataclass(frozen=True)
 class CriticShape:
-    kind: Literal["value", "two_sided", "armies"]
-    """`value` is the policy network's own head. The others see both players' observations."""
+    kind: str
+    """`value` is the policy network's own head. Any other names a `Critic`."""
     hidden: Widths = (64, 64)
     scaled: bool = True
     """Whether it learned from rewards that were divided by the game's `reward_scale`."""
@@ -28,25 +28,16 @@ class CriticShape:
         """The payoff that a value of one stands for."""
         return game.reward_scale if self.scaled else 1.0
 
-    def network(self, game: str) -> Network:
-        """The MLP's logits are the mover's action values. The other has one value for all."""
-        if self.kind == "armies":
-            return ArmyCritic(game, self.hidden)
-        return Mlp(hidden=self.hidden, shared_torso=True)
-
-    def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
-        *board, depth = signature.observation_shape
-        doubled = dataclasses.replace(signature, observation_shape=(*board, 2 * depth))
-        return self.network(signature.game).init(key, doubled)
-
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Critics:
     shape: CriticShape | None = dataclasses.field(default=None, metadata={"static": True})
     """None if no value was trained."""
+    network: Critic | None = dataclasses.field(default=None, metadata={"static": True})
     critic: Weights | None = None
-    belief: Weights | None = None
+    learned: dict[str, Weights] = dataclasses.field(default_factory=dict)
+    """What the game's auxiliaries saved, by their names."""
 
     @classmethod
     def own(cls, agent: NetworkAgent, scaled: bool = True) -> Self:
@@ -65,11 +56,9 @@ class Critics:
         return value * (unit / game.info.reward_scale)
 
     def privileged_value(self, agent: NetworkAgent, views: View, both: View) -> Float[Array, " N"]:
-        assert self.shape
-        judged = self.shape.network(agent.signature.game).apply(self.critic, both)
-        if self.shape.kind == "armies":
-            return judged.value
-        return jnp.sum(agent.policy(views) * judged.logits, -1)
+        assert self.network
+        q = self.network.apply(self.critic, both).q
+        return q[:, 0] if q.shape[-1] == 1 else jnp.sum(agent.policy(views) * q, -1)
 
 
 @jax.tree_util.register_dataclass

@@ -13,7 +13,6 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.step import Rollouts, improved
-from rnad_core.families.armies.belief import Belief
 from rnad_core.games.base import Game, State
 from rnad_core.games.sampling import Model
 from rnad_core.types import Memory, View, select, static
@@ -54,7 +53,7 @@ class Lookahead:
             jax.random.split(key, 1 + len(prior)),
             self.rollouts.likeliest(prior, view.legal),
         )
-        model = Model(self.agent.policy, None if self.critics.belief is None else self._belief)
+        model = Model(self.agent.policy, self.critics.learned)
 
         def draw(view: View, record: Memory, key: PRNGKeyArray) -> tuple[State, Array]:
             return self.sampler.draw(view, record, model, key, self.rollouts.samples)
@@ -102,6 +101,3 @@ class Lookahead:
         side = jnp.where(jax.vmap(game.mover)(end.state) == searcher, 1.0, -1.0)
         value = side * self.critics.value(self.agent, game, end.state)
         return (end.earned + jnp.where(end.going, value, 0.0)).reshape(shape)
-
-    def _belief(self, observation: Array) -> Float[Array, "S K"]:
-        return Belief(self.game.info.name).guess(self.critics.belief, observation[None])[0]

@@ -1,40 +1,34 @@
-"""The value of a position, from where both armies really stand. For training alone."""
+"""The value of a position and its chance of a draw, from where both armies really stand."""
 
 import dataclasses
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rnad_core.catalog.games import squares_of
-from rnad_core.networks.base import Output, blank_view
+from rnad_core.families.armies.squares import ArmySquares
+from rnad_core.networks.base import blank_view
+from rnad_core.networks.critic import Values
 from rnad_core.networks.layers.mixing import along
-from rnad_core.types import GameInfo, Signature, View, Weights
+from rnad_core.types import Signature, View, Weights
 
 _WIDTH = 16
 
 
 @dataclasses.dataclass(frozen=True)
 class ArmyCritic:
-    """It reads the two players' observations, joined on their last axis."""
-
-    game: str
+    squares: ArmySquares
     hidden: tuple[int, ...]
-    kind: ClassVar[str] = "armies"
-    needs_slots: ClassVar[bool] = False
-
-    def fitted_to(self, game: GameInfo) -> Self:
-        return self
+    predicts_draws: ClassVar[bool] = True
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
         return _Module(self).init(key, blank_view(signature).observation)["params"]
 
-    def apply(self, weights: Weights, view: View) -> Output:
-        """In place of logits, there is one column: the chance of a draw."""
-        heads: Any = _Module(self).apply({"params": weights}, view.observation)
-        return Output(nn.sigmoid(heads[:, 1:] - 2), jnp.tanh(heads[:, 0]))
+    def apply(self, weights: Weights, both: View) -> Values:
+        heads: Any = _Module(self).apply({"params": weights}, both.observation)
+        return Values(jnp.tanh(heads[:, :1]), nn.sigmoid(heads[:, 1] - 2))
 
 
 class _Module(nn.Module):
@@ -44,9 +38,7 @@ class _Module(nn.Module):
 
     @nn.compact
     def __call__(self, both: Array) -> Float[Array, "N 2"]:
-        squares, zeros = squares_of(self.settings.game), nn.initializers.zeros
-        assert squares and squares.armies
-        half = both.shape[-1] // 2
+        squares, half = self.settings.squares, both.shape[-1] // 2
         pieces, marks, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
         place = self.param("place", nn.initializers.normal(0.3), (pieces.shape[1], _WIDTH))
         around = jnp.concatenate([pieces, along(squares.links[0], pieces), marks], -1)
@@ -57,4 +49,4 @@ class _Module(nn.Module):
         for depth, width in enumerate(self.settings.hidden):
             features = nn.relu(nn.Dense(width, name=f"hidden_{depth}")(features))
         joined = jnp.concatenate([features, counts], -1)
-        return nn.Dense(2, kernel_init=zeros, name="head")(joined)
+        return nn.Dense(2, kernel_init=nn.initializers.zeros, name="head")(joined)

@@ -1,89 +1,114 @@
-"""Deployment with credit of its own: the results that such layouts have had.
+"""Trains the deployment network on the results that layouts like its own have had.
 
 A batch of long games ends few of them. So each update draws many more layouts, and credits them by
-a regression on the games that have ended.
+a regression on the games that have ended. New games begin from such layouts, so the learner meets
+no placement, and the exported agent takes these weights in place of the learner's.
 """
 
-from typing import Any, NamedTuple
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core import devices
-from rnad_core.families.armies.deployer import Deployer
-from rnad_core.games.base import Game, State
-from rnad_core.networks.base import Output
+from rnad_core.batch import Batch
+from rnad_core.errors import RnadError
+from rnad_core.families.armies.defaults import RATE_DECAY, games_for, takes_auxiliaries
+from rnad_core.families.armies.deployer import Home
+from rnad_core.families.armies.layout_critic import LayoutCritic
+from rnad_core.families.armies.layouts import Layouts, draw
+from rnad_core.games.base import State
+from rnad_core.learners.auxiliary import Auxiliary
+from rnad_core.learners.parts.averaging import averaged, usual_average_rate
+from rnad_core.learners.parts.optimizers import Trained
+from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.networks.prediction import Prediction
-from rnad_core.networks.squares import SquareNet
-from rnad_core.types import Weights
+from rnad_core.settings import Amount, Range, Share
+from rnad_core.types import GameInfo, Metrics, Weights
 
-_FIRST_PIECE = 6.0
-"""Play improves faster on the side where the flag usually is, so any lean feeds itself."""
-
-
-class Layouts(NamedTuple):
-    """For each of the `H` placements, by `N` armies: first each game's first player's."""
-
-    placed: Float[Array, "H N H K"]
-    legal: Bool[Array, "H N H"]
-    action: Int[Array, "H N"]
-
-    def whole(self, order: Int[np.ndarray, " H"]) -> Float[Array, "N H K"]:
-        last = jax.nn.one_hot(self.action[-1], len(order))
-        return self.placed[-1].at[..., order[-1]].add(last)
-
-    def penalty_weights(self) -> Float[Array, "H N 1"]:
-        """A placement pays for the share of its entropy that it gives up, not for the amount."""
-        weights = 1 / jnp.log(self.legal.sum(-1, keepdims=True).clip(2))
-        return weights.at[0].multiply(_FIRST_PIECE)
-
-    def predict(self, network: SquareNet, weights: Weights) -> Prediction:
-        logits = _deploy(network, weights, self.placed.reshape(-1, *self.placed.shape[-2:]))
-        output = Output(logits.reshape(self.legal.shape), jnp.zeros(self.action.shape))
-        return Prediction.of(output, self.legal)
+_OPTIMIZER = scale_by_soap(b1=0.6, b2=0.99, eps=1e-7)
+_FORGETTING = 4
+"""A game's weight in the layout critic falls by a factor of e, this many times in a run."""
+_FLAG_PENALTY = 6.0
+"""If the flag is on one side more often, play improves faster there, and the preference grows. This
+multiple of the penalty stops that."""
 
 
-def _deploy(network: Any, weights: Weights, placed: Array) -> Any:
-    return Deployer(network.board.home).apply({"params": weights["deployment"]}, placed)
+class DeploymentState(NamedTuple):
+    online: Trained
+    average: Weights | None
+    layout_critic: LayoutCritic
 
 
-def draw(
-    network: SquareNet, weights: Weights, games: int, key: PRNGKeyArray, exploration: float = 0.0
-) -> Layouts:
-    """A share `exploration` of the pieces is placed uniformly at random."""
-    deployment: Any = network.board
-    deployment = deployment.home
-    kinds, squares = deployment.allowed.shape
+class Deployment(Auxiliary):
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Settings:
+        deployment_games: Annotated[int, Range(0, 100_000)] = 0
+        deployment_penalty: Amount = 0.05
+        deployment_exploration: Share = 0.08
 
-    def place(placed: Array, piece: tuple[Array, PRNGKeyArray]) -> tuple[Array, Layouts]:
-        kind, (key, coin) = piece[0], jax.random.split(piece[1])
-        at_random = jax.random.bernoulli(coin, exploration, (len(placed), 1))
-        legal = jnp.asarray(deployment.allowed)[kind] & ~placed.any(-1)
-        logits = jnp.where(at_random, 0.0, _deploy(network, weights, placed))
-        action = jax.random.categorical(key, jnp.where(legal, logits, -1e30))
-        added = jax.nn.one_hot(action, squares)[..., None] * jax.nn.one_hot(kind, kinds)
-        return placed + added, Layouts(placed, legal, action)
+    @classmethod
+    def defaults(cls, run: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        is_on = takes_auxiliaries(run, game) and not run.get("opponent")
+        return {"deployment_games": games_for(run, 64)} if is_on else {}
 
-    pieces = deployment.order, jax.random.split(devices.own_key(key), squares)
-    return jax.lax.scan(place, jnp.zeros((2 * games, squares, kinds)), pieces)[1]
+    @classmethod
+    def check(cls, settings: Any, game: GameInfo) -> None:
+        is_self_play = settings.games and not (settings.opponent or settings.offline_updates)
+        if not (is_self_play and settings.network.kind == "squares"):
+            raise RnadError(
+                "deployment_games: it needs the network squares, and self-play alone; set it to 0"
+            )
 
+    def init(self, weights: Weights, key: PRNGKeyArray) -> DeploymentState:
+        own = {"deployment": weights["deployment"]}
+        average = own if self.learner.settings.export == "average" else None
+        return DeploymentState(Trained.of(own, _OPTIMIZER), average, LayoutCritic.blank(self._home))
 
-def deployed(game: Game, layouts: Layouts, key: PRNGKeyArray) -> State:
-    """Each game before the first player's first move."""
+    def starts(self, state: DeploymentState, key: PRNGKeyArray) -> State:
+        s, weights = self.learner.settings, state.online.weights
+        layouts = draw(self._home, weights, s.deployment_games, key, s.deployment_exploration)
+        return layouts.played(self.game, key)
 
-    def place(state: State, action: Array) -> tuple[State, None]:
-        return game.step(state, action, key)[0], None
+    def update(
+        self, state: DeploymentState, batch: Batch, update: Int[Array, ""]
+    ) -> tuple[DeploymentState, Metrics]:
+        s, home, (online, average, critic) = self.learner.settings, self._home, state
+        forgetting = min(1.0, _FORGETTING / s.updates)
+        critic = critic.learn(self.game.info.family.squares, batch, forgetting)
+        layouts = draw(home, online.weights, s.deployment_games, batch.key)
+        worth = critic.worth(home, layouts.whole(home))
 
-    in_turn = layouts.action.reshape(2 * len(layouts.action), -1)
-    return jax.vmap(lambda actions: jax.lax.scan(place, game.start(key), actions)[0], 1)(in_turn)
+        def of_weights(weights: Weights) -> tuple[Array, Array]:
+            policy = layouts.predict(home, weights)
+            return loss(policy, layouts, worth, s.deployment_penalty), policy.entropy.sum(0).mean()
+
+        gradient, entropy = jax.grad(of_weights, has_aux=True)(online.weights)
+        rate = self.learner.decayed(s.learning_rate, RATE_DECAY, update)
+        online = online.descend(devices.mean(gradient), rate, _OPTIMIZER)
+        if average is not None:
+            average = averaged(average, online.weights, usual_average_rate(s.updates), update)
+        return DeploymentState(online, average, critic), {"deployment_entropy": entropy}
+
+    def export(self, state: DeploymentState) -> Weights:
+        return state.average or state.online.weights
+
+    @property
+    def _home(self) -> Home:
+        return self.game.info.family.squares.home
 
 
 def loss(
-    online: Prediction, layouts: Layouts, worth: Float[Array, " N"], penalties: Array
+    online: Prediction, layouts: Layouts, worth: Float[Array, " N"], penalty: float
 ) -> Float[Array, ""]:
-    """The penalised game's policy gradient, in which each placement earns its layout's worth."""
+    """The policy gradient, in which each placement earns its layout's worth.
+
+    A placement also pays `penalty` for the share of its greatest entropy that it gives up.
+    """
     taken = jnp.take_along_axis(online.log_policy, layouts.action[..., None], -1)[..., 0]
-    penalty = jnp.sum(online.policy * jax.lax.stop_gradient(penalties), -1)
-    return jnp.mean(jnp.sum(penalty - (worth - worth.mean()) * taken, 0))
+    share = online.entropy / jnp.log(layouts.legal.sum(-1).clip(2))
+    bonus = penalty * share.at[0].multiply(_FLAG_PENALTY)
+    return -jnp.mean(jnp.sum(bonus + (worth - worth.mean()) * taken, 0))

@@ -13,6 +13,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.families.armies.belief import guess
+from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.families.junqi import rules as engine
 from rnad_core.families.junqi.boards import FLAG, MARSHAL, Outcome
 from rnad_core.families.junqi.observation import Planes, observe, split
@@ -67,8 +69,9 @@ class JunqiSampler:
         board, seen = self.rules.board, split(self.rules, view.observation)
         enemy, own_kinds = self._flipped[board.home], seen.layout.argmax(-1)
         log_odds = jnp.zeros(record.able.shape)
-        if model.belief:
-            odds = (model.belief(view.observation) + 1e-4) / np.bincount(board.order)
+        if belief := model.learned.get("belief"):
+            chances = guess(ArmySquares(self.rules), belief, view.observation[None])[0]
+            odds = (chances + 1e-4) / np.bincount(board.order)
             log_odds = _named(record).T @ jnp.log(odds)
         possible = self._possible(record, seen, own_kinds)[enemy][:, board.order]
         cost = jnp.where(possible, -log_odds[enemy][:, board.order], _IMPOSSIBLE)

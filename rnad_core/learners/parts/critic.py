@@ -1,11 +1,12 @@
-"""The privileged critic: action values from both players' observations, for training alone.
+"""Trains a critic that sees both players' observations. It is no part of the agent.
 
 An ordinary value cannot see the opponent's private information, which then reaches the policy as
 noise. This baseline sees it, as in VR-MCCFR (Schmid et al., 2019, arXiv 1809.03057).
 """
 
 import dataclasses
-from typing import Literal, NamedTuple
+import functools
+from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
 import optax
@@ -13,26 +14,31 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.batch import Batch
-from rnad_core.catalog.games import squares_of
 from rnad_core.errors import RnadError
-from rnad_core.learners.parts.optimizers import OPTIMIZERS
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
 from rnad_core.learners.settings import RunSettings, Unused, unless
-from rnad_core.networks.base import Network
+from rnad_core.networks.critic import Critic, Values, critics_of, first_weights
 from rnad_core.networks.mlp import Widths
-from rnad_core.networks.prediction import Prediction
 from rnad_core.rollout.base import RolloutOptions
-from rnad_core.settings import Amount
-from rnad_core.types import GameInfo, Weights
+from rnad_core.settings import Amount, Share
+from rnad_core.types import GameInfo
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CriticSettings(RunSettings):
-    """Of a learner that may use the critic."""
+    """Of a learner that may use a critic."""
 
     optimizer: Literal["adam", "soap"] = "adam"
-    critic: Literal["two_sided", "armies", "none"] = "none"
+    critic: str = "none"
+    """`none`, `two_sided`, or one that the game brings."""
     critic_hidden: Widths = (64, 64)
     critic_rate: Amount = 3e-3
+    draw_penalty: Share = 0.0
+    """Both players treat a draw as a loss of this size."""
+
+    @classmethod
+    def choices(cls, game: GameInfo) -> dict[str, list[str]]:
+        return {"critic": ["none", *critics_of(game.family)]}
 
     @property
     def has_critic(self) -> bool:
@@ -43,7 +49,7 @@ class CriticSettings(RunSettings):
         return RolloutOptions(privileged=self.has_critic)
 
     def unused(self, game: GameInfo) -> Unused:
-        own = unless(self.has_critic, "a critic", "critic_hidden", "critic_rate")
+        own = unless(self.has_critic, "a critic", "critic_hidden", "critic_rate", "draw_penalty")
         return super().unused(game) | own
 
     def check_against(self, game: GameInfo) -> None:
@@ -51,73 +57,73 @@ class CriticSettings(RunSettings):
             raise RnadError("critic: it needs two players and no offline_updates; set it to none")
         if self.has_critic and game.signature.action_features:
             raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
-        if self.critic == "armies" and not getattr(squares_of(game.name), "armies", None):
-            raise RnadError(f"critic: {game.name} does not describe its armies; use two_sided")
-
-
-class CriticState(NamedTuple):
-    weights: Weights
-    adam: optax.OptState
+        if self.draw_penalty and not CriticTrainer(self, game).network.predicts_draws:
+            raise RnadError(
+                f"draw_penalty: the critic {self.critic} does not predict draws; set it to 0"
+            )
 
 
 class Assessment(NamedTuple):
-    action_values: Float[Array, "T B A"]
-    draw_chance: Float[Array, "T B"] | None
+    q: Float[Array, "T B A"]
+    draw_error: Float[Array, "T B"]
+    """The TD error in the chance of a draw."""
+    bonus: Float[Array, "T B"]
+    """What the penalty for draws adds to the advantage of the action taken."""
 
 
 @dataclasses.dataclass(frozen=True)
-class Critic:
+class CriticTrainer:
     settings: CriticSettings
     game: GameInfo
-    scaled: bool = True
 
     @property
-    def shape(self) -> CriticShape:
-        kind = self.settings.critic
-        return CriticShape(
-            "value" if kind == "none" else kind, self.settings.critic_hidden, self.scaled
-        )
+    def network(self) -> Critic:
+        return critics_of(self.game.family)[self.settings.critic](self.settings.critic_hidden)
 
-    @property
-    def network(self) -> Network:
-        return self.shape.network(self.game.name)
+    def init(self, key: PRNGKeyArray) -> Trained | None:
+        if not self.settings.has_critic:
+            return None
+        return Trained.of(first_weights(self.network, key, self.game.signature), self._optimizer)
 
-    @property
-    def optimizer(self) -> optax.GradientTransformation:
-        return OPTIMIZERS[self.settings.optimizer]()
-
-    def init(self, key: PRNGKeyArray) -> CriticState:
-        weights = self.shape.init(key, self.game.signature)
-        return CriticState(weights, self.optimizer.init(weights))
-
-    def for_search(self, state: CriticState | None, belief: CriticState | None = None) -> Critics:
-        return Critics(self.shape, state and state.weights, belief and belief.weights)
-
-    def assess(self, state: CriticState, batch: Batch) -> Assessment:
-        critic = batch.privileged.forward(self.network, state.weights)
-        if self.settings.critic != "armies":
-            return Assessment(critic.logits, None)
-        values = jnp.broadcast_to(critic.value[..., None], batch.legal.shape)
-        return Assessment(values, critic.logits[..., 0])
+    def assess(self, state: Trained, batch: Batch, trace: float) -> Assessment:
+        values = batch.privileged.map_views(functools.partial(self.network.apply, state.weights))
+        q, penalty = jnp.broadcast_to(values.q, batch.legal.shape), self.settings.draw_penalty
+        error = draw_error(batch, values.draw, trace) if penalty else jnp.zeros(batch.valid.shape)
+        return Assessment(q, error, -penalty * error)
 
     def learn(
         self,
-        state: CriticState,
+        state: Trained,
         batch: Batch,
         td_error: Float[Array, "T B"],
+        draw_error: Float[Array, "T B"],
         rate: Array,
-        draw_error: Float[Array, "T B"] | float = 0.0,
-    ) -> CriticState:
+    ) -> Trained:
         """One step on the mean squared TD errors of the actions that were taken."""
 
-        def loss(critic: Prediction) -> tuple[Array, None]:
+        def loss(values: Values) -> tuple[Array, None]:
             # The square's gradient, with no need to run the network for the error again.
-            if self.settings.critic == "armies":
-                product = td_error * critic.value + draw_error * critic.logits[..., 0]
-            else:
-                product = td_error * critic.logit
-            return -2 * batch.mean(product), None
+            taken = values.q[..., 0] if values.q.shape[-1] == 1 else batch.taken(values.q)
+            draw = 0.0 if values.draw is None else values.draw
+            return -2 * batch.mean(td_error * taken + draw_error * draw), None
 
-        gradient, _ = batch.privileged.gradient(self.network, state.weights, loss)
-        steps, adam = self.optimizer.update(gradient, state.adam)
-        return CriticState(optax.tree.add_scale(state.weights, -rate, steps), adam)
+        gradient, _ = batch.privileged.map_gradient(self.network.apply, state.weights, loss)
+        return state.descend(gradient, rate, self._optimizer)
+
+    def saved(self, state: Trained | None, *, scaled: bool = True) -> Critics:
+        """With no critic, the network has learned a value of its own."""
+        if state is None:
+            return Critics(CriticShape("value", scaled=scaled))
+        shape = CriticShape(self.settings.critic, self.settings.critic_hidden, scaled)
+        return Critics(shape, self.network, state.weights)
+
+    @property
+    def _optimizer(self) -> optax.GradientTransformation:
+        return OPTIMIZERS[self.settings.optimizer]()
+
+
+def draw_error(batch: Batch, chance: Any, trace: float) -> Float[Array, "T B"]:
+    """A draw is the same for both players, so it is the reward of a game with one."""
+    drawn = 1.0 * (batch.last & ~batch.reward.any(-1))
+    shared = dataclasses.replace(batch, mover=0 * batch.mover, reward=drawn[..., None])
+    return jnp.where(batch.valid, shared.returns(chance, trace=trace) - chance, 0.0)

@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import optax
 from jaxtyping import PRNGKeyArray
 
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.learners.base import Learner
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
 from rnad_core.learners.settings import RunSettings
 from rnad_core.types import GameInfo, Metrics, Weights
 
@@ -19,33 +20,26 @@ class DescentSettings(RunSettings):
     optimizer: Literal["adam", "sgd"]
 
 
-class DescentState(NamedTuple):
-    weights: Weights
-    optimizer: optax.OptState
-
-
 class Descent(Learner):
     settings: DescentSettings
 
-    def init(self, weights: Weights, key: PRNGKeyArray) -> DescentState:
-        return DescentState(weights, self._optimizer.init(weights))
+    def init(self, weights: Weights, key: PRNGKeyArray) -> Trained:
+        return Trained.of(weights, self._optimizer)
 
-    def behaviour(self, state: DescentState) -> NetworkAgent:
+    def behaviour(self, state: Trained) -> NetworkAgent:
         return self.agent(state.weights)
 
     export = behaviour
 
     def descend(
-        self, state: DescentState, gradient: Weights, metrics: Metrics
-    ) -> tuple[DescentState, Metrics]:
-        steps, optimizer = self._optimizer.update(gradient, state.optimizer)
-        after = DescentState(optax.apply_updates(state.weights, steps), optimizer)
+        self, state: Trained, gradient: Weights, metrics: Metrics
+    ) -> tuple[Trained, Metrics]:
+        after = state.descend(gradient, self.settings.learning_rate, self._optimizer)
         return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:
-        kind = {"adam": optax.adam, "sgd": optax.sgd}[self.settings.optimizer]
-        return kind(self.settings.learning_rate)
+        return OPTIMIZERS[self.settings.optimizer]()
 
 
 def descent_defaults(given: Mapping[str, Any], game: GameInfo, table_rate: float) -> dict[str, Any]:

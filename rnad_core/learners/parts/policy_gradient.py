@@ -14,8 +14,8 @@ from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.advantages import advantages, importance_ratio
 from rnad_core.learners.parts.averaging import averaged
-from rnad_core.learners.parts.critic import Critic, CriticSettings, CriticState
-from rnad_core.learners.parts.optimizers import OPTIMIZERS
+from rnad_core.learners.parts.critic import CriticSettings, CriticTrainer
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Rate, Share
@@ -53,6 +53,7 @@ class Targets(NamedTuple):
     """Of the action taken, under the weights before the update."""
     correction: Float[Array, "T B"]
     """`π/μ`, for moves that another policy made, such as the random ones."""
+    draw_error: Float[Array, "T B"]
 
 
 class PolicyGradientState(NamedTuple):
@@ -62,7 +63,7 @@ class PolicyGradientState(NamedTuple):
     magnet: Weights | None
     optimizer: optax.OptState
     seed: UInt32[Array, " 2"]
-    critic: CriticState | None
+    critic: Trained | None
 
     @property
     def key(self) -> PRNGKeyArray:
@@ -75,7 +76,7 @@ class PolicyGradient(Learner):
     def init(self, weights: Weights, key: PRNGKeyArray) -> PolicyGradientState:
         average = weights if self.settings.export == "average" else None
         optimizer, seed = self._optimizer.init(weights), jax.random.key_data(key)
-        critic = self._critic.init(key) if self.settings.has_critic else None
+        critic = self._critic.init(key)
         return PolicyGradientState(jnp.int32(0), weights, average, None, optimizer, seed, critic)
 
     def behaviour(self, state: PolicyGradientState) -> Agent:
@@ -85,23 +86,24 @@ class PolicyGradient(Learner):
         settings, before = self.settings, jax.lax.stop_gradient(before)
         ratio = importance_ratio(batch, before.log_prob)
         discount, gae_lambda, batch = settings.discount, settings.gae_lambda, batch.scaled()
+        draw_error = jnp.zeros_like(ratio)
         if state.critic is None:
             advantage = advantages(
                 batch, before.value, ratio, discount=discount, gae_lambda=gae_lambda
             )
             value = before.value + jnp.minimum(1, ratio) * advantage
         else:
-            q = self._critic.assess(state.critic, batch).action_values
+            q, draw_error, bonus = self._critic.assess(state.critic, batch, gae_lambda)
             # A fixed opponent's policy is known only as the one that played.
             policy = jnp.where(batch.opposing[..., None], batch.behaviour_policy, before.policy)
             mean, taken = total(policy * q), batch.taken(q)
             kept = gae_lambda * jnp.minimum(1, ratio)
             returns = batch.returns(mean, discount=discount, trace=kept, action_value=taken)
-            advantage, value = returns - mean, returns - taken
+            advantage, value = returns - mean + bonus, returns - taken
         if settings.normalise_advantages:
             advantage -= batch.mean(advantage)
             advantage /= jnp.sqrt(batch.mean(advantage**2)) + 1e-8
-        return Targets(advantage, value, before.log_prob, ratio)
+        return Targets(advantage, value, before.log_prob, ratio, draw_error)
 
     def loss(
         self, batch: Batch, online: Prediction, targets: Targets, update: Array, clip: float
@@ -142,15 +144,15 @@ class PolicyGradient(Learner):
             average = averaged(average, state.online, settings.average_rate, state.update)
         if critic is not None:
             rate = self.decayed(settings.critic_rate, settings.learning_rate_decay, state.update)
-            critic = self._critic.learn(critic, batch, targets.value, rate)
+            critic = self._critic.learn(critic, batch, targets.value, targets.draw_error, rate)
         return state._replace(update=state.update + 1, average=average, critic=critic)
 
     def saved_for_search(self, state: PolicyGradientState) -> Critics:
-        return self._critic.for_search(state.critic)
+        return self._critic.saved(state.critic)
 
     @property
-    def _critic(self) -> Critic:
-        return Critic(self.settings, self.game)
+    def _critic(self) -> CriticTrainer:
+        return CriticTrainer(self.settings, self.game)
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:

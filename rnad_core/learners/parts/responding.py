@@ -5,7 +5,7 @@ It uses only the public interface, as a learner in a user's module would.
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ import optax
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.learners.base import Learner
+from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.learners.parts.replay import Replay
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.prediction import Prediction
@@ -61,19 +62,6 @@ class RespondingSettings(RunSettings):
             raise RnadError(
                 f"replay_size: that would pass the limit of 4 GiB; ask for {most:,} at most"
             )
-
-
-class Trained(NamedTuple):
-    weights: Any
-    adam: optax.OptState
-
-    @classmethod
-    def of(cls, weights: Any) -> "Trained":
-        return cls(weights, optax.scale_by_adam().init(weights))
-
-    def descend(self, gradient: Any, rate: Any) -> "Trained":
-        steps, adam = optax.scale_by_adam().update(gradient, self.adam)
-        return Trained(optax.tree.add_scale(self.weights, -rate, steps), adam)
 
 
 class Responding(Learner):

@@ -4,14 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rnad_core.catalog.games import squares_of
 from rnad_core.learners.parts.averaging import usual_average_rate
 from rnad_core.types import GameInfo
 
 UNCHANGED: dict[str, Any] = {
     "optimizer": "adam",
     "critic": "none",
-    "balance": 0.0,
     "scale_rewards": False,
     "returns": "vtrace",
     "force": "neurd",
@@ -23,7 +21,6 @@ UNCHANGED: dict[str, Any] = {
     "eta_decay": 1.0,
     "draw_penalty": 0.0,
     "advantage_share": 1.0,
-    "deployment_games": 0,
 }
 """The values at which each of the recipe's changes is switched off."""
 
@@ -42,15 +39,12 @@ def defaults_for(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         recipe["network"] = {"kind": "lstm", "width": 32, "layers": 1, "hidden": [64]}
     if len(game.signature.observation_shape) == 3:
         recipe |= _for_boards(updates, game)
-    if game.signature.action_features:
-        recipe |= _for_candidates(game)
-    if _has_use_for_armies(given, game):
-        recipe |= _for_armies(game) | ({"deployment_games": 0} if given.get("opponent") else {})
     if given.get("start_from") and not game.solvable:
         # The spring would flatten a sharp policy, and no NashConv is there to keep the better one.
         recipe |= {"spring": 0.0, "force_floor": 0.0}
-    if given.get("device") == "gpu" and game.backend != "host":
-        recipe = _for_a_gpu(recipe, has_budget=bool(given.get("decisions")))
+    if given.get("device") == "gpu" and game.backend != "host" and not given.get("decisions"):
+        # A CPU's batch would leave a card idle. On a budget of decisions, more would cost updates.
+        recipe["batch_size"] *= 16
     # The target must catch up with the online weights within an iteration.
     shortest = min(given.get("iteration_sizes", recipe["iteration_sizes"]), default=1)
     return recipe | {"tau": min(1.0, 3 / shortest)}
@@ -61,28 +55,14 @@ def _has_use_for_critic(given: Mapping[str, Any], game: GameInfo) -> bool:
     if "critic" in given:
         return bool(given["critic"] == "two_sided")
     is_flat = len(game.signature.observation_shape) == 1
-    return _admits_critic(given) and is_flat and game.tabulated and not game.hides_nothing
+    is_allowed = given.get("returns") != "vtrace" and not given.get("offline_updates")
+    return is_allowed and is_flat and game.tabulated and not game.hides_nothing
 
 
 def _needs_memory(given: Mapping[str, Any], game: GameInfo) -> bool:
     """Any choice of network stands, and so does a key that a network with memory rules out."""
     is_free = not (given["network"] or given.keys() & {"unroll", "estimator", "plan"})
     return is_free and game.tabulated and game.forgets
-
-
-def deploys(network: str, critic: str, game: GameInfo) -> bool:
-    deployment = getattr(squares_of(game.name), "home", None)
-    return bool(deployment) and (network, critic) == ("squares", "armies")
-
-
-def _has_use_for_armies(given: Mapping[str, Any], game: GameInfo) -> bool:
-    """The keys of `_for_armies` need each other, so a key that rules out one rules out all."""
-    chosen = given["network"].get("kind", "squares"), given.get("critic", "armies")
-    return _admits_critic(given) and not game.tabulated and deploys(*chosen, game)
-
-
-def _admits_critic(given: Mapping[str, Any]) -> bool:
-    return given.get("returns", "one_pass") == "one_pass" and not given.get("offline_updates")
 
 
 def _batch_for(decisions: int, game: GameInfo) -> int:
@@ -119,19 +99,11 @@ def _recipe(updates: int, game: GameInfo) -> dict[str, Any]:
         "critic": "none",
         "force": "softmax",
         "logit_bound": "gap",
-        "balance": 0.3 if game.tabulated else 0.0,
         # About two random moves a game at most, which keeps the products of ratios small.
         "exploration": round(min(0.3, 2 / game.typical_length), 4),
         "uniform_penalty": 0.015,
         "value_rate": 0.5,
     }
-
-
-def _for_a_gpu(recipe: dict[str, Any], *, has_budget: bool) -> dict[str, Any]:
-    """A CPU's batch would leave a card idle. On a budget of decisions, more would cost updates."""
-    sizes = () if has_budget else ("batch_size", "deployment_games")
-    kept = {key: value for key, value in recipe.items() if key != "micro_batch"}
-    return kept | {key: 16 * recipe[key] for key in sizes if key in recipe}
 
 
 def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:
@@ -149,54 +121,3 @@ def _for_boards(updates: int, game: GameInfo) -> dict[str, Any]:
     # Over a long game, a little bias is worth the variance that it saves.
     shorter = {"trace_lambda": 0.95} if game.typical_length > 50 else {}
     return sizes | shorter | {"unroll": 32, "eta": 0.05}
-
-
-def _for_candidates(game: GameInfo) -> dict[str, Any]:
-    """One network scores every action, so a spring on the widest gap would narrow them all.
-
-    With no spring, a floor drives the gaps so wide that a mistaken one is never unlearned.
-    """
-    return {
-        "network": {"kind": "mlp", "hidden": [32, 16]},
-        "force_floor": 0.0,
-        "spring": 0.0,
-        "batch_size": 16,
-        "learning_rate_decay": 0.5,
-        "trace_lambda": 0.9,
-        "discount": round(1 - 0.8 / game.typical_length, 4),
-        "eta": 0.02,
-        "uniform_penalty": 0.002,
-    }
-
-
-def _for_armies(game: GameInfo) -> dict[str, Any]:
-    """For a long game that begins by deploying hidden pieces."""
-    length = game.typical_length
-    unroll = 2 ** round(math.log2(min(64, max(16, length / 6))))
-    return {
-        "network": {"kind": "squares", "layers": 2},
-        "critic": "armies",
-        "critic_hidden": [64],
-        "batch_size": 2_048 // unroll,
-        "unroll": unroll,
-        # A batch, and its kept quarter, then fill whole chunks.
-        "micro_batch": 136,
-        "learning_rate": 3e-3,
-        "learning_rate_decay": 0.2,
-        "trace_lambda": 0.9,
-        "critic_lambda": 0.98,
-        "discount": round(1 - 0.5 / length, 4),
-        "draw_penalty": 0.5,
-        "advantage_share": 0.25,
-        "deployment_games": 64,
-        "deployment_exploration": 0.08,
-        "belief_rate": 1e-2,
-        "exploration": 0.0,
-        "force_floor": 0.0,
-        # With no floor, a spring drives the lowest logits down without end.
-        "spring": 0.0,
-        "eta": 0.02,
-        "iteration_sizes": [50],
-        "uniform_penalty": round(0.37 / math.sqrt(length), 3),
-        "uniform_penalty_decay": 0.1,
-    }

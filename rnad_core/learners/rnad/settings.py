@@ -5,10 +5,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from rnad_core.catalog.games import squares_of
 from rnad_core.errors import RnadError
 from rnad_core.learners.parts.critic import CriticSettings
-from rnad_core.learners.rnad.defaults import UNCHANGED, defaults_for, deploys
+from rnad_core.learners.rnad.defaults import UNCHANGED, defaults_for
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.base import remembers
 from rnad_core.settings import Amount, Bound, Count, Range, Rate, Share, Whole
@@ -29,6 +28,7 @@ class RnadSettings(CriticSettings):
     """A key that ends in `_decay` is the share of its namesake left at the end of the run."""
 
     presets = ("variant",)
+    retired = ("balance",)
 
     export: Literal["average", "target", "online"]
     variant: Literal["recipe", "published"]
@@ -55,7 +55,6 @@ class RnadSettings(CriticSettings):
     logit_bound: Literal["gap", "centred"]
     gap: Bound = 5.0
     spring: Amount = 0.5
-    balance: Share
     exploration: Share
     uniform_penalty: Amount
     average_rate: Rate
@@ -64,16 +63,15 @@ class RnadSettings(CriticSettings):
     eta_decay: Rate = 1.0
     uniform_penalty_decay: Rate = 1.0
     discount: Rate = 1.0
-    draw_penalty: Share = 0.0
     advantage_share: Rate = 1.0
-    deployment_games: Annotated[int, Range(0, 100_000)] = 0
-    deployment_penalty: Amount = 0.05
-    deployment_exploration: Share = 0.0
-    belief_rate: Amount = 0.0
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         return defaults_for(given, game)
+
+    @classmethod
+    def takes_tuning(cls, given: Mapping[str, Any]) -> bool:
+        return given.get("variant") != "published"
 
     @classmethod
     def require(cls, game: GameInfo, name: str) -> None:
@@ -93,17 +91,15 @@ class RnadSettings(CriticSettings):
     def unused(self, game: GameInfo) -> Unused:
         is_sampled = self.estimator == "sampled"
         of_sampling = ["batch_size", "max_decisions", "micro_batch", "plan", "critic", "returns"]
-        of_sampling += ["discount", "draw_penalty", "advantage_share", "deployment_games"]
-        of_deployment = ["deployment_penalty", "deployment_exploration"]
+        of_sampling += ["discount", "advantage_share"]
         return (
             super().unused(game)
             | unless(is_sampled and self.returns == "vtrace", "returns: vtrace", "c_bar", "rho_bar")
             | unless(self.returns == "one_pass", "returns: one_pass", "discount")
-            | unless(self.deployment_games, "deployment_games", *of_deployment)
             | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
-            | unless(self.has_critic, "a critic", "critic_lambda", "belief_rate")
+            | unless(self.has_critic, "a critic", "critic_lambda")
             | unless(self.learns_value, "critic: none", "value_rate")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
@@ -116,22 +112,11 @@ class RnadSettings(CriticSettings):
 
     def check_against(self, game: GameInfo) -> None:
         super().check_against(game)
-        if self.balance and not game.lists_views:
-            raise RnadError("balance counts the views of a tabulated game; set it to 0")
         if self.has_critic and self.returns == "vtrace":
             raise RnadError("critic: it needs one_pass returns; set it to none")
         if self.advantage_share < 1 and (not self.has_critic or remembers(self.network)):
             raise RnadError(
                 "advantage_share: it needs a critic, and a network with no memory; set it to 1"
-            )
-        if self.draw_penalty and not (self.has_critic and self.critic == "armies"):
-            raise RnadError("draw_penalty: it needs the critic armies; set it to 0")
-        if self.belief_rate and not getattr(squares_of(game.name), "hidden", None):
-            raise RnadError(f"belief_rate: {game.name} describes no hidden pieces; set it to 0")
-        if self.deployment_games and not deploys(self.network.kind, self.critic, game):
-            raise RnadError(
-                "deployment_games: it needs a game with a deployment, the network squares and the "
-                "critic armies; set it to 0"
             )
         if self.estimator == "exact" and not game.tabulated:
             raise RnadError(f"estimator: {game.name} is not tabulated; set it to sampled")
@@ -144,10 +129,8 @@ class RnadSettings(CriticSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.opponent and (self.deployment_games or not self.games):
-            raise RnadError(
-                "opponent: it needs estimator: sampled and deployment_games: 0; set those"
-            )
+        if self.opponent and not self.games:
+            raise RnadError("opponent: it needs sampled games; set estimator to sampled")
         if not self.iteration_sizes:
             raise RnadError("iteration_sizes is empty; give at least one size")
         if len(self.iteration_repeats) not in (0, len(self.iteration_sizes)):
@@ -162,7 +145,7 @@ class RnadSettings(CriticSettings):
     def variant_label(self) -> str:
         """A run that borrows any change from the recipe is never called plain "published"."""
         exact = ", exact, with no sampling" if self.estimator == "exact" else ""
-        borrowed = [*self.changes(), *["unroll"] * bool(self.unroll)]
+        borrowed = [*self.changes(), *self.auxiliaries, *["unroll"] * bool(self.unroll)]
         if self.variant == "published" and borrowed:
             return f"published with changed {', '.join(borrowed)}{exact}"
         return self.variant + exact

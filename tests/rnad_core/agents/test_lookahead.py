@@ -148,7 +148,7 @@ def test_training_saves_a_critic_and_a_belief_that_has_learned(tmp_path):
     keys = {"updates": 60, "batch_size": 16, "optimizer": "adam", "network": {"layers": 0}}
     agent = rnad_core.train(game, save_to=tmp_path, on_metrics=rows.append, **keys)
     critics = load_critics(tmp_path)
-    assert critics.shape.kind == "armies" and critics.critic and critics.belief
+    assert critics.shape.kind == "armies" and critics.critic and critics.learned["belief"]
     assert rows[-1]["belief_loss"] < rows[1]["belief_loss"]
     search = rnad_core.make_agent(f"{tmp_path}+16", game)
     assert search.rollouts.plies == 2 and rnad_core.match(game, search, agent, games=2).games == 2

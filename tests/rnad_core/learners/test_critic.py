@@ -53,7 +53,7 @@ def test_the_critics_estimate_is_unbiased_with_less_variance_than_the_published_
     batch = batch_of(game, play(game, (Exploring(agent, 0.3),), 100_000, 7, privileged=True))
     ours, _ = learner_of(game, **keys, **PLAIN)
     published, _ = learner_of(game, variant="published", exploration=0.3, c_bar="inf", **PLAIN)
-    critic = ours.critic.assess(fitted, batch).action_values
+    critic = ours.critic.assess(fitted, batch, 1.0).q
     slot = batch.map_views(lambda view: view.slot)
 
     def error_and_variance(learner, baseline):

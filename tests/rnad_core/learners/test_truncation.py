@@ -12,12 +12,12 @@ import pytest
 
 from rnad_core import GameInfo, RnadError, Signature, View
 from rnad_core.agents.pool import with_past
-from rnad_core.agents.search.critics import CriticShape
 from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.agents import make_opponent
+from rnad_core.family import Family
 from rnad_core.learners.catalog import LEARNERS, has_opponent
-from rnad_core.learners.parts import critic
-from rnad_core.networks.mlp import Mlp
+from rnad_core.learners.parts.critic import CriticSettings
+from rnad_core.networks.critic import TwoSided, Values
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.settings import keys_of
@@ -25,6 +25,18 @@ from rnad_core.training.assembly import learner_and_plan
 from tests.kit import batch_of, game_of, random_agent, run_settings
 
 ORDER = np.array([0, 1, 1, 0, 0, 1, 0])
+
+
+@dataclasses.dataclass(frozen=True)
+class OfPositions(TwoSided):
+    """A critic that a game brings. Like that of armies, it has one value for all actions."""
+
+    def apply(self, weights, both):
+        return Values(super().apply(weights, both).q[:, :1])
+
+
+class OwnCritic(Family):
+    critics: typing.ClassVar = {"positions": OfPositions}
 
 
 @jax.tree_util.register_static
@@ -36,7 +48,8 @@ class LatePay:
     """
 
     views = None
-    info = GameInfo(Signature("late", "observation", (11,), 2), 2, 7, 7.0, hides_nothing=True)
+    signature = Signature("late", "observation", (11,), 2)
+    info = GameInfo(signature, 2, 7, 7.0, hides_nothing=True, family=OwnCritic())
 
     def start(self, key):
         return jnp.int32(0), jax.random.randint(key, (), 0, 2), jnp.zeros(2)
@@ -62,7 +75,7 @@ class LatePay:
 
 
 GAME = LatePay()
-CRITICS = typing.get_args(typing.get_type_hints(critic.CriticSettings)["critic"])
+CRITICS = CriticSettings.choices(GAME.info)["critic"]
 OPPONENTS = {"itself": None, "fixed": "uniform", "pool": {"uniform": 3, "past": 1}}
 QUICK = {"batch_size": 64, "replay_size": 1024, "minibatch": 64, "simulations": 2, "tau": 0.2}
 QUICK |= {"network": {"kind": "mlp", "hidden": [16]}, "learning_rate": 1e-2, "critic_rate": 1e-2}
@@ -77,17 +90,6 @@ def settings_of(learner, **keys):
     return run_settings(GAME, learner=learner, updates=700, unroll=1, **keys)
 
 
-@pytest.fixture(autouse=True)
-def armies_for_any_game(monkeypatch):
-    """The learners' part is the same whichever network judges the armies."""
-    monkeypatch.setattr(
-        critic,
-        "squares_of",
-        lambda _: dataclasses.make_dataclass("S", [], namespace={"armies": True}),
-    )
-    monkeypatch.setattr(CriticShape, "network", lambda shape, _: Mlp(hidden=shape.hidden))
-
-
 def cases():
     for learner, (kind, opponent) in itertools.product(LEARNERS, OPPONENTS.items()):
         try:
@@ -99,7 +101,7 @@ def cases():
         for keys in [{"critic": x} for x in CRITICS] if has_critics else [{}]:
             name = "-".join([learner, *keys.values(), kind])
             yield pytest.param(learner, keys | {"opponent": opponent}, id=name)
-    filtered = {"critic": "armies", "advantage_share": 0.25}
+    filtered = {"critic": "positions", "advantage_share": 0.25}
     yield pytest.param("rnad", filtered, id="rnad-filtered")
     yield pytest.param(
         "rnad",

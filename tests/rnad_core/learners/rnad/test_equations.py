@@ -1,3 +1,5 @@
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rnad_core.batch import Batch
 from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.rnad import neurd
 from rnad_core.learners.rnad.recipe import force, returns
@@ -13,9 +16,20 @@ from rnad_core.learners.rnad.vtrace import Steps, vtrace
 from rnad_core.networks.base import Output
 from rnad_core.networks.prediction import Prediction
 
+
+def one_pass(steps, end, lam, discount=1.0):
+    """A batch ends with a step that holds where its game stands."""
+    blank = jax.tree.map(lambda x: jnp.zeros_like(x[:1]), steps)._replace(value=end[None, :, 0])
+    s = jax.tree.map(lambda x, y: jnp.concatenate([x, y]), steps, blank)
+    known = s._asdict() | {"own": s.valid, "truncated": jnp.ones(1, bool)}
+    batch = Batch(**{x.name: known.get(x.name) for x in dataclasses.fields(Batch)})
+    td_error = returns.td_errors(batch, s, s.value, lam, discount)[:-1]
+    return steps.valid * (steps.value - steps.penalty + steps.ratio * td_error), td_error
+
+
 ESTIMATORS = {
     "vtrace": jax.jit(lambda steps, end, lam: vtrace(steps, end, lam, 1.0, 2.0)),
-    "one_pass": jax.jit(lambda steps, end, lam: returns.one_pass(steps, end, lam, steps.value)),
+    "one_pass": jax.jit(one_pass),
 }
 
 
@@ -55,6 +69,14 @@ def test_games_in_one_column_are_judged_apart(estimate):
     apart = np.concatenate([estimate(first, 0 * end, 0.8), estimate(second, end, 0.8)], -2)
     joined = steps._replace(last=np.arange(9)[:, None] == 3)
     np.testing.assert_allclose(estimate(joined, end, 0.8), apart, 1e-5)
+
+
+def test_a_discount_shrinks_a_win_by_its_distance():
+    time, zero = jnp.arange(4)[:, None], jnp.zeros((4, 1))
+    reward = (time == 3)[..., None] * jnp.array([1.0, -1.0])
+    steps = Steps(time >= 0, time == 3, time % 2, reward, zero, zero + 1, zero)
+    found, _ = one_pass(steps, jnp.zeros((1, 2)), 1.0, 0.5)
+    assert found.ravel().tolist() == [0.125, -0.25, 0.5, -1]
 
 
 def test_opponent_ratio_multiplies_only_the_opponents_earlier_steps():

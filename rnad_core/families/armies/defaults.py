@@ -1,0 +1,81 @@
+"""The keys that are tuned for games of hidden armies. The learners share all that they can."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from rnad_core.types import GameInfo
+
+RATE_DECAY = 0.2
+"""The share of each learning rate that is left at the end of a run."""
+
+
+def tuned(learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+    """The keys need each other, so a given key that rules out one of them rules out all."""
+    chosen = given["network"].get("kind", "squares"), given.get("critic", "armies")
+    is_ruled_out = given.get("returns") == "vtrace" or given.get("offline_updates")
+    if chosen != ("squares", "armies") or is_ruled_out or game.tabulated:
+        return {}
+    pull = round(0.37 / math.sqrt(game.typical_length), 3)
+    own = {"rnad": _rnad, "ppo": _ppo, "actor_critic": _policy_gradient}.get(learner)
+    return _shared(given, game) | own(given, pull) if own else {}
+
+
+def takes_auxiliaries(run: Mapping[str, Any], game: GameInfo) -> bool:
+    """Whether deployment and the belief are on by default, for any learner."""
+    is_played = not (run.get("offline_updates") or game.tabulated)
+    return is_played and run["network"]["kind"] == "squares"
+
+
+def games_for(given: Mapping[str, Any], on_a_cpu: int) -> int:
+    """A CPU's batch would leave a GPU idle. On a budget of decisions, more would cost updates."""
+    return on_a_cpu * (16 if given.get("device") == "gpu" and not given.get("decisions") else 1)
+
+
+def _shared(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+    length = game.typical_length
+    unroll = 2 ** round(math.log2(min(64, max(16, length / 6))))
+    # A batch, and the quarter that R-NaD keeps, then fill whole chunks.
+    chunks = {} if given.get("device") == "gpu" else {"micro_batch": 136}
+    return chunks | {
+        "network": {"kind": "squares", "layers": 2},
+        "critic": "armies",
+        "critic_hidden": [64],
+        "batch_size": games_for(given, 2_048 // unroll),
+        "unroll": unroll,
+        "optimizer": "soap",
+        "export": "average",
+        "learning_rate": 3e-3,
+        "learning_rate_decay": RATE_DECAY,
+        "discount": round(1 - 0.5 / length, 4),
+        "draw_penalty": 0.5,
+        "exploration": 0.0,
+    }
+
+
+def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
+    return {
+        "trace_lambda": 0.9,
+        "critic_lambda": 0.98,
+        "advantage_share": 0.25,
+        "force_floor": 0.0,
+        # With no floor, a spring drives the lowest logits down without end.
+        "spring": 0.0,
+        "eta": 0.02,
+        "iteration_sizes": [50],
+        "uniform_penalty": pull,
+        "uniform_penalty_decay": 0.1,
+    }
+
+
+def _policy_gradient(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
+    return {"gae_lambda": 0.9, "entropy_bonus": 2 * pull, "entropy_decay": 0.1}
+
+
+def _ppo(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
+    """A magnet takes the place of the entropy bonus."""
+    keys = _policy_gradient(given, pull) | {"epochs": 1}
+    if given.get("magnet", "none") != "none":
+        keys["magnet_weight"] = keys.pop("entropy_bonus")
+        keys["magnet_decay"] = keys.pop("entropy_decay")
+    return keys
