@@ -18,6 +18,7 @@ def main() -> None:
     parser.add_argument("preset", choices=presets())
     parser.add_argument("runs", nargs="+", help="not cloning, nor a run that names another run")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--updates", type=int, help="in place of the preset's")
     parser.add_argument("--games", type=int, default=1_000, help="of each match")
     parser.add_argument("--keep", type=Path, help="a folder for the checkpoints")
     given = parser.parse_args()
@@ -26,6 +27,7 @@ def main() -> None:
         entry = study.games[study.runs[name].game]
         game = rnad_core.make_game(entry.name)
         keys = {key: x for key, x in study.runs[name].given.items() if key != "game"}
+        keys |= {"updates": given.updates} if given.updates else {}
         for seed in given.seeds:
             folder, started = given.keep and given.keep / f"{name}-{seed}", time.process_time()
             agent = rnad_core.train(game, seed=seed, save_to=folder, **keys)
