@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from rnad_core.evaluation.matches import match
     from rnad_core.evaluation.scores import score
     from rnad_core.extensions import load_module
+    from rnad_core.family import Family
     from rnad_core.learners.base import Learner
     from rnad_core.learners.parts.replay import Replay
     from rnad_core.learners.settings import RunSettings

@@ -1,8 +1,24 @@
 """How a game brings parts of its own. General code asks for them here, and names no game."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class OwnSolver(NamedTuple):
+    """An exact solver that needs no tree."""
+
+    name: str
+    build: Callable[[Any], Any]
+    """From the `GameInfo` to an `agents.solver.Solver`."""
+    states: int = 0
+    """The information states that each solve visits."""
+    memory: int = 0
+    memory_per_agent: int = 0
+    """The bytes that it needs, and those that each entrant of a round robin adds."""
+    refusal: str | None = None
+    """The cause and the remedy, if the game is beyond it on this machine."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,3 +49,44 @@ class Family:
     def faults(self, game: Any) -> Iterable[str]:
         """What `check_game` should list, beyond the contract of every game."""
         return ()
+
+    @property
+    def baselines(self) -> Mapping[str, Any]:
+        """Its `heuristic` and its `greedy`, each written like an entry of a module's `AGENTS`.
+
+        Our games keep them in a top-level dict `BASELINES`, whose entries count only in the
+        digests of the results that name them.
+        """
+        return {}
+
+    @property
+    def trained(self) -> Path | None:
+        """The folder of the checkpoint that the name `trained` stands for in this game."""
+        return None
+
+    @property
+    def solver(self) -> OwnSolver | None:
+        return None
+
+    @property
+    def response_keys(self) -> Mapping[str, Any]:
+        """R-NaD's tuned keys for learning a best response."""
+        return {}
+
+    def adapt(self, agent: Any, game: Any) -> Any:
+        """A `NetworkAgent` of another form of the game, made to play this `GameInfo`, or None."""
+
+    def heat_maps(self, game: Any, agent: Any) -> dict[str, dict[str, float]]:
+        """For the report: by kind of piece and by square, how often the agent deploys one there."""
+        return {}
+
+    @property
+    def mirrors_openspiel(self) -> bool:
+        """Whether OpenSpiel has a game of the same name, with the same actions."""
+        return False
+
+    def port(self, game: Any) -> Any:
+        """For one of OpenSpiel's games: the same `Game` in JAX with this `GameInfo`, or None."""
+
+    def scene(self, state: Any, player: int | None) -> Any:
+        """For one of OpenSpiel's games: a `Scene` of the `pyspiel.State`, or None."""

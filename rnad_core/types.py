@@ -60,19 +60,6 @@ class Signature:
         return 4 * math.prod(self.observation_shape) + (5 + 4 * self.action_features) * self.actions
 
 
-class OwnSolver(NamedTuple):
-    """An exact solver that needs no tree."""
-
-    name: str
-    states: int = 0
-    """The information states that each solve visits."""
-    memory: int = 0
-    memory_per_agent: int = 0
-    """The bytes that it needs, and those that each entrant of a round robin adds."""
-    refusal: str | None = None
-    """The cause and the remedy, if the game is beyond it on this machine."""
-
-
 @dataclasses.dataclass(frozen=True)
 class GameInfo:
     """What is known of a game without playing it."""
@@ -96,15 +83,12 @@ class GameInfo:
     """Whether every player may know the whole state, which search needs."""
     opening: int = 0
     """The random moves that begin each game of a match, where nothing else would vary them."""
-    ported: bool = False
-    """An OpenSpiel game that we also have in JAX, so that either backend can play it."""
     payoff_sum: float = 0.0
     """What the two players' payoffs add up to. Learners and solvers see each less half of this."""
     least_payoff: float | None = None
     """The lowest return in a one-player game, if it is above `-largest_payoff`."""
     reward_unit: float | None = None
     """What learners divide rewards by, if not `largest_payoff`."""
-    own_solver: OwnSolver | None = None
     forgets: bool = False
     """Whether the input shows only the present, in a game where the past may matter."""
     stalls: bool = False
@@ -135,9 +119,6 @@ class GameInfo:
         """Whether the whole tree is held as arrays."""
         return self.backend == "tree"
 
-    compiled = tabulated
-    """Its name in the first release."""
-
     @property
     def lists_views(self) -> bool:
         return self.tabulated or self.signature.slots > 0
@@ -147,7 +128,7 @@ class GameInfo:
         """The name of what makes matches exact, if anything does."""
         if self.tabulated:
             return "tree"
-        return self.own_solver.name if self.own_solver and not self.own_solver.refusal else None
+        return own.name if (own := self.family.solver) and not own.refusal else None
 
     @property
     def solvable(self) -> bool:
@@ -157,7 +138,7 @@ class GameInfo:
     @property
     def costly_states(self) -> int:
         """The information states of a solver that takes seconds or minutes. Otherwise zero."""
-        own = self.own_solver
+        own = self.family.solver
         return own.states if own and own.name == self.solver else 0
 
     @property

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pipeline
 import rnad_core
 
-_CATALOGUES = ("OWN_GAMES", "LEARNERS", "NETWORKS", "BASELINES", "HEURISTICS", "ADAPTERS")
+_CATALOGUES = ("OWN_GAMES", "OPENSPIEL_FAMILIES", "LEARNERS", "NETWORKS", "BASELINES")
 _WITHOUT_EFFECT = (
     "pipeline.artifacts.keys.",
     "pipeline.artifacts.trained.",
@@ -87,6 +87,11 @@ def used_code(
 def modules_of(package: str) -> list[str]:
     """A module, or a package and all that it holds."""
     return [name for name in SOURCES if f"{name}.".startswith(f"{package}.")]
+
+
+def imported_by(modules: Collection[str]) -> set[str]:
+    """The dotted names that these modules of ours import."""
+    return set().union(*(x for name in modules for x in _module(SOURCES[name]).imports.values()))
 
 
 def without_docstrings(source: bytes) -> ast.Module:

@@ -23,14 +23,13 @@ from pipeline.study.named_files import files_in_game, files_in_settings, find_ch
 from rnad_core.agents.pool import PAST
 from rnad_core.catalog.agents import split_search
 from rnad_core.catalog.baselines import BASELINES
-from rnad_core.catalog.games import OWN_GAMES, describe
+from rnad_core.catalog.games import OPENSPIEL_FAMILIES, OWN_GAMES, describe
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.text.spec import short_name
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import flattened, plain
 from rnad_core.storage import MANIFEST, checksum, read_json
-from rnad_core.types import GameInfo
 
 COLLECT = ("pipeline.collect.collect",)
 TRAIN = (
@@ -44,6 +43,7 @@ REPORT = ("pipeline.report.figures.draw", "pipeline.report.pages.write_pages")
 """Where the code of each stage starts."""
 
 NUMERIC = ("flax", "jax", "jaxlib", "mctx", "numba", "numpy", "open_spiel", "optax", "scipy")
+_FAMILIES = "rnad_core.families"
 _WITHOUT_EFFECT = ("workers", "seeds_at_once", "device")
 """Keys of a run. In place of `device`, the kind of device that it selects counts."""
 
@@ -116,7 +116,7 @@ def _run_key(study: Study, run: Run, spelled: dict[str, Any], sources: Mapping[s
 
     def identity(name: Any) -> Any:
         if not (source := study.runs.get(name)):
-            return _agent(study, name)
+            return _agent(study, run.game, name)
         stand_ins = {seed: matching_seed(source, seed) for seed in run.seeds}
         return [sources[name].settings, [x for x in sorted(stand_ins.items()) if x[0] != x[1]]]
 
@@ -129,8 +129,8 @@ def _run_key(study: Study, run: Run, spelled: dict[str, Any], sources: Mapping[s
 def evaluation_key(study: Study, game: str, spell: Spelling = _in_full) -> Key:
     """Of a game's summary and tables."""
     settings, runs = study.games[game].evaluate, study.runs_of(game)
-    root = study.layout.root
-    guests = [[name, _checkpoint(find_checkpoint(x, root))] for name, x in settings.guests.items()]
+    place = study.games[game].name, study.layout.root
+    guests = [[k, _checkpoint(find_checkpoint(x, *place))] for k, x in settings.guests.items()]
     keys = run_keys(study, runs, spell)
     entrants = [[run.name, run.seeds, keys[run.name].settings] for run in runs]
     # What the entrants are made of selects the code that plays them.
@@ -163,7 +163,7 @@ def _key(
     info = describe(given)
     resolved = {"backend": info.backend, "input": info.signature.input, "max_histories": None}
     # Too little memory takes a game's own solver away.
-    solver = {"solver": info.solver} if info.own_solver else {}
+    solver = {"solver": info.solver} if info.family.solver else {}
     content = [plain(given) | resolved | solver, settings]
 
     chosen = _words(content)
@@ -173,14 +173,17 @@ def _key(
     uses = {name for module in modules for name in module.uses}
     homes = (f"rnad_core.learners.{name}" for name in chosen.intersection(LEARNERS))
     learners = (module for home in homes for module in code.modules_of(home))
-    entries = frozenset([*OWN_GAMES, *LEARNERS, *NETWORKS, *BASELINES]) & chosen
-    idle = () if modules else _other_families(info)
+    entries = (
+        frozenset([*OWN_GAMES, *OPENSPIEL_FAMILIES, *LEARNERS, *NETWORKS, *BASELINES]) & chosen
+    )
+    idle = () if modules else _idle(info.name, entry_points)
     used = code.used_code(frozenset([*entry_points, *uses, *learners]), entries, idle)
 
     paths = files_in_game(given.name, study.layout.root) | dict(named)
     files = {name: _file_digest(path) for name, path in paths.items()}
     files |= {name: digest(text) for module in modules for name, text in module.texts.items()}
-    libraries = versions(*NUMERIC, *entries & {"pgx"}) | _libraries_behind(uses)
+    families = [module for module in used if module.startswith(_FAMILIES)]
+    libraries = versions(*NUMERIC) | _libraries_behind([*uses, *code.imported_by(families)])
     codes = [digest(used)]
     for source in sources:
         files, libraries = files | source.files, libraries | source.versions
@@ -188,28 +191,26 @@ def _key(
     return Key(digest(content), dict(sorted(files.items())), digest(codes), libraries)
 
 
-def _other_families(game: GameInfo) -> tuple[str, ...]:
-    """The packages of games that are in no catalogue of ours, if this game is none of theirs."""
-    phantom = (
-        "rnad_core.families.phantom.",
-        "rnad_core.families.phantom.solver.",
-        "rnad_core.families.phantom.solver.agents.",
-    )
-    if short_name(game.name) in OWN_GAMES:
-        return (*phantom, "rnad_core.games.openspiel.")
-    return () if game.own_solver else phantom
+def _idle(game: str, entry_points: Iterable[str]) -> tuple[str, ...]:
+    """Code that never runs: OpenSpiel's for a game of ours, and a scene's outside the replays."""
+    idle = ["rnad_core.games.openspiel."] if short_name(game) in OWN_GAMES else []
+    scenes = [f"{x}." for x in code.modules_of(_FAMILIES) if x.endswith(".scene")]
+    return tuple(idle if entry_points == EVALUATE else idle + scenes)
 
 
 def _collection(study: Study, game: str) -> dict[str, Any]:
     settings = plain(study.games[game].collect)
-    return settings | {role: _agent(study, settings[role]) for role in ("teacher", "opponent")}
+    return settings | {
+        role: _agent(study, game, settings[role]) for role in ("teacher", "opponent")
+    }
 
 
-def _agent(study: Study, given: str | None) -> Any:
+def _agent(study: Study, game: str, given: str | None) -> Any:
     """A baseline goes by its name, and a checkpoint by its content."""
     if given is None:
         return None
-    path, simulations = split_search(str(find_checkpoint(given, study.layout.root)))
+    found = find_checkpoint(given, study.games[game].name, study.layout.root)
+    path, simulations = split_search(str(found))
     name = given.rpartition("+")[0] if simulations else given
     is_word = name.lower() in (*BASELINES, PAST)
     return [name.lower() if is_word else _checkpoint(Path(path)), simulations]
@@ -228,7 +229,7 @@ def _words(content: Any) -> set[str]:
 
 
 def _libraries_behind(names: Iterable[str]) -> dict[str, str]:
-    """The versions of the installed libraries that a user's modules import."""
+    """The versions of the installed libraries that a user's modules or a game's family import."""
     packages = {name.partition(".")[0] for name in names} - {"", "pipeline", "rnad_core"}
     packages -= {*NUMERIC, "pyspiel", "jaxtyping", *sys.stdlib_module_names}
     found = _distributions() if packages else {}

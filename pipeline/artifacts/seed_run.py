@@ -41,7 +41,7 @@ def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tu
 
     def source(name: str, seed: int) -> str:
         if name not in sources:
-            return locate(name, study.layout.root)
+            return locate(name, game.info.name, study.layout.root)
         files = SeedFiles.under(sources[name], matching_seed(study.runs[name], seed))
         return str(files.final.absolute())
 

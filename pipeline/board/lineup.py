@@ -63,7 +63,7 @@ def _find(name: str, fingerprint: str | None, offers: list[Offer]) -> _Found:
             continue
         try:
             require_playable(player.source, suited_to([player.source], settings))
-            if fingerprint not in (None, player.fingerprint()):
+            if fingerprint not in (None, player.fingerprint(settings.name)):
                 raise RnadError("it has other weights or settings here than it played with")
             return _Found(settings, player)
         except RnadError as mistake:

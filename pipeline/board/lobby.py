@@ -14,6 +14,7 @@ from pipeline.study import Study, choose
 from rnad_core.catalog.agents import require_playable
 from rnad_core.catalog.checkpoint import read_manifest
 from rnad_core.catalog.games import describe, read_position
+from rnad_core.catalog.shipped import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
 from rnad_core.games.text.position import Position, play
@@ -40,7 +41,7 @@ class Lobby:
         """A checkpoint plays its own form of the game, since only there can it search."""
         named = Player.named(agent)
         if not named.is_baseline:
-            own = read_manifest(named.source).game
+            own = read_manifest(folder_named(named.source, settings.name)).game
             if short_name(own) == short_name(settings.name):
                 settings = dataclasses.replace(settings, name=own)
         player = Player(named.name, named.source, rounded=rounded and not named.is_baseline)
@@ -86,8 +87,9 @@ class Lobby:
     def blank_record(self, game: str, seated: Sequence[Player | None]) -> Record:
         """With no moves yet. A seat with no player is the person's."""
         names = tuple(x.full_source if x else PERSON for x in seated)
-        fingerprints = {seat: x.fingerprint() for seat, x in enumerate(seated) if x}
-        return Record(describe(self._offer(game).settings).name, names, (), None, fingerprints)
+        name = describe(self._offer(game).settings).name
+        fingerprints = {seat: x.fingerprint(name) for seat, x in enumerate(seated) if x}
+        return Record(name, names, (), None, fingerprints)
 
     def warm_up(self) -> None:
         """Compiles what the first agent's moves need, so that the first is as quick as the rest."""

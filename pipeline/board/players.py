@@ -50,15 +50,15 @@ class Player:
         """A name by which it is found from outside its study too."""
         return searching(self.source, self.simulations) + ROUNDED * self.rounded
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, game: str) -> str:
         """Changes with its weights, its options, its search and its rounding."""
-        source = self.source
-        made_of = source.lower() if self.is_baseline else checkpoint_digest(folder_named(source))
+        folder = folder_named(self.source, game)
+        made_of = self.source.lower() if self.is_baseline else checkpoint_digest(folder)
         return digest([made_of, self.options, self.simulations, self.rounded])
 
     def analyst(self, settings: GameSettings) -> Analyst:
         """With the weights that are on disk now."""
-        return _analyst(self, settings, self.fingerprint())
+        return _analyst(self, settings, self.fingerprint(settings.name))
 
 
 def players_in(study: Study, game: str) -> dict[str, Player]:

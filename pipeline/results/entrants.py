@@ -71,6 +71,7 @@ def check_custom_agents(study: Study) -> None:
 
 def folder_of(study: Study, game: str, place: Place) -> Path:
     if place.run is None:
-        return find_checkpoint(study.games[game].evaluate.guests[place.name], study.layout.root)
+        entry = study.games[game]
+        return find_checkpoint(entry.evaluate.guests[place.name], entry.name, study.layout.root)
     files = SeedFiles.under(study.layout.trained(game, place.run), place.seed)
     return files.final if place.update is None else files.checkpoints / str(place.update)

@@ -10,8 +10,8 @@ from pipeline.study.schema import GameEntry, Gate
 from rnad_core.catalog.games import describe, require_solvable
 from rnad_core.errors import ErrorContext, RnadError, RnadWarning
 from rnad_core.evaluation.best_response import EXACT_FIGURES
+from rnad_core.family import OwnSolver
 from rnad_core.memory import shortfall
-from rnad_core.types import OwnSolver
 
 _MOST_STATES = 400_000_000
 """Summed over the entrants. A bigger round robin is solved only if the study asks for it."""
@@ -32,11 +32,11 @@ def with_method(
     with ErrorContext(key):
         if given and not exact:
             require_solvable(entry.settings, "an exact round robin")
-        if given is not False and info.own_solver and not info.tabulated:
+        if given is not False and info.family.solver and not info.tabulated:
             entrants = len(entrant_names(entry, game, runs))
             if insists:
-                _require_memory(info.own_solver, entrants)
-            elif advice := _why_sampled(info.own_solver, entrants):
+                _require_memory(info.family.solver, entrants)
+            elif advice := _why_sampled(info.family.solver, entrants):
                 warnings.warn(f"{key}: {advice}", RnadWarning, stacklevel=1)
                 exact = False
     return dataclasses.replace(entry, evaluate=dataclasses.replace(entry.evaluate, exact=exact))

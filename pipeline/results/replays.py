@@ -6,9 +6,6 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import jax
-import numpy as np
-
 from pipeline.artifacts.paths import agent_name
 from pipeline.board.players import Player, players_in
 from pipeline.board.record import Record
@@ -21,15 +18,13 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.bot import Bot
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.catalog.checkpoint import load_critics
-from rnad_core.catalog.games import own_game, read_position
+from rnad_core.catalog.games import read_position
 from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame
 from rnad_core.games.text.position import Position
-from rnad_core.rollout.base import draw_deals
-from rnad_core.rollout.catalog import make_rollout
 
 FORMAT = storage.Format("set of replays", 1)
-_TRIES, _LAYOUTS = 8, 256
+_TRIES = 8
 _RESPONSE = "the best response"
 
 
@@ -53,7 +48,8 @@ def write_replays(
             games += maker.games(name, _evenest(standings, name) or name)
             answered = [x for x in responses if standings[x].get("run") == run.name]
             games += [maker.exploited(x, responses[x]) for x in answered[:1]]
-        found[run.name] = {"replays": games, "deployment": _deployment(game, agents[name])}
+        deployment = game.info.family.heat_maps(game, agents[name])
+        found[run.name] = {"replays": games, "deployment": deployment}
     storage.write_versioned(study.layout.report(key) / REPLAYS, FORMAT, {"runs": found})
 
 
@@ -108,7 +104,7 @@ class _Maker:
     ) -> dict[str, str]:
         names = tuple(x.name for x in seated)
         fingerprints = {
-            seat: Player.named(name, self.players).fingerprint()
+            seat: Player.named(name, self.players).fingerprint(self.game.info.name)
             for seat, name in enumerate(names)
             if name in self.agents
         }
@@ -131,18 +127,3 @@ def _evenest(standings: Standings, name: str) -> str | None:
     slow = {x for x, baseline in BASELINES.items() if baseline.is_slow}
     rivals = (x for x in standings[name]["vs"] if x not in slow and "+" not in x)
     return max(rivals, key=chance, default=None)
-
-
-def _deployment(game: AnyGame, agent: Agent) -> dict[str, dict[str, float]]:
-    """For each kind of piece, the share of layouts that have one on each square."""
-    rules, key = own_game(game.info.name), jax.random.key(0)
-    if not (army := getattr(rules, "army", ())):
-        return {}
-    played = make_rollout(game, 2 * len(army)).play((agent,), draw_deals(key, _LAYOUTS), key)
-    placed = np.asarray(played.action)[: 2 * len(army)].reshape(len(army), -1)
-    squares = {x: rules.action_to_string(x).lstrip("@") for x in np.unique(placed).tolist()}
-    by_kind = {kind: placed[np.equal(army, kind)] for kind in army}
-    return {
-        kind: {name: round(float((own == x).any(0).mean()), 3) for x, name in squares.items()}
-        for kind, own in by_kind.items()
-    }

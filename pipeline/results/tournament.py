@@ -9,10 +9,10 @@ from pipeline.artifacts.paths import ROUNDED, agent_name, searching
 from pipeline.study import Run, choose
 from pipeline.study.named_files import find_checkpoint
 from pipeline.study.schema import GameEntry, Gate
-from rnad_core.agents.search.catalog import require_search
 from rnad_core.catalog.agents import require_playable
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.catalog.games import describe, require_solvable
+from rnad_core.catalog.search import require_search
 from rnad_core.errors import ErrorContext, RnadError, suggest
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 
@@ -121,7 +121,9 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
         if name in runs or name.lower() in BASELINES:
             raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
         with ErrorContext(f"{key}.guests.{name}"):
-            require_playable(str(find_checkpoint(path, root.absolute())), entry.settings)
+            require_playable(
+                str(find_checkpoint(path, entry.name, root.absolute())), entry.settings
+            )
     names = entrant_names(entry, game, runs)
     if exploit := entry.evaluate.exploit:
         with ErrorContext(f"{key}.exploit"):

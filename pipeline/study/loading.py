@@ -121,12 +121,14 @@ def _require_own_name(given: str, info: GameInfo) -> None:
 def players_of(entry: GameEntry, root: Path) -> dict[str, str]:
     """The teacher, and its opponent if it has one."""
     named = {"teacher": entry.collect.teacher, "opponent": entry.collect.opponent}
-    return {role: locate(name, root) for role, name in named.items() if name is not None}
+    return {
+        role: locate(name, entry.name, root) for role, name in named.items() if name is not None
+    }
 
 
-def locate(agent: str, root: Path) -> str:
+def locate(agent: str, game: str, root: Path) -> str:
     """A baseline's name, or a checkpoint's path from the study's folder."""
-    return agent.lower() if agent.lower() in BASELINES else str(find_checkpoint(agent, root))
+    return agent.lower() if agent.lower() in BASELINES else str(find_checkpoint(agent, game, root))
 
 
 def episodes_within(budget: int, info: GameInfo) -> int:
@@ -181,7 +183,8 @@ def make_run(given: Any, name: str, study: Study, known: Iterable[str] = ()) -> 
     with ErrorContext(f"{key}.start_from"):
         inherited = _source_network(keys.get("start_from"), placement.game, study, known)
         if inherited and (start := str(keys["start_from"]).strip()) not in study.runs:
-            require_input(read_manifest(locate(start, study.layout.root)), describe(entry.settings))
+            manifest = read_manifest(locate(start, entry.name, study.layout.root))
+            require_input(manifest, describe(entry.settings))
     settings = resolve_run(keys, describe(entry.settings), key, inherited)
     with ErrorContext(f"{key}.opponent"):
         for member in settings.pool:
@@ -208,7 +211,7 @@ def _source_network(
                 f"{name} is a run of {source.game}; name one of {game}, or a checkpoint"
             )
         return source.settings.network
-    path = locate(name, study.layout.root)
+    path = locate(name, study.games[game].name, study.layout.root)
     if path in BASELINES and path not in choices:
         raise RnadError(f"{name} has no weights; clone it, and name that run")
     if path not in BASELINES and not Path(path).exists():

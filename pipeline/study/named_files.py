@@ -50,8 +50,8 @@ def find(value: str, root: Path) -> Path:
     return next(found, root) / value
 
 
-def find_checkpoint(name: str, root: Path) -> Path:
-    return path if (path := find(name, root)) != root / name else folder_named(name, root)
+def find_checkpoint(name: str, game: str, root: Path) -> Path:
+    return path if (path := find(name, root)) != root / name else folder_named(name, game, root)
 
 
 def is_in_artifacts(value: str) -> bool:

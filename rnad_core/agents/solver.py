@@ -1,12 +1,12 @@
 """A game's exact solver, however the game is played: its sequence form, and agents in that form."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.tabular import TreeSolver
-from rnad_core.families.phantom.openspiel import port
 from rnad_core.games.base import AnyGame
+from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.base import Choices, SequenceForm
 
 
@@ -24,16 +24,9 @@ class Solver(Protocol):
         """The agent that makes each seat's choices."""
 
 
-def _phantom(game: AnyGame) -> Solver:
-    # Numba takes a while to import, and few games need it.
-    from rnad_core.families.phantom.solver.agents import PhantomSolver
-
-    return PhantomSolver(port(game.info))
-
-
-SOLVERS: dict[str, Callable[[Any], Solver]] = {"tree": TreeSolver, "phantom": _phantom}
-
-
 def solver_of(game: AnyGame) -> Solver:
     """For a game whose `info` names one."""
-    return SOLVERS[str(game.info.solver)](game)
+    if isinstance(game, TreeGame):
+        return TreeSolver(game)
+    assert game.info.family.solver
+    return game.info.family.solver.build(game.info)

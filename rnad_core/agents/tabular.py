@@ -1,8 +1,8 @@
 """Policies as tables, with a row for each information state of a tabulated game."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, cast
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -10,14 +10,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown_to
-from rnad_core.catalog.games import build_game
-from rnad_core.errors import RnadError
-from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
 from rnad_core.games.tree.arrays import ranges
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.base import Choices
 from rnad_core.solvers.sequence_form import TreeForm, sequence_form
-from rnad_core.types import Memory, Signature, View, take
+from rnad_core.types import Memory, View, take
 
 _BLOCK = 256
 
@@ -115,22 +112,3 @@ class TreeSolver:
         for labels, own in zip(self.form.labels, choices, strict=True):
             policy[labels.information_state[1:], labels.action[1:]] = own[1:]
         return TabularAgent(jnp.asarray(policy))
-
-
-def slot_finder(signature: Signature) -> Callable[[View], View]:
-    """Gives views that were made outside the tabulated game their slots in it."""
-    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
-    listed = jax.device_get(cast(Game, game).views)
-
-    def contents(observations: Any, legal: Any) -> list[bytes]:
-        return [a.tobytes() + b.tobytes() for a, b in zip(observations, legal, strict=True)]
-
-    slots = {view: slot for slot, view in enumerate(contents(listed.observation, listed.legal))}
-
-    def complete(view: View) -> View:
-        found: Any = [slots.get(row) for row in contents(view.observation, view.legal)]
-        if None in found:
-            raise RnadError(f"a table knows only the views that {signature.game} can reach")
-        return view._replace(slot=jnp.array(found))
-
-    return complete

@@ -12,25 +12,19 @@ import jax
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.bot import Bot
-from rnad_core.agents.custom.building import build_custom
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import PAST, Past, make_pool
-from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.mcts import Simulations, require_searchable
 from rnad_core.catalog.baselines import BASELINES, unsuited
 from rnad_core.catalog.checkpoint import load_agent, load_critics, read_manifest
-from rnad_core.catalog.games import build_game, describe, require_solvable, same_game
+from rnad_core.catalog.custom import build_custom
+from rnad_core.catalog.games import build_game, describe, own_game, require_solvable, same_game
+from rnad_core.catalog.search import require_search, searching
 from rnad_core.catalog.shipped import NAME, folder_named
 from rnad_core.errors import ErrorContext, RnadError, suggest
-from rnad_core.families.junqi.forms import from_other_form
-from rnad_core.families.pgx.inputs import from_observation
 from rnad_core.games.base import AnyGame, GameSettings
-from rnad_core.games.text.spec import short_name
 from rnad_core.settings import parse_value
 from rnad_core.types import GameInfo, Signature
-
-ADAPTERS = {"junqi": from_other_form, "pgx": from_observation}
-"""For a game with several forms: an agent of another form made to fit, or `None`."""
 
 
 def split_search(name: str) -> tuple[str, int | None]:
@@ -64,19 +58,20 @@ def make_agent(
         with ErrorContext(name):
             require_fit(agent, game.info)
         return agent
-    _require_known(name)
-    trained = load_agent(name, rounded=rounded)
+    folder = _folder(name, game.info)
+    trained = load_agent(folder, rounded=rounded)
     with ErrorContext(name):
         agent = fitted(trained, game.info)
     _check_search(name, simulations, game.info)
-    return searching(trained, load_critics(name), game, simulations) if simulations else agent
+    return searching(trained, load_critics(folder), game, simulations) if simulations else agent
 
 
 def make_bot(name: str, settings: GameSettings, rounded: bool = False, **options: Any) -> Bot:
     """The agent at one board. The game is tabulated only if the agent needs that."""
     game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
     agent = make_agent(name, game, rounded=rounded, **options)
-    return Bot(agent, game, load_critics(name) if isinstance(agent, NetworkAgent) else None)
+    is_network = isinstance(agent, NetworkAgent)
+    return Bot(agent, game, load_critics(_folder(name, game.info)) if is_network else None)
 
 
 def make_opponent(
@@ -93,8 +88,7 @@ def make_opponent(
 
 def fitted(agent: Agent, info: GameInfo) -> Agent:
     """The agent, adapted if it was trained on another form of the game. Or else a refusal."""
-    adapt = ADAPTERS.get(short_name(info.name))
-    if adapt and isinstance(agent, NetworkAgent) and (adapted := adapt(agent, info)):
+    if isinstance(agent, NetworkAgent) and (adapted := info.family.adapt(agent, info)):
         return adapted
     require_fit(agent, info)
     return agent
@@ -110,26 +104,26 @@ def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
     return agent
 
 
-def _require_known(name: str) -> None:
-    if name.lower() not in BASELINES and not folder_named(name).exists():
+def _folder(name: str, game: GameInfo) -> Path:
+    if not (folder := folder_named(name, game.name)).exists():
         remedy = suggest(name, [*BASELINES, NAME])
         raise RnadError(f"'{name}' is neither a checkpoint's folder nor a baseline; {remedy}")
+    return folder
 
 
 def require_playable(name: str, settings: GameSettings) -> None:
     """Refuses an agent that could not play the game, without building the game to find out."""
     name, simulations = split_search(name)
-    _require_known(name)
-    _check_search(name, simulations, describe(settings))
+    _check_search(name, simulations, info := describe(settings))
     if name.lower() in BASELINES:
         if BASELINES[name.lower()].needs_tree:
             require_solvable(settings, name)
-        if not BASELINES[name.lower()].suits(describe(settings)):
-            raise unsuited(name, describe(settings))
+        if not BASELINES[name.lower()].suits(info):
+            raise unsuited(name, info)
     else:
-        agent = load_agent(name)
+        agent = load_agent(_folder(name, info))
         with ErrorContext(name):
-            fitted(agent, describe(settings))
+            fitted(agent, info)
 
 
 def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:
@@ -138,7 +132,7 @@ def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:
     elif simulations:
         if name.lower() in BASELINES:
             raise RnadError(f"{name} does not search; remove +{simulations}")
-        manifest = read_manifest(name)
+        manifest = read_manifest(_folder(name, game))
         if not same_game(manifest.game, game.name):
             raise RnadError(f"{name} can search only its own game; name {manifest.game}")
         require_search(name, manifest.network, game)
@@ -151,7 +145,7 @@ def needs_tree(name: str, game: GameInfo) -> bool:
         return True
     if name.lower() in BASELINES:
         return BASELINES[name.lower()].needs_tree
-    return read_manifest(name).network.needs_slots
+    return read_manifest(_folder(name, game)).network.needs_slots
 
 
 def is_custom(name: str) -> bool:
@@ -161,9 +155,10 @@ def is_custom(name: str) -> bool:
 
 def without_tree(settings: GameSettings) -> GameSettings:
     """The same game, stepped and never tabulated, which is quick to build."""
-    if not (info := describe(settings)).tabulated:
+    if not describe(settings).tabulated:
         return settings
-    return dataclasses.replace(settings, backend="host" if info.ported else "auto", max_histories=1)
+    stepped = dataclasses.replace(settings, backend="auto", max_histories=1)
+    return stepped if own_game(settings.name) else dataclasses.replace(stepped, backend="host")
 
 
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
@@ -174,7 +169,7 @@ def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
     if inputs := {manifest.input for manifest in trained}:
         settings = dataclasses.replace(settings, input=inputs.pop() if len(inputs) == 1 else "auto")
     info, baselines = describe(settings), [BASELINES[x.lower()] for x in names if is_custom(x)]
-    if info.ported and not info.tabulated and any(x.needs_host(info) for x in baselines):
+    if info.family.port(info) and not info.tabulated and any(x.needs_host(info) for x in baselines):
         return dataclasses.replace(settings, backend="host")
     return settings
 

@@ -1,27 +1,21 @@
 """Agents that need no training, by name."""
 
-import dataclasses
 import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
-from jaxtyping import Array, Float
-
-from rnad_core.agents.base import Agent, Reactive
-from rnad_core.agents.custom.building import arguments_of, build_custom, reads_states
+from rnad_core.agents.base import Agent
 from rnad_core.agents.search.mcts import Search, searchable, with_search
 from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.solver import solver_of
 from rnad_core.agents.uniform import Uniform
-from rnad_core.catalog.games import own_game, require_solver
-from rnad_core.catalog.heuristic import HEURISTICS
+from rnad_core.catalog.custom import arguments_of, build_custom, reads_states
+from rnad_core.catalog.games import require_solver
 from rnad_core.errors import RnadError, RnadWarning
 from rnad_core.games.base import AnyGame
-from rnad_core.games.text.spec import short_name
 from rnad_core.solvers.cfr import cfr_plus
-from rnad_core.types import GameInfo, View
+from rnad_core.types import GameInfo
 
 CFR_ITERATIONS, COSTLY_CFR_ITERATIONS = 1_000, 100
 MCTS_SIMULATIONS = 200
@@ -55,25 +49,15 @@ def _suits_cfr(game: GameInfo) -> bool:
     return game.solvable and (game.tabulated or game.signature.input == "information_state")
 
 
-def _heuristic(game: AnyGame, **_: Any) -> Agent:
-    if (build := HEURISTICS.get(short_name(game.info.name))) is None:
-        raise unsuited("heuristic", game.info)
-    return build(own_game(game.info.name))
+def _brought(name: str) -> "Baseline":
+    """One that each game writes for itself, and brings in its family."""
 
+    def build(game: AnyGame, **_: Any) -> Agent:
+        if name not in (entries := game.info.family.baselines):
+            raise unsuited(name, game.info)
+        return build_custom(name, entries[name], game)
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
-class _MostTiles(Reactive):
-    """Rummikub's second candidate lays the most tiles. The first is the draw."""
-
-    def policy(self, view: View) -> Float[Array, "B A"]:
-        return jax.nn.one_hot(view.legal[:, 1].astype(int), view.legal.shape[-1])
-
-
-def _greedy(game: AnyGame, **_: Any) -> Agent:
-    if not BASELINES["greedy"].suits(game.info):
-        raise unsuited("greedy", game.info)
-    return _MostTiles()
+    return Baseline(build, lambda game: name in game.family.baselines)
 
 
 def _mcts(game: AnyGame, *, simulations: int | None = None, **_: Any) -> Agent:
@@ -102,8 +86,8 @@ class Baseline(NamedTuple):
 BASELINES = {
     "uniform": Baseline(_uniform, lambda game: True),
     "cfr": Baseline(_cfr, _suits_cfr, needs_tree=True),
-    "heuristic": Baseline(_heuristic, lambda game: short_name(game.name) in HEURISTICS),
-    "greedy": Baseline(_greedy, lambda game: short_name(game.name) == "rummikub"),
+    "heuristic": _brought("heuristic"),
+    "greedy": _brought("greedy"),
     "mcts": Baseline(_mcts, searchable, is_slow=True),
 }
 

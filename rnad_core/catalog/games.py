@@ -4,18 +4,21 @@ import dataclasses
 import functools
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from rnad_core.errors import ErrorContext, RnadError, RnadWarning, suggest
 from rnad_core.families.connect_four import ConnectFour
 from rnad_core.families.junqi.game import Junqi
 from rnad_core.families.pgx.game import FACTS, Pgx
-from rnad_core.families.phantom import openspiel as phantom
+from rnad_core.families.phantom.family import phantom_family
+from rnad_core.families.poker.family import poker_family
 from rnad_core.families.rummikub.game import Rummikub
 from rnad_core.families.solo.cartpole import CartPole
 from rnad_core.families.solo.corridor import Corridor
 from rnad_core.families.tafl.game import Tafl
 from rnad_core.families.tafl.rule_sets import RULE_SETS
+from rnad_core.family import Family
 from rnad_core.games.base import AnyGame, GameSettings, OwnGame
 from rnad_core.games.centred import centred
 from rnad_core.games.openspiel import information, loading, survey
@@ -39,6 +42,16 @@ OWN_GAMES: dict[str, type[OwnGame]] = {
     "corridor": Corridor,
     "pgx": Pgx,
 }
+
+OPENSPIEL_FAMILIES: dict[str, Callable[[loading.Rules], Family]] = {
+    "dark_hex": phantom_family,
+    "phantom_ttt": phantom_family,
+    "kuhn_poker": poker_family,
+    "leduc_poker": poker_family,
+}
+
+FLAGSHIP = "junqi"
+"""The game whose checkpoint `trained` stands for, where no game is named."""
 
 _FORMS = {
     "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
@@ -80,7 +93,7 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
         return tabulated_game(tree or walk_tree(own, limit), info) if info.tabulated else own
     rules = loading.load(settings.name, settings.input)
     if not info.tabulated:
-        return OpenSpielHost(rules, info) if info.backend == "host" else phantom.port(info)
+        return OpenSpielHost(rules, info) if info.backend == "host" else info.family.port(info)
     return tabulated_game(tree or tabulate_tree(rules, limit, solvable=info.solvable), info)
 
 
@@ -88,7 +101,13 @@ def read_position(settings: GameSettings, text: str | None = None) -> Position:
     """The position that the text describes, or else the game's start."""
     if own := _own_with_input(settings):
         return own.position(text)
-    return OpenSpielPosition.read(loading.load(settings.name, settings.input), text)
+    rules = loading.load(settings.name, settings.input)
+    return OpenSpielPosition.read(rules, text, _family_of(rules))
+
+
+def _family_of(rules: loading.Rules) -> Family:
+    make = OPENSPIEL_FAMILIES.get(rules.game.get_type().short_name)
+    return make(rules) if make else Family()
 
 
 def own_game(name: str) -> Any:
@@ -115,7 +134,7 @@ def action_names(signature: Signature) -> list[str]:
     """In words if the game has them for an action alone, and otherwise by number."""
     if own := own_game(signature.game):
         return list(map(getattr(own, "action_to_string", str), range(signature.actions)))
-    return OpenSpielPosition.read(loading.load(signature.game), None).action_names()
+    return OpenSpielPosition.read(loading.load(signature.game), None, Family()).action_names()
 
 
 @functools.lru_cache(maxsize=64)
@@ -128,7 +147,9 @@ def describe(settings: GameSettings) -> GameInfo:
             raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")
     else:
         rules = loading.load(settings.name, settings.input)
-        info = phantom.describe(rules, survey.describe(rules), settings.backend)
+        info = dataclasses.replace(survey.describe(rules), family=_family_of(rules))
+        if settings.backend != "host" and info.family.port(info):
+            info = dataclasses.replace(info, backend="device")
         fits = may_tabulate and survey.fits(rules, settings.max_histories)
         if fits and info.perfect_recall and not info.hides_nothing:
             audited = math.inf if _is_from_file(settings) else _AUDITED_HISTORIES
@@ -158,8 +179,8 @@ def require_solvable(settings: GameSettings, purpose: str) -> None:
 def require_solver(info: GameInfo, purpose: str, settings: GameSettings | None = None) -> None:
     """The `settings` that gave the `info` make the remedy more precise."""
     info.require_players(2, purpose)
-    if not info.solver and info.own_solver:
-        raise RnadError(f"{purpose} is out of reach: {info.own_solver.refusal}")
+    if not info.solver and info.family.solver:
+        raise RnadError(f"{purpose} is out of reach: {info.family.solver.refusal}")
     if not info.solver and settings:
         raise RnadError(f"{purpose} needs the whole tree, but {_why_not_tabulated(settings)}")
     if not info.solver:
@@ -183,10 +204,9 @@ def _why_not_tabulated(settings: GameSettings) -> str:
 
 
 def upgraded_name(stored: str) -> str:
-    """Today's name of a game in a file from when Rummikub's default features were `tiles`."""
-    if spec.short_name(stored) != "rummikub":
-        return stored
-    return spec.spell("rummikub", {"features": "tiles"} | spec.parameters(stored))
+    """Today's name of a game in an old file. The game is not built, as it may not be installed."""
+    upgrade = getattr(OWN_GAMES.get(spec.short_name(stored)), "upgraded_name", str)
+    return upgrade(stored)
 
 
 def same_game(first: str, second: str) -> bool:

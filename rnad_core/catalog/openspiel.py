@@ -2,24 +2,25 @@
 
 import random
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from rnad_core.agents.base import act
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.mcts import Simulations
-from rnad_core.agents.tabular import slot_finder
 from rnad_core.catalog.games import build_game, own_game, read_position
+from rnad_core.catalog.search import require_search, searching
 from rnad_core.errors import RnadError
-from rnad_core.games.base import GameSettings
+from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
 from rnad_core.games.openspiel import loading
 from rnad_core.games.openspiel.host import show
 from rnad_core.settings import Range, parse_value
+from rnad_core.types import Signature, View
 
 _Answer: TypeAlias = Callable[[loading.SpielState, int], Any]
 """From a state and a player to a probability for every action."""
@@ -29,19 +30,19 @@ def openspiel_policy(agent: NetworkAgent, *, simulations: int | None = None) -> 
     """An `open_spiel.python.policy.Policy` for both seats, with a search if given `simulations`.
 
     Its `game` attribute is the turn-based form of a simultaneous game, which OpenSpiel's algorithms
-    need. It answers for the states of either form. An agent for our `connect_four` plays
-    OpenSpiel's.
+    need. It answers for the states of either form. An agent for a game of ours that OpenSpiel
+    also has plays OpenSpiel's.
     """
     from open_spiel.python.policy import Policy
 
     if not isinstance(agent, NetworkAgent):
         raise RnadError("only a trained agent converts; give one from `train` or `load_agent`")
     signature = agent.signature
-    if own_game(signature.game) and signature.game != "connect_four":
+    if (own := own_game(signature.game)) and not own.info.family.mirrors_openspiel:
         raise RnadError(f"{signature.game} is not one of OpenSpiel's games; use `match` instead")
     rules = loading.load(signature.game, signature.input)
     simulations = parse_value(Simulations | None, simulations or None, "simulations")
-    if simulations or own_game(signature.game):
+    if simulations or own:
         answer = _at_our_board(agent, simulations)
     else:
         answer = _from_tensors(agent, rules)
@@ -125,7 +126,7 @@ def _turn_based(rules: loading.Rules, state: loading.SpielState, player: int) ->
 
 def _from_tensors(agent: NetworkAgent, rules: loading.Rules) -> _Answer:
     """An agent with memory first lives through the player's earlier turns."""
-    complete = slot_finder(agent.signature) if agent.network.needs_slots else lambda view: view
+    complete = _slot_finder(agent.signature) if agent.network.needs_slots else lambda view: view
 
     def answer(state: loading.SpielState, player: int) -> Any:
         memory, past, turns = agent.initial_memory(1), rules.game.new_initial_state(), []
@@ -138,6 +139,25 @@ def _from_tensors(agent: NetworkAgent, rules: loading.Rules) -> _Answer:
         return policy[0]
 
     return answer
+
+
+def _slot_finder(signature: Signature) -> Callable[[View], View]:
+    """Gives views that were made outside the tabulated game their slots in it."""
+    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
+    listed = jax.device_get(cast(Game, game).views)
+
+    def contents(observations: Any, legal: Any) -> list[bytes]:
+        return [a.tobytes() + b.tobytes() for a, b in zip(observations, legal, strict=True)]
+
+    slots = {view: slot for slot, view in enumerate(contents(listed.observation, listed.legal))}
+
+    def complete(view: View) -> View:
+        found: Any = [slots.get(row) for row in contents(view.observation, view.legal)]
+        if None in found:
+            raise RnadError(f"a table knows only the views that {signature.game} can reach")
+        return view._replace(slot=jnp.array(found))
+
+    return complete
 
 
 def _at_our_board(agent: NetworkAgent, simulations: int | None) -> _Answer:

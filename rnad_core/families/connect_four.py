@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.family import Family
 from rnad_core.games.base import Symmetries
 from rnad_core.games.text.open_position import OpenPosition
 from rnad_core.games.text.position import play_line
@@ -29,6 +30,10 @@ class State(NamedTuple):
     won: Bool[Array, ""]
 
 
+class _Family(Family):
+    mirrors_openspiel = True
+
+
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class ConnectFour:
@@ -47,6 +52,7 @@ class ConnectFour:
             perfect_recall=False,
             hides_nothing=True,
             opening=4,
+            family=_Family(),
         )
 
     @property

@@ -6,9 +6,10 @@ A sampler is given views, and never the true state, so nothing hidden can reach 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from rnad_core.games.base import State
+from rnad_core.games.base import HostBatch, State
 from rnad_core.types import Memory, View, Weights
 
 
@@ -36,3 +37,12 @@ class Recording(Sampler, Protocol):
 
     def note(self, record: Any, view: View) -> Any:
         """Is given each of one player's views in turn."""
+
+
+class HostSampler(Protocol):
+    """A `HostGame`'s optional attribute `sampler`. It must read only what the mover knows."""
+
+    def draw(
+        self, batch: Any, game: int, count: int, repeats: int, rng: np.random.Generator
+    ) -> HostBatch:
+        """`count` games that fit that one of the batch, with the whole list `repeats` times."""

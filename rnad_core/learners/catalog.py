@@ -240,7 +240,7 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
 def _check_parallelism(settings: RunSettings, game: GameInfo) -> None:
     if settings.workers and game.backend != "host":
         needless = f"workers: {game.name} is not stepped on the host; remove this key"
-        if not game.ported:
+        if not game.family.port(game):
             raise RnadError(needless)
         warnings.warn(f"{needless}, or set backend to host", RnadWarning, stacklevel=2)
     if settings.devices == 1:

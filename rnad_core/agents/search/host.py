@@ -1,4 +1,4 @@
-"""The search of `lookahead.py`, for a game on the host whose batches have a method `sampled`."""
+"""The search of `lookahead.py`, for a game on the host."""
 
 import dataclasses
 from typing import Any
@@ -11,6 +11,7 @@ from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.step import Rollouts, improved
 from rnad_core.errors import RnadError
 from rnad_core.games.base import HostGame, Turn
+from rnad_core.games.sampling import HostSampler
 from rnad_core.types import Deals, Memory, View, take
 
 
@@ -19,6 +20,7 @@ from rnad_core.types import Deals, Memory, View, take
 class HostLookahead:
     agent: NetworkAgent
     game: HostGame
+    sampler: HostSampler
     rollouts: Rollouts
     unit: float
     """The payoff that a value of one stands for."""
@@ -45,7 +47,7 @@ class HostLookahead:
             return np.asarray(prior)[0]
         moves = np.asarray(self.rollouts.likeliest(prior, view.legal))[0]
         tried, place = np.unique(moves, return_inverse=True)
-        worlds = batch.sampled(turn.games[row], samples, len(tried), rng)
+        worlds = self.sampler.draw(batch, turn.games[row], samples, len(tried), rng)
         returns = self._returns(worlds, np.repeat(tried, samples), turn.mover[row], rng)
         return np.asarray(improved(prior, moves[None], returns.reshape(-1, samples)[None, place]))[
             0

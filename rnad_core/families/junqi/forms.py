@@ -1,7 +1,7 @@
 """An agent of one form of Junqi, playing the other. The two forms show the same planes."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,23 +9,10 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
-from rnad_core.catalog.games import own_game
 from rnad_core.families.junqi import actions
-from rnad_core.families.junqi.game import Junqi
 from rnad_core.families.junqi.observation import Planes, join, split
 from rnad_core.families.junqi.rules import NOBODY, Pieces, Rules, legal_moves
-from rnad_core.types import GameInfo, Memory, View, select, static
-
-if TYPE_CHECKING:
-    from rnad_core.agents.network import NetworkAgent
-
-
-def from_other_form(agent: "NetworkAgent", info: GameInfo) -> Reactive | None:
-    """If it learned this very Junqi in the other form. A table's rows belong to one form."""
-    game: Junqi = own_game(info.name)
-    other = dataclasses.replace(game, moves="split" if game.moves == "whole" else "whole")
-    fits = agent.signature.game == other.info.name and not agent.network.needs_slots
-    return in_form(agent, game.rules) if fits else None
+from rnad_core.types import Memory, View, select, static
 
 
 def in_form(agent: Reactive, rules: Rules) -> Reactive:

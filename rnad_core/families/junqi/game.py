@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import jax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.families.armies.family import ArmyFamily
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.families.junqi import actions, observation, rules
 from rnad_core.families.junqi.boards import BOARDS
+from rnad_core.families.junqi.family import JunqiFamily
 from rnad_core.families.junqi.position import JunqiPosition
 from rnad_core.families.junqi.rules import Rules, State
 from rnad_core.families.junqi.sampler import JunqiSampler
@@ -57,7 +57,7 @@ class Junqi:
             backend="device",
             perfect_recall=played.max_moves <= played.history_length,
             stalls=self.moves == "whole",
-            family=ArmyFamily(self),
+            family=JunqiFamily(self),
         )
 
     @property

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.errors import RnadError
+from rnad_core.families.pgx.inputs import RecallFamily
 from rnad_core.games.text.numbered import numbered_position
 from rnad_core.games.text.position import Position
 from rnad_core.settings import parse_choice
@@ -127,6 +128,7 @@ class WithRecall(Pgx):
         (size,), actions = info.signature.observation_shape, info.signature.actions
         shape = (size + info.players + info.longest * actions,)
         signature = Signature(info.name, "information_state", shape, actions)
+        info = dataclasses.replace(info, family=RecallFamily(info.signature))
         return dataclasses.replace(info, signature=signature, perfect_recall=True, forgets=False)
 
     def start(self, key: PRNGKeyArray) -> State:

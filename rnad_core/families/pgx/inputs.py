@@ -7,14 +7,17 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.catalog.games import own_game
-from rnad_core.types import GameInfo, Memory, View
+from rnad_core.family import Family
+from rnad_core.types import GameInfo, Memory, Signature, View
 
 
-def from_observation(agent: NetworkAgent, info: GameInfo) -> Reactive | None:
-    """The information state begins with the observation."""
-    fits = agent.signature == own_game(info.name).info.signature != info.signature
-    return _OnObservation(agent) if fits else None
+@dataclasses.dataclass(frozen=True)
+class RecallFamily(Family):
+    observed: Signature
+    """Of the game that shows only the observation, with which the information state begins."""
+
+    def adapt(self, agent: NetworkAgent, game: GameInfo) -> Reactive | None:
+        return _OnObservation(agent) if agent.signature == self.observed else None
 
 
 @jax.tree_util.register_dataclass

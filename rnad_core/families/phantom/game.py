@@ -37,8 +37,9 @@ class PhantomGame:
     views: ClassVar[None] = None
 
     @property
-    def sampler(self) -> PhantomSampler:
-        return PhantomSampler(self)
+    def sampler(self) -> PhantomSampler | None:
+        """It replays the mover's tries, so it needs their order."""
+        return PhantomSampler(self) if self.info.signature.input == "information_state" else None
 
     def start(self, key: PRNGKeyArray) -> State:
         order = jnp.full((2, self.board.cells), UNTRIED, jnp.int8)

@@ -5,18 +5,16 @@ what the mover has seen, and a particle's weight is the policy's mass on those c
 """
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
+from rnad_core.games.base import State
 from rnad_core.games.sampling import Model
 from rnad_core.types import View, select, take
-
-if TYPE_CHECKING:
-    from rnad_core.families.phantom.game import PhantomGame, State
 
 _LEAST_PARTICLES, _TREMBLE = 256, 1e-4
 
@@ -24,11 +22,12 @@ _LEAST_PARTICLES, _TREMBLE = 256, 1e-4
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class PhantomSampler:
-    game: "PhantomGame"
+    game: Any
+    """The `PhantomGame`."""
 
     def draw(
         self, view: View, record: None, model: Model, key: PRNGKeyArray, count: int
-    ) -> tuple["State", Bool[Array, ""]]:
+    ) -> tuple[State, Bool[Array, ""]]:
         game, particles = self.game, max(_LEAST_PARTICLES, 2 * count)
         player, tries, theirs = game.read_view(view.observation)
 
@@ -53,7 +52,7 @@ class PhantomSampler:
 
     def _allowed(
         self,
-        state: "State",
+        state: State,
         player: Int[Array, ""],
         tries: Bool[Array, "tries cells"],
         theirs: Bool[Array, " cells"],

@@ -10,7 +10,7 @@ from rnad_core.families.rummikub import arrangements, counts
 from rnad_core.families.rummikub.candidates import FEATURES, offer
 from rnad_core.families.rummikub.tiles import GROUP, KINDS, RACK, RUN, VALUES, counted, table_of
 from rnad_core.games.base import Turn
-from rnad_core.types import View, take
+from rnad_core.types import View
 
 TILES = 2 * KINDS
 
@@ -47,18 +47,6 @@ class Games(NamedTuple):
         """Of the games that have ended. An empty rack is also the lower one."""
         values = self.racks @ VALUES
         return np.sign(values[:, ::-1] - values) * self.ended[:, None]
-
-    def sampled(self, game: int, count: int, rng: np.random.Generator) -> "Games":
-        """Copies of a game, in which the tiles that its mover cannot see are dealt afresh."""
-        copies, mover = take(self, np.full(count, game)), self.mover[game]
-        unseen = np.repeat(np.arange(KINDS), 2 - self.racks[game, mover] - self.on_table[game])
-        shuffled, held = (
-            rng.permuted(np.tile(unseen, (count, 1)), axis=1),
-            self.racks[game, 1 - mover].sum(),
-        )
-        copies.racks[:, 1 - mover] = [counted(tiles[:held]) for tiles in shuffled]
-        copies.pool[:] = np.pad(shuffled[:, held:], ((0, 0), (0, TILES - len(unseen) + held)))
-        return copies
 
     def play(self, games: np.ndarray, plays: np.ndarray, tables: np.ndarray) -> None:
         """An empty play is a draw, or a pass."""
@@ -98,11 +86,8 @@ class RummikubBatch:
             features = counts.of_actions(games.racks[live, mover], features)
         return Turn(live, mover, View(self.observe(mover), legal, action_features=features))
 
-    def sampled(
-        self, game: int, count: int, repeats: int, rng: np.random.Generator
-    ) -> "RummikubBatch":
-        """`count` games that look like this one to its mover, the whole list `repeats` times."""
-        games = take(self.games.sampled(game, count, rng), np.tile(np.arange(count), repeats))
+    def holding(self, games: Games) -> "RummikubBatch":
+        """Other games of the same form."""
         return RummikubBatch(games, self._slots, self._shaping, self._form)
 
     def observe(self, players: Int[np.ndarray, " live"]) -> Any:

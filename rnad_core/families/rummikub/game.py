@@ -7,9 +7,11 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 
 from rnad_core.families.rummikub import counts
+from rnad_core.families.rummikub.family import RummikubFamily
 from rnad_core.families.rummikub.tiles import KINDS
 from rnad_core.games.base import HostBatch
-from rnad_core.games.text.spec import spell
+from rnad_core.games.sampling import HostSampler
+from rnad_core.games.text.spec import parameters, spell
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature
 
@@ -24,8 +26,6 @@ class Rummikub:
     shaping: Annotated[float, Range(0, 1)] = 0.0
     features: Literal["tiles", "counts"] = "counts"
     histories: ClassVar[float] = math.inf
-    sampler: ClassVar[bool] = True
-    """Its batches have the method `sampled`."""
 
     @property
     def info(self) -> GameInfo:
@@ -42,8 +42,19 @@ class Rummikub:
             typical_length=80.0,
             largest_payoff=1.0,
             backend="host",
-            perfect_recall=False,
+            family=RummikubFamily(),
         )
+
+    @property
+    def sampler(self) -> HostSampler:
+        from rnad_core.families.rummikub.sampler import RummikubSampler
+
+        return RummikubSampler()
+
+    @staticmethod
+    def upgraded_name(stored: str) -> str:
+        """For a file from when the default features were `tiles`."""
+        return spell("rummikub", {"features": "tiles"} | parameters(stored))
 
     def deal(self, deals: np.ndarray) -> HostBatch:
         from rnad_core.families.rummikub.batch import Games, RummikubBatch

@@ -8,7 +8,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.agents.base import Reactive
 from rnad_core.families.solo.base import Solo
+from rnad_core.family import Family
 from rnad_core.types import GameInfo, Signature, View
 
 _GRAVITY, _CART_MASS, _POLE_MASS, _HALF_POLE, _PUSH, _TICK = 9.8, 1.0, 0.1, 0.5, 10.0, 0.02
@@ -16,6 +18,21 @@ _TRACK_END, _FALLEN = 2.4, math.radians(12)
 
 _State = Float[Array, " 4"]
 """The cart's place and speed, then the pole's angle and its rate."""
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _PushUnderThePole(Reactive):
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        falling_right = view.observation @ jnp.array([0.05, 0.2, 3.0, 1.0]) > 0
+        return jax.nn.one_hot(falling_right.astype(int), 2)
+
+
+BASELINES = {"heuristic": _PushUnderThePole}
+
+
+class _Family(Family):
+    baselines = BASELINES
 
 
 @jax.tree_util.register_static
@@ -37,6 +54,7 @@ class CartPole(Solo):
             backend="device",
             perfect_recall=False,
             hides_nothing=True,
+            family=_Family(),
         )
 
     def start(self, key: PRNGKeyArray) -> _State:

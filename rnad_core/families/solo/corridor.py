@@ -8,7 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.agents.base import Reactive
 from rnad_core.families.solo.base import Solo
+from rnad_core.family import Family
 from rnad_core.types import GameInfo, Signature, View
 
 REACH = 5
@@ -17,6 +19,20 @@ _CELLS: np.ndarray = np.arange(-REACH, REACH + 1)
 _SLIP, _STEP_COST, _HORIZON, _DISCOUNT = 0.1, 0.02, 20, 0.95
 _STARTS = {"": np.array([-3, -2, -1, 1, 2, 3]), "far_": np.array([-5, -4, 4, 5])}
 """Episodes begin at the first set. The far starts are for evaluation alone."""
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _WalkToTheGoal(Reactive):
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return jax.nn.one_hot(1 - jnp.sign(view.observation.argmax(-1) - REACH), 3)
+
+
+BASELINES = {"heuristic": _WalkToTheGoal}
+
+
+class _Family(Family):
+    baselines = BASELINES
 
 
 @jax.tree_util.register_static
@@ -36,6 +52,7 @@ class Corridor(Solo):
             perfect_recall=False,
             hides_nothing=True,
             discount=_DISCOUNT,
+            family=_Family(),
         )
 
     @property

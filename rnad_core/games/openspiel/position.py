@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from rnad_core.errors import RnadError
-from rnad_core.games.openspiel import scenes
+from rnad_core.family import Family
 from rnad_core.games.openspiel.host import show
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.openspiel.tabulation import chance_outcomes
@@ -25,14 +25,15 @@ _OPEN_BIDDING = re.compile(r".*poker|liars_dice")
 class OpenSpielPosition:
     rules: Rules
     state: SpielState
+    family: Family
     history: tuple[int, ...] = ()
     said: tuple[tuple[int, str], ...] = ()
     """The latest actions of the players, by seat and name."""
     is_setting_up = False
 
     @classmethod
-    def read(cls, rules: Rules, text: str | None) -> "OpenSpielPosition":
-        position = cls(rules, rules.game.new_initial_state())
+    def read(cls, rules: Rules, text: str | None, family: Family) -> "OpenSpielPosition":
+        position = cls(rules, rules.game.new_initial_state(), family)
         for word in (text or "").replace(",", " ").split():
             legal = {str(move.actions[0]): move.actions[0] for move in position.moves}
             if word not in legal:
@@ -67,7 +68,8 @@ class OpenSpielPosition:
 
     def after(self, action: int) -> "OpenSpielPosition":
         said = self.said if self.mover is None else (*self.said, (self.mover, self._name(action)))
-        return type(self)(self.rules, self.state.child(action), (*self.history, action), said[-2:])
+        state, history = self.state.child(action), (*self.history, action)
+        return type(self)(self.rules, state, self.family, history, said[-2:])
 
     def view(self) -> View:
         return show(self.rules, [self.state], [self.state.current_player()])
@@ -103,7 +105,7 @@ class OpenSpielPosition:
         return "\n".join([seen.rstrip(), *told])
 
     def scene(self, player: int | None) -> Scene | None:
-        return scenes.scene(self.rules, self.state, player)
+        return self.family.scene(self.state, player)
 
     def observation(self, player: int) -> Any:
         return show(self.rules, [self.state], [player]).observation[0]

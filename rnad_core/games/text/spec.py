@@ -11,14 +11,14 @@ _LONGEST = 2_000
 def tidy(spec: str) -> str:
     """Drops spaces around the punctuation, and lowers the case of names and booleans.
 
-    `pgx:NAME` is short for `pgx(name=NAME)`.
+    `GAME:NAME` is short for `GAME(name=NAME)`.
     """
     if len(spec) > _LONGEST:
         raise RnadError(f"a game's name is at most {_LONGEST:,} characters; shorten it")
     tight = re.sub(r" ?([(),=]) ?", r"\1", " ".join(spec.split()))
     if tight.count("(") != tight.count(")") or ("(" in tight and not tight.endswith(")")):
         raise RnadError(f"the brackets in '{tight}' do not match; write name(key=value,key=value)")
-    tight = re.sub(r"^pgx ?: ?([\w-]*)$", r"pgx(name=\1)", tight, flags=re.I)
+    tight = re.sub(r"^(\w+) ?: ?([\w-]*)$", r"\1(name=\2)", tight)
     words = r"^\w+|(?<==)\w+(?=\()|(?<==)(?:true|false)(?=[,)])"
     return re.sub(words, lambda word: word[0].lower(), tight, flags=re.I).removesuffix("()")
 

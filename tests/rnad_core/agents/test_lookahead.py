@@ -9,13 +9,13 @@ import pytest
 import rnad_core
 from rnad_core.agents.base import act
 from rnad_core.agents.bot import Bot
-from rnad_core.agents.search.catalog import require_search, searching
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.search.step import improved
 from rnad_core.agents.solver import solver_of
 from rnad_core.agents.tabular import tabulate
 from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import describe, read_position
+from rnad_core.catalog.search import require_search, searching
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.families.rummikub.position import RummikubPosition
 from rnad_core.games.base import GameSettings
@@ -125,7 +125,8 @@ def test_rummikub_gets_the_same_move_whatever_the_opponent_holds():
         0,
     )
     while searched < 4:
-        twin = RummikubPosition(32, position.games.sampled(0, 1, rng), "counts")
+        sample = game.sampler.draw(position.batch(), 0, 1, 1, rng)
+        twin = RummikubPosition(32, sample.games, "counts")
         policy = bot.policy(position)
         assert twin.text != position.text and policy == bot.policy(twin)
         searched += policy != pytest.approx(Bot(agent, game).policy(position), abs=1e-3)

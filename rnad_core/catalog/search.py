@@ -25,15 +25,19 @@ def require_search(name: str, network: Network, game: GameInfo) -> None:
         require_searchable(game, name)
     elif game.tabulated:
         return
-    elif game.ported and (game.backend, game.signature.input) != ("device", "information_state"):
-        raise RnadError(f"{name} cannot search here; set backend and input to auto")
-    elif not (game.ported or hasattr(own_game(game.name), "sampler")):
+    elif not _has_sampler(game):
+        remedy = "use a form that is small enough to tabulate, or no search"
         raise RnadError(
-            f"{name} cannot search {game.name}, which has no sampler of hidden states; use a "
-            "form that is small enough to tabulate, or no search"
+            f"{name} cannot search {game.name}, which has no sampler of hidden states; "
+            + ("set backend and input to auto" if game.family.port(game) else remedy)
         )
     if remembers(network):
         raise RnadError(f"{name} has memory, which a search cannot carry; play it with no search")
+
+
+def _has_sampler(game: GameInfo) -> bool:
+    stepped = own_game(game.name) or (game.backend == "device" and game.family.port(game))
+    return getattr(stepped, "sampler", None) is not None
 
 
 def searching(agent: NetworkAgent, critics: Critics, game: Any, simulations: int) -> Agent:
@@ -52,6 +56,7 @@ def searching(agent: NetworkAgent, critics: Critics, game: Any, simulations: int
     if info.backend == "host":
         shape = critics.shape
         unit = shape.unit(info) if shape and shape.kind == "value" else 0.0
-        return HostLookahead(agent, game, Rollouts.of(simulations, info, has_critic=unit > 0), unit)
+        rollouts = Rollouts.of(simulations, info, has_critic=unit > 0)
+        return HostLookahead(agent, game, game.sampler, rollouts, unit)
     rollouts = Rollouts.of(simulations, info, has_critic=bool(critics.shape))
     return Lookahead(agent, critics, game, game.sampler, rollouts)
