@@ -29,10 +29,13 @@ if TYPE_CHECKING:
     from rnad_core.evaluation.scores import score
     from rnad_core.extensions import load_module
     from rnad_core.family import Family
+    from rnad_core.learners.auxiliary import Auxiliary
     from rnad_core.learners.base import Learner
+    from rnad_core.learners.parts.optimizers import Trained
     from rnad_core.learners.parts.replay import Replay
     from rnad_core.learners.settings import RunSettings
     from rnad_core.networks.base import Output
+    from rnad_core.networks.critic import Values
     from rnad_core.networks.prediction import Prediction
     from rnad_core.settings import Range
     from rnad_core.solvers.metagame import nash_mixture

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from jaxtyping import Array, Float, PRNGKeyArray
 
@@ -15,14 +15,12 @@ class Values(NamedTuple):
     q: Float[Array, "N A"]
     """The mover's return after each action. A critic of positions has one column for them all."""
     draw: Float[Array, " N"] | None = None
-    """The chance that the game ends in a draw, from a critic that `predicts_draws`."""
+    """The chance that the game ends in a draw, from a critic whose `predicts_draws` is true."""
 
 
 class Critic(Protocol):
     """A frozen dataclass. Its views join the two observations on their last axis, the mover's
     first, and its `signature` has that shape."""
-
-    predicts_draws: ClassVar[bool]
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights: ...
 
@@ -34,7 +32,6 @@ class TwoSided:
     """An MLP with one output for each action, which suits any game."""
 
     hidden: tuple[int, ...]
-    predicts_draws: ClassVar[bool] = False
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
         return self._mlp.init(key, signature)

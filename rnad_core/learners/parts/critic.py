@@ -57,7 +57,9 @@ class CriticSettings(RunSettings):
             raise RnadError("critic: it needs two players and no offline_updates; set it to none")
         if self.has_critic and game.signature.action_features:
             raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
-        if self.draw_penalty and not CriticTrainer(self, game).network.predicts_draws:
+        if self.draw_penalty and not getattr(
+            CriticTrainer(self, game).network, "predicts_draws", 0
+        ):
             raise RnadError(
                 f"draw_penalty: the critic {self.critic} does not predict draws; set it to 0"
             )
