@@ -19,8 +19,10 @@ from pipeline.study import Study
 from pipeline.study.named_files import is_in_artifacts, paths_in
 from pipeline.study.params_file import first_alias
 from rnad_core import devices
+from rnad_core.catalog.agents import without_tree
 from rnad_core.catalog.games import build_game, describe, own_game
 from rnad_core.errors import ErrorContext, RnadWarning
+from rnad_core.evaluation.agent_contract import check_agent
 from rnad_core.evaluation.contract import check_game
 from rnad_core.extensions import explaining_module_errors
 from rnad_core.learners.catalog import LEARNERS
@@ -37,6 +39,8 @@ def check_own_games(study: Study) -> None:
         if game and not type(game).__module__.startswith("rnad_core."):
             with ErrorContext(f"games.{name}"):
                 check_game(game)
+                for baseline in game.info.family.baselines:
+                    check_agent(build_game(without_tree(entry.settings)), baseline)
 
 
 def check_own_learners(study: Study) -> None:

@@ -9,6 +9,7 @@ from rnad_core.agents.network import NetworkAgent
 from rnad_core.catalog.agents import make_opponent, require_fit
 from rnad_core.catalog.checkpoint import FORMAT, load_agent, save_checkpoint
 from rnad_core.catalog.games import make_game
+from rnad_core.catalog.shipped import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.games.base import AnyGame
@@ -41,7 +42,7 @@ def train(
     keys |= {name: os.fspath(x) for name, x in keys.items() if isinstance(x, os.PathLike)}
     start = None
     if path := parse_value(str | None, keys.get("start_from"), "start_from"):
-        start = load_agent(path)
+        start = load_agent(folder_named(path, played.info.name))
         require_fit(start, played.info)
     run = resolve_run(keys, played.info, inherited=start.network if start else None)
     monitor = Monitor(played, run.monitor_games) if on_metrics or run.keep == "best" else None

@@ -1,9 +1,13 @@
 """How a game brings parts of its own. General code asks for them here, and names no game."""
 
 import dataclasses
+import difflib
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from rnad_core.errors import RnadError
 
 
 class OwnSolver(NamedTuple):
@@ -90,3 +94,31 @@ class Family:
 
     def scene(self, state: Any, player: int | None) -> Any:
         """For one of OpenSpiel's games: a `Scene` of the `pyspiel.State`, or None."""
+
+
+def check_family(family: Any) -> None:
+    """Refuses one that a user wrote wrongly, before any of its parts is used."""
+    if not isinstance(family, Family):
+        raise RnadError("info.family is no Family", "give an instance of rnad_core.Family")
+    name, parts = type(family).__name__, [x for x in vars(Family) if not x.startswith("_")]
+    for own in (x for x in dir(family) if x not in parts and not x.startswith("_")):
+        for meant in difflib.get_close_matches(own, parts, 1, 0.9):
+            raise RnadError(f"{name}.{own} is no part of a family", f"did you mean '{meant}'?")
+    for part in parts:
+        usual, found = getattr(Family(), part), getattr(family, part)
+        if callable(usual):
+            arguments = inspect.signature(usual).parameters
+            try:
+                inspect.signature(found).bind(*arguments)
+            except TypeError:
+                remedy = f"write `def {part}(self, {', '.join(arguments)})`"
+                raise RnadError(f"{name}.{part} cannot be called", remedy) from None
+        if isinstance(usual, Mapping) and not isinstance(found, Mapping):
+            raise RnadError(f"{name}.{part} is no dict", "make it one, or a property that is one")
+    for stray in sorted(family.baselines.keys() - {"heuristic", "greedy"}, key=str):
+        remedy = "call it heuristic or greedy, or put it in the module's AGENTS"
+        raise RnadError(f"{name}.baselines has {stray!r}", remedy)
+    try:
+        hash(family)
+    except TypeError:
+        raise RnadError(f"{name} cannot be hashed", "give it no field that can change") from None

@@ -13,9 +13,6 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import pipeline
-import rnad_core
-
 _CATALOGUES = ("OWN_GAMES", "OPENSPIEL_FAMILIES", "LEARNERS", "NETWORKS", "BASELINES")
 _WITHOUT_EFFECT = (
     "pipeline.artifacts.keys.",
@@ -40,7 +37,7 @@ def sources_under(*packages: Path) -> dict[str, bytes]:
     }
 
 
-SOURCES = sources_under(*(Path(str(x.__file__)).parent for x in (pipeline, rnad_core)))
+SOURCES = sources_under(*(Path(__file__).parents[2] / name for name in ("pipeline", "rnad_core")))
 """Read once, since an edit during a long command does not change the code that is running."""
 
 

@@ -22,6 +22,7 @@ from rnad_core.catalog.baselines import BASELINES, baselines_for
 from rnad_core.catalog.checkpoint import read_manifest
 from rnad_core.catalog.games import describe, own_game
 from rnad_core.errors import ErrorContext, RnadError, suggest
+from rnad_core.extensions import explaining_module_errors
 from rnad_core.learners.catalog import resolve_run, usual_horizon
 from rnad_core.networks.base import Network
 from rnad_core.settings import keys_of, lower_keys, parse, parse_choice, parse_value
@@ -50,7 +51,8 @@ def load_study(path: Path) -> Study:
             with ErrorContext(f"runs.{name}"):
                 _require_lower_case(given or {}, ("game",) if "game" in lower_keys(given) else ())
         for name in _sources_first({name: x.keys for name, x in variants.items()}):
-            run = make_run(variants[name].keys, name, study, known=variants)
+            with explaining_module_errors():
+                run = make_run(variants[name].keys, name, study, known=variants)
             study.runs[name] = dataclasses.replace(run, label=variants[name].label)
         study = dataclasses.replace(study, runs={name: study.runs[name] for name in variants})
         gates = [

@@ -18,7 +18,7 @@ from rnad_core.families.solo.cartpole import CartPole
 from rnad_core.families.solo.corridor import Corridor
 from rnad_core.families.tafl.game import Tafl
 from rnad_core.families.tafl.rule_sets import RULE_SETS
-from rnad_core.family import Family
+from rnad_core.family import Family, check_family
 from rnad_core.games.base import AnyGame, GameSettings, OwnGame
 from rnad_core.games.centred import centred
 from rnad_core.games.openspiel import information, loading, survey
@@ -143,6 +143,7 @@ def describe(settings: GameSettings) -> GameInfo:
     may_tabulate = settings.backend in ("auto", "tree")
     if own := _own_with_input(settings):
         info, fits = own.info, own.histories <= settings.max_histories
+        check_family(info.family)
         if settings.input not in ("auto", info.signature.input):
             raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")
     else:

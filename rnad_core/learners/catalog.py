@@ -172,7 +172,7 @@ def _filled_in(
         if name in keys:
             keys[name] = checked[name] = parse_choice(keys[name], choices, prefix + name)
     is_tuned = kind.takes_tuning(checked)
-    tuned = game.family.defaults(keys["learner"], checked, game) if is_tuned else {}
+    tuned = _tuned(kind, checked, game) if is_tuned else {}
     # The learner's defaults follow the game's, as they follow given keys.
     defaults = _general_defaults(kind, updates, game) | kind.defaults(tuned | checked, game) | tuned
     if _may_undo_its_start(checked, game):
@@ -187,6 +187,17 @@ def _filled_in(
     settings = parse(kind, lower_keys(defaults) | keys, key)
     with ErrorContext(f"{prefix}network.kind"):
         return dataclasses.replace(settings, network=settings.network.fitted_to(game))
+
+
+def _tuned(kind: type[RunSettings], given: dict[str, Any], game: GameInfo) -> dict[str, Any]:
+    """The game's defaults. A mistake in them is the family's, and not the run's."""
+    tuned = game.family.defaults(given["learner"], given, game) or {}
+    with ErrorContext(f"{type(game.family).__name__}.defaults"):
+        require_known_keys(kind, lower_keys(tuned))
+        for name in keys_of(kind):
+            if name in tuned and not isinstance(tuned[name], Mapping):
+                parse_field(kind, tuned, name)
+    return tuned
 
 
 def _may_undo_its_start(given: dict[str, Any], game: GameInfo) -> bool:

@@ -42,7 +42,7 @@ pytestmark = pytest.mark.usefixtures("forgetting")
 def guide(edit):
     """The guide's first module and its study, in the working folder."""
     text = (EXAMPLES.parent / "docs/extending.md").read_text()
-    first, second = re.findall(r"```python\n(.+?)```", text, re.S)
+    first, second, *_ = re.findall(r"```python\n(.+?)```", text, re.S)
     Path("mine.py").write_text(first)
     Path("spiel.py").write_text(second)
     Path("params.yaml").write_text(re.search(r"```yaml\n(.+?)```", text, re.S)[1])

@@ -15,11 +15,27 @@ from pipeline.collect import collect
 from rnad_core.learners.catalog import LEARNERS
 from tests.pipeline.keys.kit import OF_A_GAME, OF_A_RUN, OF_GAME_B, redone, study_with
 
+OF_EVERY_FAMILY = {
+    "junqi": "junqi(board=tiny,moves=whole)",
+    "tafl": "tafl",
+    "connect_four": "connect_four",
+    "rummikub": "rummikub",
+    "solo": "corridor",
+    "pgx": "pgx:tic_tac_toe",
+    "phantom": "dark_hex(num_rows=4,num_cols=4)",
+    "poker": "kuhn_poker",
+}
+"""Each is named after its family's package."""
+
 
 @pytest.fixture
-def after_editing(monkeypatch):
+def study():
+    return study_with({"runs.subject.learner": "rnad", "runs.child.learner": "dqn"})
+
+
+@pytest.fixture
+def after_editing(study, monkeypatch):
     """What is redone if our own modules have other text."""
-    study = study_with({"runs.subject.learner": "rnad", "runs.child.learner": "dqn"})
     before = stamps(study)
 
     def edit(modules, change):
@@ -44,7 +60,6 @@ def test_comments_docstrings_and_layout_redo_nothing(after_editing):
 @pytest.mark.parametrize(
     ("package", "dependents"),
     [
-        *((f"rnad_core.families.{x}", set()) for x in ("junqi", "tafl", "rummikub", "phantom")),
         *((f"rnad_core.learners.{x}", set()) for x in ("ppo", "alphazero", "actor_critic")),
         *((f"rnad_core.networks.{x}", set()) for x in ("lstm", "pyramid", "resnet")),
         *((f"pipeline.{x}", set()) for x in ("cli", "tracking", "sweep", "board.server")),
@@ -61,6 +76,45 @@ def test_comments_docstrings_and_layout_redo_nothing(after_editing):
 )
 def test_our_code_counts_only_where_it_is_used(after_editing, package, dependents):
     assert after_editing(code.modules_of(package), lambda x: x + b"\nprint()\n") == dependents
+
+
+class TestInAStudyOfEveryFamily:
+    @pytest.fixture
+    def study(self):
+        games = {x: {"name": name} for x, name in OF_EVERY_FAMILY.items()}
+        games["pgx"]["evaluate"] = games["phantom"]["evaluate"] = {"exact": False}
+        runs = {x: {"game": x, "learner": "reinforce", "updates": 9} for x in games}
+        runs["rival"] = runs["junqi"] | {"opponent": "heuristic"}
+        return study_with({"games": games, "runs": runs, "gates": []})
+
+    def test_a_family_redoes_its_own_games_alone(self, after_editing):
+        packages = {x.split(".")[2] for x in code.SOURCES if x.startswith("rnad_core.families.")}
+        assert packages == {*OF_EVERY_FAMILY, "armies"}
+        for package in packages:
+            game = "junqi" if package == "armies" else package
+            wanted = {f"{stage} {game}" for stage in ("collect", "train", "evaluate")}
+            wanted |= {"train rival"} if game == "junqi" else set()
+            modules = code.modules_of(f"rnad_core.families.{package}")
+            assert after_editing(modules, lambda x: x + b"\nprint()\n") == wanted
+
+    @pytest.mark.parametrize(
+        ("module", "word", "dependents"),
+        [
+            ("junqi.heuristic", b"_TEMPERATURE", {"train rival", "evaluate junqi"}),
+            ("rummikub.family", b"_MostTiles", {"evaluate rummikub"}),
+            ("solo.corridor", b"jnp.sign", {"evaluate solo"}),
+            ("poker.scene", b"_SEATS", {"evaluate poker"}),
+            ("phantom.scene", b"_HEX_ROW", {"evaluate phantom"}),
+        ],
+    )
+    def test_a_baseline_or_a_scene_retrains_only_what_uses_it(
+        self, after_editing, module, word, dependents
+    ):
+        modules = [f"rnad_core.families.{module}"]
+        assert after_editing(modules, lambda x: x.replace(word, word + b"2")) == dependents
+
+    def test_a_library_counts_for_the_family_that_imports_it(self, study):
+        assert [x for x in study.games if "pgx" in keys.collect_key(study, x).versions] == ["pgx"]
 
 
 def test_a_new_entry_of_a_catalogue_and_an_unused_function_redo_nothing(after_editing):
