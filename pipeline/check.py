@@ -5,7 +5,6 @@ caught here to cost nothing. The stamps written here hold each result's key, whi
 every input: also of code, wherever it is installed, and of the files that the params name.
 """
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from pipeline.study.params_file import first_alias
 from rnad_core import devices
 from rnad_core.catalog.agents import without_tree
 from rnad_core.catalog.games import build_game, describe, own_game
-from rnad_core.errors import ErrorContext, RnadWarning
+from rnad_core.errors import ErrorContext, warn
 from rnad_core.evaluation.agent_contract import check_agent
 from rnad_core.evaluation.contract import check_game
 from rnad_core.extensions import explaining_module_errors
@@ -48,11 +47,9 @@ def check_own_learners(study: Study) -> None:
     for name, run in study.runs.items():
         if not LEARNERS[run.settings.learner].__module__.startswith("rnad_core."):
             with ErrorContext(f"runs.{name}"):
-                faults = list(
-                    faults_in_keys(build_game(study.games[run.game].settings), run.settings)
-                )
-            for fault in faults:
-                warnings.warn(f"runs.{name}: {fault}", RnadWarning, stacklevel=1)
+                game = build_game(study.games[run.game].settings)
+                for fault in faults_in_keys(game, run.settings):
+                    warn(f"runs.{name}: {fault}")
 
 
 def estimates(study: Study) -> Iterator[str]:
@@ -76,23 +73,11 @@ def _duration(seconds: float) -> str:
     return f"{round(seconds, -1):.0f} seconds"
 
 
-def warn_of_dvcs_traps(params: Path) -> None:
+def warn_of_aliases(params: Path) -> None:
     if alias := first_alias(params):
-        warnings.warn(
+        warn(
             f"{params}, line {alias[1]}: `dvc exp run -S` ignores a change behind the alias "
-            f"*{alias[0]}, or makes it in every run that shares it; write the keys out",
-            RnadWarning,
-            stacklevel=1,
-        )
-    stages, root = params.with_name("dvc.yaml"), params.parent
-    has_own = (root / "pipeline.py").exists() or (root / "pipeline/__init__.py").exists()
-    is_shadowed = has_own and not (root / "rnad_core").exists() and stages.is_file()
-    if is_shadowed and b"python -m pipeline" in stages.read_bytes():
-        warnings.warn(
-            f"{stages} would run the study's own `pipeline` in place of ours; replace "
-            "`python -m pipeline` with `rnad` there",
-            RnadWarning,
-            stacklevel=1,
+            f"*{alias[0]}, or makes it in every run that shares it; write the keys out"
         )
 
 

@@ -42,11 +42,8 @@ def collect(study: Study, name: str) -> None:
 @surfacing_agent_errors()
 def _play(game: AnyGame, agents: Lineup, episodes: int, key: PRNGKeyArray, label: str) -> Decisions:
     """Whole batches of one size, so that one program serves, trimmed to `episodes`."""
-    rollout, batch = (
-        make_rollout(game, usual_horizon(game.info), alternate=len(agents) > 1),
-        _batch_size(game),
-    )
-    parts = []
+    rollout = make_rollout(game, usual_horizon(game.info), alternate=len(agents) > 1)
+    batch, parts = _batch_size(game), []
     with progress_bar(label, episodes) as advance:
         for first in range(0, max(episodes, 1), batch):
             deal_key, play_key = jax.random.split(jax.random.fold_in(key, first))

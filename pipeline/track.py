@@ -42,10 +42,8 @@ def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None
     """Each child gets its seed's files and results. The parent gets their means, and the report."""
     report = study.layout.report(run.game)
     agents = read_summary(study, run.game)["agents"] if report.exists() else {}
-    trained, baselines = (
-        study.layout.trained(run.game, run.name),
-        study.games[run.game].evaluate.baselines or (),
-    )
+    trained = study.layout.trained(run.game, run.name)
+    baselines = study.games[run.game].evaluate.baselines or ()
     seeds, results = {seed: SeedFiles.under(trained, seed) for seed in run.seeds}, []
     parent = store.parent(record, seeds)
     ends = {seed: int(read_numbers(files.metrics)[-1]["update"]) for seed, files in seeds.items()}

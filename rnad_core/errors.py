@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import TracebackType
 
 
-class _Explained(Exception):
+class _Explained(Exception):  # noqa: N818
     """Its message is the cause, a semicolon and the remedy. Both may be given as that one text."""
 
     def __init__(self, cause: object, remedy: str = "") -> None:

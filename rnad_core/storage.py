@@ -53,10 +53,10 @@ class Bundle:
     def content(self, name: str) -> bytes:
         path = self.folder / f"{name}.safetensors"
         if not path.is_file():
-            raise RnadError(f"{path} is missing; {self.remedy}")
+            raise RnadError(f"{path} is missing", self.remedy)
         content = path.read_bytes()
         if checksum(content) != self.checksums.get(name):
-            raise RnadError(f"{path} is cut short or damaged; {self.remedy}")
+            raise RnadError(f"{path} is cut short or damaged", self.remedy)
         return content
 
     def arrays(self, name: str) -> Arrays:
@@ -64,7 +64,7 @@ class Bundle:
             return safetensors.numpy.load(self.content(name))
         except safetensors.SafetensorError:
             path = self.folder / f"{name}.safetensors"
-            raise RnadError(f"{path} is not a safetensors file; {self.remedy}") from None
+            raise RnadError(f"{path} is not a safetensors file", self.remedy) from None
 
 
 def write_bundle(
@@ -88,11 +88,11 @@ def open_bundle(folder: Path, form: Format, remedy: str = _REMEDY) -> Bundle:
     path = folder / MANIFEST
     if not path.is_file():
         raise RnadError(f"{folder} is not a {form.name}: expected a folder that holds {MANIFEST}")
-    fields = read_versioned(path, form, remedy)
+    fields, version = _read_checked(path, form, remedy)
     checksums = fields.pop("sha256", None)
     if not isinstance(checksums, dict):
-        raise RnadError(f"{path} lacks its checksums; {remedy}")
-    return Bundle(folder, fields, checksums, read_json(path)["version"], remedy)
+        raise RnadError(f"{path} lacks its checksums", remedy)
+    return Bundle(folder, fields, checksums, version, remedy)
 
 
 def write_versioned(path: Path, form: Format, fields: Mapping[str, Any]) -> None:
@@ -102,6 +102,10 @@ def write_versioned(path: Path, form: Format, fields: Mapping[str, Any]) -> None
 
 def read_versioned(path: Path, form: Format, remedy: str = _REMEDY) -> dict[str, Any]:
     """A JSON file's fields, without the header that names its format."""
+    return _read_checked(path, form, remedy)[0]
+
+
+def _read_checked(path: Path, form: Format, remedy: str) -> tuple[dict[str, Any], int]:
     fields = read_json(path, remedy)
     name, version = fields.get("format"), fields.get("version")
     if name == form.name and type(version) is int and version > form.version:
@@ -110,12 +114,12 @@ def read_versioned(path: Path, form: Format, remedy: str = _REMEDY) -> dict[str,
             f"{form.version}; upgrade rnad-pipeline"
         )
     if is_damaged(fields):
-        raise RnadError(f"{path} is damaged, or was edited; {remedy}")
+        raise RnadError(f"{path} is damaged, or was edited", remedy)
     if name != form.name:
         raise RnadError(f"{path} is not of a {form.name}: it names another format")
     if type(version) is not int or version < 1:
-        raise RnadError(f"{path} lacks its version; {remedy}")
-    return {key: x for key, x in fields.items() if key not in ("format", "version", "checksum")}
+        raise RnadError(f"{path} lacks its version", remedy)
+    return {k: x for k, x in fields.items() if k not in (*form.header, "checksum")}, version
 
 
 def is_damaged(content: Mapping[str, Any]) -> bool:
@@ -125,6 +129,11 @@ def is_damaged(content: Mapping[str, Any]) -> bool:
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def text_checksum(content: bytes) -> str:
+    """The same for CRLF line ends, which git may give a file that it checks out."""
+    return checksum(content.replace(b"\r\n", b"\n"))
 
 
 def first_mismatch(folder: Path, checksums: Mapping[str, str]) -> Path | None:
@@ -155,7 +164,7 @@ def unflatten(template: _Tree, arrays: Arrays) -> _Tree:
     for name in sorted(leaves.keys() | arrays.keys()):
         wanted, found = _layout(leaves.get(name)), _layout(arrays.get(name))
         if wanted != found:
-            raise RnadError(f"the array {name} should be {wanted}, but is {found}; {_REMEDY}")
+            raise RnadError(f"the array {name} should be {wanted}, but is {found}", _REMEDY)
     return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in leaves])
 
 
@@ -165,7 +174,7 @@ def read_json(path: Path, remedy: str = _REMEDY) -> dict[str, Any]:
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, dict):
-        raise RnadError(f"{path} is cut short or damaged; {remedy}")
+        raise RnadError(f"{path} is cut short or damaged", remedy)
     return content
 
 

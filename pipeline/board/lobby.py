@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pipeline.board.players import Player, players_in
 from pipeline.board.record import PERSON, Record
-from pipeline.board.replay import Analyst
+from pipeline.board.replay import Analyst, Step
 from pipeline.study import Study, choose
 from rnad_core.catalog.agents import require_playable
 from rnad_core.catalog.checkpoint import read_manifest
@@ -17,7 +17,7 @@ from rnad_core.catalog.games import describe, read_position
 from rnad_core.catalog.shipped import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
-from rnad_core.games.text.position import Position, play
+from rnad_core.games.text.position import Position
 from rnad_core.games.text.scene import scene_of
 from rnad_core.games.text.spec import short_name
 
@@ -94,14 +94,13 @@ class Lobby:
     def warm_up(self) -> None:
         """Compiles what the first agent's moves need, so that the first is as quick as the rest."""
         game, agent = self.listing[0]["name"], self.listing[0]["agents"][0]["name"]
-        position, rng, made = self.start(game), random.Random(0), 0
         bot = self.analyst(game, self.player(game, agent, self.simulations)).bot
-        bot = bot.new_game(rng)
-        while position.returns is None and made < 2:
-            move = bot.choose(position, rng)
+        rng, made = random.Random(0), 0
+        step = Step(self.start(game), bot.new_game(rng))
+        while (position := step.position).returns is None and made < 2:
             if position.mover is not None and not position.is_setting_up:
                 made += bool(scene_of(position, position.mover))
-            bot, position = bot.after(position, move), play(position, move)
+            step = step.after_bots_move(rng)
 
     def _offer(self, game: str) -> Offer:
         choose(self.games, [game], "game")

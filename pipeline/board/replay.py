@@ -1,6 +1,7 @@
 """A game made ready to step through: each view of each position, and what the agents thought."""
 
 import base64
+import dataclasses
 import gzip
 import json
 import random
@@ -29,8 +30,26 @@ class Analyst(NamedTuple):
     """A checkpoint without its search, which gives the values."""
 
 
+class Step(NamedTuple):
+    """A position, and the bot that has followed the moves to it."""
+
+    position: Position
+    bot: Bot
+    move: Move | None = None
+    """The one that led here."""
+    shares: Shares | None = None
+    """What the bot drew that move from, if it did."""
+
+    def after(self, move: Move) -> "Step":
+        return Step(play(self.position, move), self.bot.after(self.position, move), move)
+
+    def after_bots_move(self, rng: random.Random) -> "Step":
+        move, policy = self.bot.choose(self.position, rng)
+        return self.after(move)._replace(shares=likeliest(policy))
+
+
 class Played(NamedTuple):
-    moves: tuple[str, ...]
+    moves: list[Move]
     returns: list[float] | None
     """None if the game had to be cut short."""
     shares: dict[int, Shares]
@@ -39,22 +58,17 @@ class Played(NamedTuple):
 
 def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> Played:
     """One game between agents."""
-    position, moves, shares = start, list[str](), {}
+    position, moves, shares = start, list[Move](), {}
     bots = [x.bot.new_game(rng) for x in seated]
     decisions = min(bots[0].game.info.longest, _LONGEST)
     while position.returns is None and decisions:
-        move, shares[len(moves)] = decide(bots[position.mover or 0], position, rng)
+        move, policy = bots[position.mover or 0].choose(position, rng)
+        shares[len(moves)] = likeliest(policy)
         decisions -= position.mover is not None
         bots = [bot.after(position, move) for bot in bots]
         position = play(position, move)
-        moves.append(move.name)
-    return Played(tuple(moves), position.returns, shares)
-
-
-def decide(bot: Bot, position: Position, rng: random.Random) -> tuple[Move, Shares]:
-    """A move, and what it was drawn from. A search or a bot may answer otherwise next time."""
-    policy = bot.policy(position, rng.getrandbits(31))
-    return rng.choices(list(policy), list(policy.values()))[0], likeliest(policy)
+        moves.append(move)
+    return Played(moves, position.returns, shares)
 
 
 def likeliest(policy: dict[Move, float]) -> Shares:
@@ -66,11 +80,12 @@ def replay(
     title: str,
     record: Record,
     start: Position,
+    moves: Sequence[Move],
     seated: Sequence[Analyst | None],
     judge: int | None = None,
     shares: Mapping[int, Shares] = {},
 ) -> dict[str, str]:
-    """For the page. Each seat's analyst gives its probabilities, where `shares` lacks them.
+    """The game as the page takes it. An analyst gives the probabilities that `shares` lacks.
 
     The values are for the seat `judge`, or else for the first that a checkpoint played. A view
     holds only what has changed since the last frame, and the frames are compressed.
@@ -83,7 +98,7 @@ def replay(
     views: list[int | None] = [*range(len(seated)), None]
     earlier: list[dict[str, Any]] = [{} for _ in views]
     frames, following = [], [*(x and x.bot for x in seated), valuers[judge]]
-    for place, position, move, (*bots, valuer) in _positions(record, start, following):
+    for place, position, move, (*bots, valuer) in _positions(start, moves, following):
         scenes = [plain(scene_of(position, player)) for player in views]
         frames.append(
             {
@@ -104,16 +119,17 @@ def replay(
         "frames": frames,
         "resigned": record.resigned,
     }
+    record = dataclasses.replace(record, moves=tuple(move.name for move in moves))
     packed = gzip.compress(json.dumps(content).encode(), mtime=0)
     return {"title": title, "record": record.text, "frames": base64.b64encode(packed).decode()}
 
 
 def _positions(
-    record: Record, position: Position, following: Sequence[Bot | None]
+    position: Position, moves: Sequence[Move], following: Sequence[Bot | None]
 ) -> Iterator[tuple[int, Position, Move | None, Sequence[Bot | None]]]:
     """Those where a player moves, each with its place and its move, and then the last."""
     bots = [x and x.new_game(random.Random(0)) for x in following]
-    for place, move in enumerate(moves := list(record.replayed(position))):
+    for place, move in enumerate(moves):
         if position.mover is not None:
             yield place, position, move, bots
         bots = [x and x.after(position, move) for x in bots]

@@ -126,8 +126,8 @@ def make_app(
         if not table.is_over:
             raise HTTPException(409, "a replay shows everything; finish the game or resign first")
         resigned = table.seat if table.has_resigned else None
-        record = dataclasses.replace(record, moves=table.moves, resigned=resigned)
-        return JSONResponse(replay("Your game", record, start, analysts, shares=table.shares))
+        played = dataclasses.replace(record, resigned=resigned), start, table.moves
+        return JSONResponse(replay("Your game", *played, analysts, shares=table.shares))
 
     @app.post("/api/watch")
     async def watch(asked: Watching) -> Response:
@@ -157,6 +157,5 @@ def _watch(lobby: Lobby, asked: Watching) -> dict[str, str]:
     record, start = lobby.blank_record(game, seated), lobby.start(game)
     analysts = [lobby.analyst(game, player) for player in seated]
     played = play_out(start, analysts, random.Random(asked.seed))
-    record = dataclasses.replace(record, moves=played.moves)
     title = " against ".join(x.name for x in analysts)
-    return replay(title, record, start, analysts, shares=played.shares)
+    return replay(title, record, start, played.moves, analysts, shares=played.shares)

@@ -4,27 +4,14 @@ A change builds the new line of play first, so a refusal leaves the game as it w
 """
 
 import random
-from typing import Any, NamedTuple
+from typing import Any
 
-from pipeline.board.replay import Shares, decide, likeliest
+from pipeline.board.replay import Shares, Step, likeliest
 from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Freeform, Move, Position, find_move, play
+from rnad_core.games.text.position import Freeform, Move, Position, find_move
 from rnad_core.games.text.scene import Scene, scene_of
 from rnad_core.settings import plain
-
-
-class _Step(NamedTuple):
-    position: Position
-    bot: Bot
-    move: Move | None = None
-    """The one that led here."""
-    shares: Shares | None = None
-    """What the agent drew that move from."""
-
-    def after(self, move: Move, shares: Shares | None = None) -> "_Step":
-        position = self.position
-        return _Step(play(position, move), self.bot.after(position, move), move, shares)
 
 
 class Table:
@@ -32,7 +19,7 @@ class Table:
         self.seat, self.has_resigned, self._seed = seat, False, seed
         self.turn = 0
         """Counts the person's changes. A count of all moves would tell of unseen ones."""
-        self._line = [_Step(start, bot.new_game(self._rng("game")))]
+        self._line = [Step(start, bot.new_game(self._rng("game")))]
         self._marks: dict[str, str] = {}
         self._is_arranging = start.is_setting_up
         self._line = self._suggested(-1) if self._is_arranging else self._answered(self._line)
@@ -42,8 +29,8 @@ class Table:
         return self.has_resigned or self._position.returns is not None
 
     @property
-    def moves(self) -> tuple[str, ...]:
-        return tuple(step.move.name for step in self._line if step.move)
+    def moves(self) -> list[Move]:
+        return [step.move for step in self._line if step.move]
 
     @property
     def shares(self) -> dict[int, Shares]:
@@ -82,7 +69,7 @@ class Table:
         self._require(arranging=True)
         other = {first: second, second: first}
         line, moved = self._line[:1], 0
-        for name in self.moves:
+        for name in (move.name for move in self.moves):
             piece, at, cell = name.rpartition("@")
             if line[-1].position.mover == self.seat and at and cell in other:
                 name, moved = f"{piece}@{other[cell]}", moved + 1
@@ -128,7 +115,7 @@ class Table:
         if arranging != self._is_arranging:
             raise RnadError("the set-up is over; move" if arranging else "start the game first")
 
-    def _go_on(self, line: list[_Step]) -> None:
+    def _go_on(self, line: list[Step]) -> None:
         """A mark follows its piece, as far as the person can see it move."""
         for step in line[len(self._line) :] if self._marks else ():
             scene = scene_of(step.position, self.seat)
@@ -138,19 +125,19 @@ class Table:
             self._marks = {cell: guess for cell, guess in marks.items() if cell in hidden}
         self._line, self.turn = line, self.turn + 1
 
-    def _answered(self, line: list[_Step]) -> list[_Step]:
+    def _answered(self, line: list[Step]) -> list[Step]:
         """With the agent's moves and chance's, up to the person's turn."""
         line = [*line]
         while (here := line[-1].position).returns is None and here.mover != self.seat:
-            line.append(line[-1].after(*decide(line[-1].bot, here, self._rng(len(line)))))
+            line.append(line[-1].after_bots_move(self._rng(len(line))))
         return line
 
-    def _suggested(self, draw: int) -> list[_Step]:
+    def _suggested(self, draw: int) -> list[Step]:
         """Each draw has chance of its own, so the person's layout says nothing of the agent's."""
         line = self._line[:1]
         while (here := line[-1].position).is_setting_up:
             rng = self._rng(len(line), draw if here.mover == self.seat else "agent")
-            line.append(line[-1].after(line[-1].bot.choose(here, rng)))
+            line.append(line[-1].after(line[-1].bot.choose(here, rng)[0]))
         return line
 
     def _rng(self, *purpose: object) -> random.Random:

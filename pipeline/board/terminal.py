@@ -4,11 +4,11 @@ import collections
 import dataclasses
 import itertools
 import random
-from typing import NamedTuple
 
+from pipeline.board.replay import Step
 from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Move, Position, find_move, play
+from rnad_core.games.text.position import Position, find_move
 from rnad_core.types import GameInfo
 
 _HELP = (
@@ -33,7 +33,7 @@ def play_games(
         seat = number % game.players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
-            earned = _Round(seat, rng).play_out(_Board(start, bot.new_game(rng)))
+            earned = _Round(seat, rng).play_out(Step(start, bot.new_game(rng)))
         except _LeftError:
             break
         outcome = "won" if earned > even else "lost" if earned < even else "drew"
@@ -43,26 +43,16 @@ def play_games(
     print(f"\nGoodbye. {_score(score, total)}")
 
 
-class _Board(NamedTuple):
-    """A position, and the bot that has followed the moves to it."""
-
-    position: Position
-    bot: Bot
-
-    def after(self, move: Move) -> "_Board":
-        return _Board(play(self.position, move), self.bot.after(self.position, move))
-
-
 @dataclasses.dataclass(frozen=True)
 class _Round:
     seat: int
     rng: random.Random
 
-    def play_out(self, board: _Board) -> float:
+    def play_out(self, board: Step) -> float:
         offered = False
         while board.position.returns is None:
             if board.position.mover != self.seat:
-                board = self._agent_moves(board)
+                board = board.after_bots_move(self.rng)
             elif board.position.is_setting_up and not offered:
                 board, offered = self._offer_layouts(board), True
             else:
@@ -70,12 +60,9 @@ class _Round:
         print(f"\n{board.position.show(self.seat)}")
         return board.position.returns[self.seat]
 
-    def _agent_moves(self, board: _Board) -> _Board:
-        return board.after(board.bot.choose(board.position, self.rng))
-
-    def _person_moves(self, board: _Board) -> _Board:
+    def _person_moves(self, board: Step) -> Step:
         position = board.position
-        hint, names = board.bot.choose(position, self.rng), [m.name for m in position.moves]
+        hint, names = board.bot.choose(position, self.rng)[0], [m.name for m in position.moves]
         print(f"\n{position.show(self.seat)}")
         if len(names) <= _MOST_LISTED:
             print(f"Moves: {', '.join(names)}")
@@ -93,12 +80,12 @@ class _Round:
                     return board.after(move)
         return board.after(hint)
 
-    def _offer_layouts(self, board: _Board) -> _Board:
+    def _offer_layouts(self, board: Step) -> Step:
         """The end of the set-up if the person takes a suggestion, or else the same board."""
         while True:
             ready = board
             while ready.position.is_setting_up:
-                ready = self._agent_moves(ready)
+                ready = ready.after_bots_move(self.rng)
             print(f"\n{ready.position.show(self.seat)}")
             question = "Enter takes this layout; 'new' draws another; 'own' places piece by piece: "
             while (typed := _ask(question).lower()) not in ("", "yes", "y", "new", "own"):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
+from pipeline.cli.terminal import print_table, progress_bar, say
 from rnad_core.errors import RnadError
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ _Limit = Annotated[int | None, typer.Option(help="Tabulate games of up to this m
 
 def games(as_json: AsJson = False) -> None:
     """List the games, and the learners that suit each."""
-    from pipeline.cli.terminal import print_table
     from rnad_core.catalog.games import list_games
     from rnad_core.learners.catalog import learners_for
 
@@ -51,7 +51,6 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """Play two agents against each other, seats alternating."""
-    from pipeline.cli.terminal import progress_bar
     from rnad_core.catalog.agents import is_custom, make_agent, needs_tree, without_tree
     from rnad_core.catalog.games import build_game, describe
     from rnad_core.evaluation.matches import FIGURES, SEATS, Games, seeded_match
@@ -124,7 +123,6 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
-    from pipeline.cli.terminal import print_table, progress_bar, say
     from rnad_core.agents.custom.tabulation import SampledTable
     from rnad_core.agents.solver import solver_of
     from rnad_core.catalog.agents import make_agent

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import warnings
 import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,9 +19,10 @@ from pipeline.cli.options import (
     Moves,
     ParamsFile,
     Rounded,
+    open_study,
     print_json,
 )
-from rnad_core.errors import ErrorContext, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, warn
 
 if TYPE_CHECKING:
     from rnad_core.agents.bot import Bot
@@ -66,13 +66,12 @@ def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
     from pipeline.board.hosting import serve
     from pipeline.board.lobby import Lobby
     from pipeline.board.server import make_app
-    from pipeline.study.loading import load_study
 
     server = urlsplit(os.environ.get("MLFLOW_TRACKING_URI", ""))
     mlflow = "http://127.0.0.1:5000"
     if server.scheme in ("http", "https"):
         mlflow = f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path}"
-    serve(make_app(lambda: Lobby.of_study(load_study(params)), mlflow=mlflow), port)
+    serve(make_app(lambda: Lobby.of_study(open_study(params)), mlflow=mlflow), port)
 
 
 def replay(
@@ -89,19 +88,18 @@ def replay(
     from pipeline.board.record import read_record
     from pipeline.board.replay import replay as prepare
     from pipeline.report.replays import write_viewer
-    from pipeline.study.loading import load_study
     from rnad_core.catalog.games import read_position
 
     study = None
     # A game can be replayed beside a params file that is unfinished, or another program's.
     with contextlib.suppress(*[] if params else [RnadError]):
-        study = load_study(params or PARAMS)
+        study = open_study(params or PARAMS)
     with ErrorContext(str(file)):
         record = read_record(file)
-        list(record.replayed(read_position(checked_game(record.game, []))))
+        moves = list(record.replayed(read_position(checked_game(record.game, []))))
     settings, seated = find_lineup(record, study, agent)
-    page = file.with_name(f"{file.name}.html")
-    write_viewer(page, record.game, [prepare(file.name, record, read_position(settings), seated)])
+    replayed = prepare(file.name, record, read_position(settings), moves, seated)
+    write_viewer(page := file.with_name(f"{file.name}.html"), record.game, [replayed])
     print(f"the replay is {page}")
     if sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())
@@ -169,11 +167,9 @@ def _caught_up(bot: "Bot", start: "Position", given: "Position") -> "Bot":
     caught_up, reached = bot.after_history(start, getattr(given, "history", ()))
     if reached.text == given.text:
         return caught_up
-    warnings.warn(
+    warn(
         "this text does not say how the position arose, so the agent's memory starts blank there; "
-        "give the moves with --play to see what it would do in a match",
-        RnadWarning,
-        stacklevel=2,
+        "give the moves with --play to see what it would do in a match"
     )
     return bot
 

@@ -2,9 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from pipeline.study import Study
 
 PARAMS = Path("params.yaml")
 
@@ -22,6 +25,12 @@ AgentName = Annotated[
 ]
 Moves = Annotated[str, typer.Option("--play", help="Moves to make first, by name.")]
 Rounded = Annotated[bool, typer.Option("--rounded", help="Round a checkpoint's policy.")]
+
+
+def open_study(params: Path) -> "Study":
+    from pipeline.study.loading import load_study
+
+    return load_study(params)
 
 
 def print_json(result: Any) -> None:

@@ -9,6 +9,7 @@ import typer
 from pipeline.cli.agents import checked_game
 from pipeline.cli.board import policy_at
 from pipeline.cli.options import AgentName, AsJson, GameName, Moves, Rounded, print_json
+from pipeline.cli.terminal import print_table, say
 from rnad_core.errors import RnadError
 
 _USUALLY_SHOWN = 30
@@ -27,7 +28,6 @@ def policy(
     as_json: AsJson = False,
 ) -> None:
     """Show a strategy by information state, the costliest in NashConv first."""
-    from pipeline.cli.terminal import print_table, say
     from pipeline.results.tables import write_table
 
     states = _strategy(game, agent, text, moves, rounded)
@@ -90,7 +90,6 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Report on several studies, or git revisions of this one, together."""
-    from pipeline.cli.terminal import print_table, say
     from pipeline.report import comparison
 
     tables = comparison.compare(sources, out)

@@ -6,9 +6,8 @@ cannot load, it logs a traceback and goes on with the CPU.
 
 import logging
 import re
-import warnings
 
-from rnad_core.errors import RnadWarning
+from rnad_core.errors import warn
 from rnad_core.runtime import GPU_REMEDY
 
 _REMEDY = f"update the driver, {GPU_REMEDY}, or set JAX_PLATFORMS=cpu"
@@ -32,8 +31,7 @@ class _Shortening(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if record.exc_info and "plugin configuration error" in record.getMessage():
             reason = " ".join(str(record.exc_info[1]).split())
-            advice = f"JAX cannot load its GPU plugin ({reason}), so it has only the CPU; {_REMEDY}"
-            warnings.warn(advice, RnadWarning, stacklevel=1)
+            warn(f"JAX cannot load its GPU plugin ({reason}), so it has only the CPU", _REMEDY)
             self.has_warned = True
             return False
         # JAX goes on to say that no plugin is installed.

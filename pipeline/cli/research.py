@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import PARAMS, AsJson, GameName, ParamsFile, Runs, Tracking, print_json
+from pipeline.cli.options import (
+    PARAMS,
+    AsJson,
+    GameName,
+    ParamsFile,
+    Runs,
+    Tracking,
+    open_study,
+    print_json,
+)
+from pipeline.cli.terminal import print_table
 from rnad_core.errors import RnadError
 
 
@@ -16,13 +26,11 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Search a run's settings, by grid or with TPE."""
-    from pipeline.cli.terminal import print_table
-    from pipeline.study.loading import load_study
     from pipeline.sweep.command import command_for
     from pipeline.sweep.search import as_row, search
     from pipeline.sweep.space import load_sweep
 
-    study = load_study(params)
+    study = open_study(params)
     plan = load_sweep(file, study)
     outcome = search(study, plan, file.stem, tracking=tracking)
     rows = [as_row(trial, plan) for trial in outcome.ranking]
@@ -40,9 +48,8 @@ def sweep(
 def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Do the work again elsewhere, and compare every byte."""
     from pipeline import verify as check
-    from pipeline.study.loading import load_study
 
-    study = load_study(params)
+    study = open_study(params)
     found, changes = check.verify(study, study.runs_named(runs), with_reports=not runs)
     if as_json:
         where = {"file": found and str(found.file), "update": found and found.update}

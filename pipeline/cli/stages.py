@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import PARAMS, AsJson, ParamsFile, Runs, Tracking, print_json
+from pipeline.cli.options import PARAMS, AsJson, ParamsFile, Runs, Tracking, open_study, print_json
+from pipeline.cli.terminal import print_table, say
 from rnad_core.errors import RnadError
 
 _Games = Annotated[list[str] | None, typer.Argument(help="Keys under `games`. All, if left out.")]
@@ -30,41 +31,31 @@ def check(
     stamp: Annotated[bool, typer.Option("--stamp", hidden=True)] = False,
 ) -> None:
     """Check a params file, and print it with its defaults, and each run's time and memory."""
-    from pipeline.check import (
-        check_own_games,
-        check_own_learners,
-        estimates,
-        keep_what_dvc_deletes,
-        warn_of_dvcs_traps,
-        write_stamps,
-    )
+    from pipeline import check as stage
     from pipeline.results.entrants import check_custom_agents
-    from pipeline.study.loading import load_study
     from pipeline.study.params_file import to_yaml
 
-    study = load_study(file)
-    check_own_games(study)
-    check_own_learners(study)
+    study = open_study(file)
+    stage.check_own_games(study)
+    stage.check_own_learners(study)
     check_custom_agents(study)
-    warn_of_dvcs_traps(file)
+    stage.warn_of_aliases(file)
     if stamp:
-        keep_what_dvc_deletes(study)
-        write_stamps(study)
+        stage.keep_what_dvc_deletes(study)
+        stage.write_stamps(study)
     if as_json:
         print_json(study.as_params())
     elif not quiet:
-        comments = "".join(f"# {line}\n" for line in estimates(study))
+        comments = "".join(f"# {line}\n" for line in stage.estimates(study))
         print(to_yaml(study.as_params()), comments, sep="\n", end="")
 
 
 def collect(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Store a teacher's games, probes, deals and the tree."""
     from pipeline import collect as stage
-    from pipeline.study import choose
-    from pipeline.study.loading import load_study
 
-    study = load_study(params)
-    for game in choose(study.games, games, "game"):
+    study = open_study(params)
+    for game in study.games_named(games):
         stage.collect(study, game)
 
 
@@ -86,8 +77,6 @@ def train(
 ) -> None:
     """Train each seed of a run, going on from saved work."""
     from pipeline import train as stage
-    from pipeline.cli.terminal import say
-    from pipeline.study.loading import load_study
     from rnad_core.training import cluster
 
     if together := bool(distributed or coordinator or processes or process is not None):
@@ -95,14 +84,13 @@ def train(
             raise RnadError("several processes train one run at a time; name it")
         say(f"waiting up to {cluster.PATIENCE} s for the other processes; JAX aborts without them")
         cluster.join(coordinator, processes, process)
-    study = load_study(params)
+    study = open_study(params)
     if len(names := study.runs_named(runs)) > 1 and together:
         raise RnadError(f"several processes train one run at a time; name one, as in {names[0]}")
+    train_run = stage.train_together if together else stage.train
     for run in names:
         try:
-            (stage.train_together if together else stage.train)(
-                study, run, tracking=tracking, fresh=fresh
-            )
+            train_run(study, run, tracking=tracking, fresh=fresh)
         except cluster.PeerLostError as error:
             print(f"error: {error}", file=sys.stderr, flush=True)
             os._exit(1)
@@ -111,11 +99,9 @@ def train(
 def evaluate(games: _Games = None, params: ParamsFile = PARAMS) -> None:
     """Play the round robin, and measure NashConv."""
     from pipeline import evaluate as stage
-    from pipeline.study import choose
-    from pipeline.study.loading import load_study
 
-    study = load_study(params)
-    for game in choose(study.games, games, "game"):
+    study = open_study(params)
+    for game in study.games_named(games):
         stage.evaluate(study, game)
 
 
@@ -130,11 +116,9 @@ def report(
     """Draw the figures, and write the report's pages."""
     from pipeline.report.figures import draw
     from pipeline.report.pages import write_pages
-    from pipeline.study import choose
-    from pipeline.study.loading import load_study
 
-    study = load_study(params)
-    for game in choose(study.games, games, "game") if figures else ():
+    study = open_study(params)
+    for game in study.games_named(games) if figures else ():
         draw(study, game)
     if pages:
         write_pages(study)
@@ -148,19 +132,16 @@ def track(
 ) -> None:
     """Add to MLflow whatever it lacks of the study's files."""
     from pipeline import track as stage
-    from pipeline.study.loading import load_study
 
-    stage.track(load_study(params), keep_going=keep_going)
+    stage.track(open_study(params), keep_going=keep_going)
 
 
 def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Fail if a result misses its threshold."""
-    from pipeline.cli.terminal import print_table
     from pipeline.gate import COLUMNS, judge
     from pipeline.results.summary import require_present_software
-    from pipeline.study.loading import load_study
 
-    study = load_study(params)
+    study = open_study(params)
     for game in dict.fromkeys(study.runs[entry.run].game for entry in study.gates):
         require_present_software(study, game)
     verdicts = judge(study, study.gates)
@@ -177,11 +158,9 @@ def gate(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
 
 def status(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
     """Show what is done, stale or half-way, and why."""
-    from pipeline.cli.terminal import print_table
     from pipeline.results.status import Status, statuses
-    from pipeline.study.loading import load_study
 
-    found = list(statuses(load_study(params)))
+    found = list(statuses(open_study(params)))
     if as_json:
         print_json({"results": [entry._asdict() for entry in found]})
     else:
@@ -194,10 +173,8 @@ def clean(
 ) -> None:
     """List the training that the study no longer uses, and delete it."""
     from pipeline.artifacts.leftovers import delete, leftovers
-    from pipeline.cli.terminal import print_table
-    from pipeline.study.loading import load_study
 
-    study = load_study(params)
+    study = open_study(params)
     if not (found := leftovers(study)):
         print("There is nothing to delete.")
         return

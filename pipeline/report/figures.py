@@ -28,11 +28,8 @@ def draw(study: Study, game: str) -> None:
 
 
 def _draw(study: Study, game: str) -> None:
-    folder, summary, runs = (
-        study.layout.report(game),
-        read_summary(study, game),
-        study.runs_of(game),
-    )
+    folder, runs = study.layout.report(game), study.runs_of(game)
+    summary = read_summary(study, game)
     labels = {run.name: run.label for run in runs}
     # Unless the user has named a run, its curve says which form of the algorithm it is.
     legend = {x.name: f"{x.name} ({x.settings.variant_label()})" for x in runs if x.label == x.name}

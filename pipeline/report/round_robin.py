@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pipeline.report.lettering import width, wrapped
 from pipeline.report.sections import RETURNS
 from pipeline.report.style import COLOURS, lighten
+from pipeline.results.means import flat
 from pipeline.results.ranking import order_of, ranked_agents
 
 _PANELS = {
@@ -78,7 +79,7 @@ def ratings(summary: dict[str, Any], labels: dict[str, str]) -> Figure:
     agents = summary["agents"]
     rows = [_Row(name, agents[name]) for name in ranked_agents(agents)]
     rows += [
-        _Row(f"{labels[name]}, all seeds", _as_agent(run), is_run=True)
+        _Row(f"{labels[name]}, all seeds", flat(run["metrics"]), is_run=True)
         for name, run in summary["runs"].items()
         if run["seeds"] > 1
     ]
@@ -102,15 +103,6 @@ def ratings(summary: dict[str, Any], labels: dict[str, str]) -> Figure:
         axes.set_xlabel(_PANELS[key])
         lighten(axes)
     return figure
-
-
-def _as_agent(run: dict[str, Any]) -> dict[str, float]:
-    return {
-        name + end: value
-        for name, figure in run["metrics"].items()
-        for end, value in zip(("", "_low", "_high"), figure.values(), strict=True)
-        if value is not None
-    }
 
 
 def _with_rows(

@@ -35,7 +35,7 @@ class Results:
     @in_32_bits
     def game(self, name: str) -> AnyGame:
         """By its key under `games`."""
-        choose(self._study.games, [name], "game")
+        self._study.games_named([name])
         return build_game(self._study.games[name].settings)
 
     @in_32_bits
@@ -43,7 +43,7 @@ class Results:
         """By its name in `ratings`. `game` is needed only if several games have such an agent."""
         study = self._study
         homes: dict[str, list[str]] = {}
-        for key in choose(study.games, [game] if game else None, "game"):
+        for key in study.games_named([game] if game else None):
             for known in entrant_names(study.games[key], key, study.runs):
                 homes.setdefault(known, []).append(key)
         choose(homes, [name], "agent")

@@ -16,7 +16,7 @@ from pipeline.results.summary import read_stored, read_summary
 from pipeline.study import Study
 from pipeline.study.loading import load_study
 from rnad_core import storage
-from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.errors import RnadError, RnadWarning, warn
 from rnad_core.settings import lower_keys
 
 FORMAT = storage.Format("record of a report's inputs", 1)
@@ -45,8 +45,7 @@ def require_fresh(root: Path, params: Any, game: str, summary: dict[str, Any]) -
             read_summary(study := load_study(Path("params.yaml")), game)
             return study
     if "game_modules" not in summary:
-        doubt = f"the results of {game} are an earlier release's, and may not be of these params"
-        warnings.warn(doubt, RnadWarning, stacklevel=1)
+        warn(f"the results of {game} are an earlier release's, and may not be of these params")
         return None
     cause = f"{changed[0]} has changed since" if then else "no report vouches for them"
     raise RnadError(f"the results of {game} are stale: {cause}; run `dvc repro` in that study")
@@ -60,8 +59,8 @@ def _inputs(root: Path, params: Any, summary: dict[str, Any]) -> dict[str, str]:
 
 def _content(file: Path) -> str:
     """Line ends do not count, and nor do a module's comments."""
-    content = file.read_bytes().replace(b"\r\n", b"\n")
+    content = file.read_bytes()
     if file.suffix == ".py":
         with contextlib.suppress(SyntaxError, ValueError):
             content = ast.unparse(without_docstrings(content)).encode()
-    return storage.checksum(content)[:16]
+    return storage.text_checksum(content)[:16]

@@ -30,11 +30,16 @@ def seed_means(seeds: Sequence[Mapping[str, float]]) -> dict[str, dict[str, floa
 
 def mean_row(seeds: Sequence[Mapping[str, float]]) -> dict[str, float]:
     """`seed_means` under the seeds' own names, with `_low` and `_high` where they have them."""
+    return {name: x for name, x in flat(seed_means(seeds)).items() if name in seeds[0]}
+
+
+def flat(means: Mapping[str, Mapping[str, float | None]]) -> dict[str, float]:
+    """From `seed_means` to the form of one agent's figures: `win`, `win_low` and `win_high`."""
     return {
         name + end: value
-        for name, figure in seed_means(seeds).items()
+        for name, figure in means.items()
         for end, value in zip(("", "_low", "_high"), figure.values(), strict=True)
-        if value is not None and name + end in seeds[0]
+        if value is not None
     }
 
 

@@ -108,8 +108,8 @@ class _Maker:
             for seat, name in enumerate(names)
             if name in self.agents
         }
-        record = Record(self.game.info.name, names, played.moves, None, fingerprints)
-        return replay(title, record, self.start, seated, judge, played.shares)
+        record = Record(self.game.info.name, names, (), None, fingerprints)
+        return replay(title, record, self.start, played.moves, seated, judge, played.shares)
 
 
 def _from(seat: int, pair: list[Any]) -> list[Any]:

@@ -13,6 +13,7 @@ from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
 from rnad_core.games.text.spec import short_name
+from rnad_core.storage import text_checksum
 
 FORMAT = storage.Format("summary", 1, sealed=True)
 TABLES = ("matches.csv", "ratings.csv", "runs.csv", "comparisons.csv", "curves.csv", "metrics.json")
@@ -35,7 +36,7 @@ def write_summary(collected: Collected, results: dict[str, Any]) -> None:
             if short_name(study.games[game].name) in (module.offers or ())
             for name in module.texts
         },
-        "sha256": {name: _checksum(folder / name) for name in (*TABLES, REPLAYS)},
+        "sha256": {x: text_checksum((folder / x).read_bytes()) for x in (*TABLES, REPLAYS)},
     }
     content = {"settings_digest": key.settings} | results | provenance
     storage.write_versioned(folder / "summary.json", FORMAT, content)
@@ -50,14 +51,9 @@ def read_stored(folder: Path) -> dict[str, Any]:
     if "sha256" not in summary:
         raise RnadError(f"{path} has no checksums, so it cannot be trusted; run `dvc repro`")
     for name, wanted in summary["sha256"].items():
-        if not (table := folder / name).is_file() or _checksum(table) != wanted:
-            raise RnadError(f"{table} is missing, cut short or damaged; {remedy}")
+        if not (table := folder / name).is_file() or text_checksum(table.read_bytes()) != wanted:
+            raise RnadError(f"{table} is missing, cut short or damaged", remedy)
     return summary
-
-
-def _checksum(table: Path) -> str:
-    """Git may check a table out with CRLF line ends."""
-    return storage.checksum(table.read_bytes().replace(b"\r\n", b"\n"))
 
 
 def read_summary(study: Study, game: str) -> dict[str, Any]:
@@ -69,7 +65,7 @@ def read_summary(study: Study, game: str) -> dict[str, Any]:
     key.require(stored, f"{path} was made", "run `dvc repro` to renew it")
     for run in study.runs_of(game):
         if weights_digest(study, run) not in (None, summary["trained"][run.name]):
-            raise RnadError(f"{path} was made with other weights of {run.name}; {remedy}")
+            raise RnadError(f"{path} was made with other weights of {run.name}", remedy)
     return summary
 
 

@@ -45,6 +45,9 @@ class Study:
     def runs_of(self, game: str) -> list[Run]:
         return [run for run in self.runs.values() if run.game == game]
 
+    def games_named(self, names: Iterable[str] | None) -> list[str]:
+        return choose(self.games, names, "game")
+
     def runs_named(self, names: Iterable[str] | None) -> list[str]:
         """The runs that a command names, or else all. A grid's name stands for each of its runs."""
         known = {run.entry: run for run in self.runs.values()} | self.runs

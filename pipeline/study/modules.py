@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import sys
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from pipeline.study.named_files import find, original
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import Params
 from rnad_core import extensions
-from rnad_core.errors import ErrorContext, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, warn
 from rnad_core.settings import lower_keys, parse_field
 
 _TABLES = ("GAMES", "NETWORKS", "LEARNERS", "AGENTS")
@@ -62,7 +61,7 @@ def run_modules_of(params: Path) -> None:
                 paths = parse_field(Params, {"modules": ()} | lower_keys(content), "modules")
                 _run_modules(params.parent, paths)
     except RnadError as error:
-        warnings.warn(f"the study's modules are left out: {error}", RnadWarning, stacklevel=1)
+        warn(f"the study's modules are left out: {error}")
 
 
 def _run_modules(root: Path, paths: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import rnad_core
+from pipeline.artifacts.code import imports_in
 from rnad_core import extensions
 
 CORE_REQUIREMENTS = (
@@ -53,13 +54,8 @@ def dependencies_of(network_file: Path | None) -> Dependencies:
 
 def imported_by(file: Path) -> set[str]:
     """The top-level packages and modules that a file names, wherever in it."""
-    names = set()
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.add(node.module)
-    return {name.partition(".")[0] for name in names}
+    imports = imports_in(ast.parse(file.read_bytes())).values()
+    return {name.partition(".")[0] for names in imports for name in names} - {""}
 
 
 def _source_of(name: str) -> Path | None:

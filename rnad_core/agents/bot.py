@@ -66,10 +66,10 @@ class Bot:
             bot, position = bot.after(position, Move("", (action,))), position.after(action)
         return bot, position
 
-    def choose(self, position: Position, rng: random.Random) -> Move:
-        """Draws the mover's move, or chance's."""
+    def choose(self, position: Position, rng: random.Random) -> tuple[Move, dict[Move, float]]:
+        """Draws the mover's move, or chance's, and returns it with the policy that gave it."""
         policy = self.policy(position, rng.getrandbits(31))
-        return rng.choices(list(policy), list(policy.values()))[0]
+        return rng.choices(list(policy), list(policy.values()))[0], policy
 
     def policy(self, position: Position, seed: int = 0) -> dict[Move, float]:
         """Each move's probability, which is the product over its decisions."""

@@ -23,6 +23,8 @@ class Network(Protocol):
     give them a rate of their own.
     """
 
+    def __hash__(self) -> int: ...
+
     @property
     def kind(self) -> str: ...
 

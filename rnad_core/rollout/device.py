@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, TypeAlias, cast
+from typing import ClassVar, NamedTuple, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
@@ -12,16 +12,10 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Reactive
 from rnad_core.agents.search.playouts import opened
 from rnad_core.games.base import Game, State
+from rnad_core.rollout import seating
 from rnad_core.rollout.base import Lineup, RolloutOptions, draw_deals
 from rnad_core.rollout.lanes import lanes_for, play_out
-from rnad_core.rollout.seating import (
-    Asked,
-    initial_memories,
-    sample,
-    think,
-    think_in_halves,
-    think_where,
-)
+from rnad_core.rollout.seating import Asked, Thought
 from rnad_core.rollout.steps import Chance, Step, counted
 from rnad_core.rollout.trajectory import Trajectory
 from rnad_core.types import Deals, LazyObservation, Memory, View, select, static, take
@@ -39,6 +33,15 @@ class Playing(NamedTuple):
     memories: tuple[Memory, ...]
     age: Int[Array, " B"]
     """The decisions made so far."""
+
+
+class _Reply(NamedTuple):
+    playing: Playing
+    whole: Step
+    """The reply's first move, with the rewards and the ending of its later ones."""
+    latest: Step
+    turns: Int[Array, ""]
+    unrecorded: Int[Array, ""]
 
 
 _Turn: TypeAlias = Callable[[Playing, Chance, Bool[Array, " B"]], tuple[Playing, Step]]
@@ -79,16 +82,17 @@ class DeviceRollout:
         def turn(playing: Playing, games: Array, live: Array, step: Array) -> tuple[Playing, Array]:
             """A game's chance goes by its own age, so neither its lane nor a wait changes it."""
             asked, age = self._asked(playing, games), playing.age
-            asked = asked._replace(mover=asked.mover ^ swapped)
-            thinking = counted(numbers, step + 2)[0]
+            asked, thinking = (
+                asked._replace(mover=asked.mover ^ swapped),
+                counted(numbers, step + 2),
+            )
             if self.dense:
-                thought, live = think_in_halves(live, agents, asked, thinking)
+                thought, live = seating.think_in_halves(live, agents, asked, thinking[0])
             else:
-                thought = think_where(live, agents, asked, thinking, info.signature.slots)
-            action = self._choose(thought.policy, asked.view, age, draws[age, games])
-            state, paid = jax.vmap(game.step)(playing.state, action, counted(deals[games], age + 1))
-            after = select(live, Playing(state, thought.memories, age + 1), playing)
-            return after, jnp.where(live[:, None], info.discount ** age[:, None] * paid, 0.0)
+                thought = seating.think(agents, asked, thinking[0], live, info.signature.slots)
+            chance = draws[age, games], counted(deals[games], age + 1)
+            after, _, paid = self._move(playing, live, asked.view, thought, *chance)
+            return after, info.discount ** age[:, None] * paid
 
         lanes, shape = lanes_for(self.dense), (len(deals), info.players)
         block = self.horizon if self.horizon <= _LONG else _BLOCK
@@ -110,7 +114,7 @@ class DeviceRollout:
         return select(going_on, playing, self.begin(agents, deals)), trajectory
 
     def _fresh(self, agents: Lineup, keys: PRNGKeyArray) -> Playing:
-        memories = initial_memories(agents, self.game.info.players, len(keys))
+        memories = seating.initial_memories(agents, self.game.info.players, len(keys))
         seeds, most = jax.random.key_data(keys), self.options.random_moves
         state = jax.vmap(self.game.start)(keys)
         if self.starts is not None:
@@ -145,7 +149,7 @@ class DeviceRollout:
         playing, steps = jax.lax.scan(one_step, playing, (jnp.arange(count), chance))
         unrecorded = None
         if may_truncate and self.alternate:
-            playing, *ending, unrecorded = self._reply(turn, playing, take(steps, 0), key)
+            playing, *ending, _, unrecorded = self._reply(turn, playing, take(steps, 0), key)
             steps = jax.tree.map(lambda x, *more: jnp.append(x, jnp.stack(more), 0), steps, *ending)
         views, policy, states = jax.tree.map(
             lambda x: x.reshape(steps.valid.size, *x.shape[2:]),
@@ -172,46 +176,46 @@ class DeviceRollout:
         """Every live game is asked, and those that are `moving` then move."""
         game, live = self.game, ~jax.vmap(self.game.ended)(playing.state)
         asked, valid = self._asked(playing, jnp.arange(len(live))), live & moving
-        policy, memories = (
-            think(agents, asked, keys.thinking, live)
-            if renews or self.dense
-            else think_where(live, agents, asked, keys.thinking, game.info.signature.slots)
-        )
+        slots = None if renews or self.dense else game.info.signature.slots
+        thought = seating.think(agents, asked, keys.thinking, live, slots)
         view, mover = asked.view._replace(state=None), jax.vmap(game.mover)(playing.state)
-        action = self._choose(policy, view, playing.age, keys.draws)
-        state, reward = jax.vmap(game.step)(playing.state, action, keys.game)
-        after = select(valid, Playing(state, memories, playing.age + 1), playing)
-        last = valid & jax.vmap(game.ended)(state)
+        after, action, reward = self._move(playing, valid, view, thought, keys.draws, keys.game)
+        last = valid & jax.vmap(game.ended)(after.state)
         if renews:
             after = select(last, self._fresh(agents, keys.next_deal), after)
-        chosen = action, jnp.take_along_axis(policy, action[:, None], -1)[:, 0]
+        chosen = action, jnp.take_along_axis(thought.policy, action[:, None], -1)[:, 0]
         seen = playing.state if self.options.privileged else None
-        reward = jnp.where(valid[:, None], reward, 0.0)
-        return after, Step(view, policy, mover, *chosen, reward, valid, last, seen)
+        return after, Step(view, thought.policy, mover, *chosen, reward, valid, last, seen)
 
-    def _reply(
-        self, turn: _Turn, playing: Playing, like: Step, key: PRNGKeyArray
-    ) -> tuple[Playing, Step, Step, Int[Array, ""]]:
-        """The second agent finishes its turn, since a learner values only its own positions.
+    def _move(
+        self, now: Playing, moving: Array, view: View, thought: Thought, draws: Array, keys: Array
+    ) -> tuple[Playing, Int[Array, " B"], Float[Array, "B P"]]:
+        """Draws an action in each game, and plays it in those that are `moving`."""
+        action = seating.sample(thought.policy, view.legal, draws)
+        if self.options.greedy_from is not None:
+            likeliest = jnp.argmax(thought.policy + view.legal, -1)
+            action = jnp.where(now.age < self.options.greedy_from, action, likeliest)
+        state, reward = jax.vmap(self.game.step)(now.state, action, keys)
+        after = select(moving, Playing(state, thought.memories, now.age + 1), now)
+        return after, action, jnp.where(moving[:, None], reward, 0.0)
 
-        Returns the reply as one step, the final step, and the number of the reply's later moves.
-        """
+    def _reply(self, turn: _Turn, playing: Playing, like: Step, key: PRNGKeyArray) -> _Reply:
+        """The second agent finishes its turn, since a learner values only its own positions."""
         games = jnp.arange(len(playing.age))
 
-        def one_move(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-            count, playing, reply, _, unrecorded = carry
+        def one_move(so_far: _Reply) -> _Reply:
+            playing, reply, _, count, unrecorded = so_far
             deal_key, play_key = jax.random.split(jax.random.fold_in(key, count))
             chance = take(Chance.of(draw_deals(deal_key, len(games)), play_key, 1, 1), 0)
             moving = (self._asked(playing, games).mover == 1) & ~reply.last
             playing, step = turn(playing, chance, moving & (count < self.game.info.longest))
             reply = select(jnp.full(len(games), count == 0), step, reply.including(step))
-            return count + 1, playing, reply, step, unrecorded + (count > 0) * step.valid.sum()
-
-        def goes_on(carry: tuple[Any, ...]) -> Array:
-            return (carry[0] == 0) | carry[3].valid.any()
+            unrecorded += (count > 0) * step.valid.sum()
+            return _Reply(playing, reply, step, count + 1, unrecorded)
 
         blank, zero = jax.tree.map(jnp.zeros_like, like), jnp.int32(0)
-        return jax.lax.while_loop(goes_on, one_move, (zero, playing, blank, blank, zero))[1:]
+        first = _Reply(playing, blank, blank, zero, zero)
+        return jax.lax.while_loop(lambda x: (x.turns == 0) | x.latest.valid.any(), one_move, first)
 
     def _is_over(self, playing: Playing) -> Bool[Array, " B"]:
         return jax.vmap(self.game.ended)(playing.state) | (playing.age >= self.horizon)
@@ -221,12 +225,6 @@ class DeviceRollout:
         if self.game.info.hides_nothing:
             view = view._replace(state=playing.state)
         return Asked(playing.memories, view, mover ^ games % 2 if self.alternate else mover)
-
-    def _choose(self, policy: Array, view: View, age: Array, draws: Array) -> Int[Array, " B"]:
-        drawn = sample(policy, view.legal, draws)
-        if self.options.greedy_from is None:
-            return drawn
-        return jnp.where(age < self.options.greedy_from, drawn, jnp.argmax(policy + view.legal, -1))
 
     def _stored_view(self, state: State) -> View:
         """A game that holds no arrays can travel with its states, and show them when asked."""

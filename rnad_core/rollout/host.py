@@ -12,9 +12,9 @@ from rnad_core.agents.base import Decided, OnHost
 from rnad_core.games.base import HostGame
 from rnad_core.rollout.base import Lineup
 from rnad_core.rollout.decisions import TRUNCATED, Decisions, join, pad_rows, to_trajectory
-from rnad_core.rollout.seating import Asked, Move, initial_memories, sample, think
+from rnad_core.rollout.seating import Asked, Thought, initial_memories, sample, think
 from rnad_core.rollout.trajectory import Trajectory
-from rnad_core.types import Deals, Memory, View, take
+from rnad_core.types import Deals, take
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,43 +43,35 @@ class HostRollout:
             live = len(turn.games)
             waiting = batch.observe(1 - turn.mover) if self.privileged else None
             draws = rng.random(len(deals), np.float32)[turn.games]
-            chairs = turn.mover ^ turn.games % 2 if self.alternate else turn.mover
-            asked = take(memories, turn.games), turn.view, chairs, draws
+            chairs: Any = turn.mover ^ turn.games % 2 if self.alternate else turn.mover
+            asked = Asked(take(memories, turn.games), turn.view, chairs)
             size, seated = _padded_size(live, len(deals)), list(agents)
             for i, follower in followers.items():
                 answers = follower.policy(turn.games, chairs % len(agents) == i)
                 seated[i] = Decided(pad_rows(answers, size))
-            made = _move(tuple(seated), *pad_rows(asked, size), key, step)
-            made = take(jax.device_get(made), slice(live))
+            made = _move(tuple(seated), *pad_rows((asked, draws), size), key, step)
+            chosen, (policy, advanced) = take(jax.device_get(made), slice(live))
             for follower in followers.values():
-                follower.step(made.action)
-            for kept, advanced in zip(
-                *map(jax.tree.leaves, (memories, made.memories)), strict=True
-            ):
-                kept[turn.games] = advanced
+                follower.step(chosen)
+            for kept, new in zip(*map(jax.tree.leaves, (memories, advanced)), strict=True):
+                kept[turn.games] = new
             stops = (step >= self.horizon) & ~(self.alternate & (chairs == 1))
-            action = np.where(stops, TRUNCATED, made.action)
-            reward = batch.step(made.action) * ~stops[:, None]
+            action = np.where(stops, TRUNCATED, chosen)
+            reward = batch.step(chosen) * ~stops[:, None]
             place = turn.games, np.full(live, step, np.int32), turn.mover, turn.view
             # Games are stepped together, so one that was truncated goes on without a record.
             recorded = ~cut[turn.games] if cut.any() else slice(None)
-            yield take(Decisions(*place, made.policy, action, reward, waiting=waiting), recorded)
+            yield take(Decisions(*place, policy, action, reward, waiting=waiting), recorded)
             cut[turn.games] |= stops
             step += 1
 
 
 @jax.jit
 def _move(
-    agents: Lineup,
-    memories: tuple[Memory, ...],
-    view: View,
-    mover: Array,
-    draws: Array,
-    key: PRNGKeyArray,
-    step: int,
-) -> Move:
-    thought = think(agents, Asked(memories, view, mover), jax.random.fold_in(key, step))
-    return Move(sample(thought.policy, view.legal, draws), *thought)
+    agents: Lineup, asked: Asked, draws: Array, key: PRNGKeyArray, step: int
+) -> tuple[Array, Thought]:
+    thought = think(agents, asked, jax.random.fold_in(key, step))
+    return sample(thought.policy, asked.view.legal, draws), thought
 
 
 def _padded_size(live: int, games: int) -> int:

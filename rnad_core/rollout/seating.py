@@ -27,56 +27,39 @@ class Thought(NamedTuple):
     memories: tuple[Memory, ...]
 
 
-class Move(NamedTuple):
-    action: Int[Array, " B"]
-    policy: Float[Array, "B A"]
-    memories: tuple[Memory, ...]
-
-
 def initial_memories(agents: Lineup, players: int, games: int) -> tuple[Memory, ...]:
     """One memory for each seat, even when a single agent takes them all."""
     return tuple(agents[seat % len(agents)].initial_memory(games) for seat in range(players))
 
 
-def think(agents: Lineup, asked: Asked, key: PRNGKeyArray, live: Array | bool = True) -> Thought:
-    """Only the mover's memory advances."""
-    memories, view, mover = asked.memories, asked.view.built(), asked.mover
-    chair = mover % len(agents)
-    views = [shown_to(agent, view, live & (chair == i)) for i, agent in enumerate(agents)]
-    if len(agents) == 1:
-        own = select(mover == 0, memories[0], memories[-1])
-        results = [agents[0].act(views[0], own, key)] * len(memories)
-    else:
-        results = [a.act(v, m, key) for a, v, m in zip(agents, views, memories, strict=True)]
-    advanced = tuple(
-        select(mover == seat, results[seat][1], memory) for seat, memory in enumerate(memories)
-    )
-    return Thought(select(mover == 0, results[0][0], results[-1][0]), advanced)
-
-
-def think_where(
-    live: Bool[Array, " B"], agents: Lineup, asked: Asked, key: PRNGKeyArray, slots: int
+def think(
+    agents: Lineup,
+    asked: Asked,
+    key: PRNGKeyArray,
+    live: Bool[Array, " B"] | bool = True,
+    slots: int | None = None,
 ) -> Thought:
-    """`think`, with each agent asked only in the live games where it is to move.
+    """Each mover's policy. Only the mover's memory advances, and only in the live games.
 
-    An agent that goes by the view alone is asked once for each distinct view.
+    Given the game's number of `slots`, a costly agent is asked only where it is to move, and only
+    once for each distinct view if it has no memory. Otherwise all are asked about every game.
     """
-    if all(map(is_cheap, agents)):
-        return think(agents, asked, key, live)
-    answers = []
+    answers, view = [], asked.view.built()
     for seat, agent in enumerate(agents):
-        wanted = live & (asked.mover % len(agents) == seat)
-        memory = asked.memories[seat]
+        wanted, memory = live & (asked.mover % len(agents) == seat), asked.memories[seat]
         if len(agents) == 1:
             memory = select(asked.mover == 0, memory, asked.memories[-1])
-        answers.append(_ask(agent, asked.view, memory, wanted, key, slots))
+        if slots is None or is_cheap(agent):
+            answers.append(agent.act(shown_to(agent, view, wanted), memory, key))
+        else:
+            answers.append(_ask_where(agent, asked.view, memory, wanted, key, slots))
     return _joined(answers, asked, live)
 
 
 def think_in_halves(
     live: Bool[Array, " B"], agents: Lineup, asked: Asked, key: PRNGKeyArray
 ) -> tuple[Thought, Bool[Array, " B"]]:
-    """`think_where` in fixed shapes, and the games that it served.
+    """`think` in fixed shapes for a GPU. It also returns the games that it served.
 
     Each of two agents takes up to half of the batch, and its other games wait. That puts them out
     of step with the rest, so from then on the agents have about half each.
@@ -94,7 +77,7 @@ def think_in_halves(
     return _joined(answers, asked, served), served
 
 
-def _joined(answers: list[tuple[Array, Memory]], asked: Asked, live: Array) -> Thought:
+def _joined(answers: list[tuple[Array, Memory]], asked: Asked, live: Array | bool) -> Thought:
     advanced = tuple(
         select(live & (asked.mover == seat), answers[seat % len(answers)][1], memory)
         for seat, memory in enumerate(asked.memories)
@@ -102,11 +85,9 @@ def _joined(answers: list[tuple[Array, Memory]], asked: Asked, live: Array) -> T
     return Thought(select(asked.mover == 0, answers[0][0], answers[-1][0]), advanced)
 
 
-def _ask(
+def _ask_where(
     agent: Agent, view: View, memory: Memory, wanted: Array, key: PRNGKeyArray, slots: int
 ) -> tuple[Float[Array, "B A"], Memory]:
-    if is_cheap(agent):
-        return agent.act(shown_to(agent, view.built(), wanted), memory, key)
     first = games = jnp.arange(len(wanted))
     if is_reactive(agent) and view.slot is not None:
         first = representatives(view.slot, wanted, slots)

@@ -6,7 +6,7 @@ import re
 import pyspiel
 import pytest
 
-from pipeline.board import terminal as play
+from pipeline.board import replay
 from rnad_core import load_agent, openspiel_policy
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.rounding import Rounding
@@ -30,8 +30,8 @@ def sit(rnad, monkeypatch):
 @pytest.fixture
 def met(monkeypatch):
     """Every position that a move led to, hidden parts and all."""
-    positions, make = [], play.play
-    monkeypatch.setattr(play, "play", lambda *a: positions.append(make(*a)) or positions[-1])
+    positions, make = [], replay.play
+    monkeypatch.setattr(replay, "play", lambda *a: positions.append(make(*a)) or positions[-1])
     return positions
 
 

@@ -87,12 +87,6 @@ def test_an_alias_gets_a_warning(rnad, edit):
     assert outcome.status == 0 and "line 23: `dvc exp run -S` ignores" in outcome.err
 
 
-def test_an_old_stage_file_beside_a_pipeline_of_the_users_gets_a_warning(rnad, edit):
-    Path("pipeline.py").touch()
-    Path("dvc.yaml").write_text("stages: {check: {cmd: python -m pipeline check}}")
-    assert "replace `python -m pipeline` with `rnad`" in rnad("check").err
-
-
 def test_what_check_prints_is_a_params_file_for_the_same_study(rnad, edit):
     filled = rnad("check", "--json").json
     assert filled["runs"]["main"]["batch_size"] == 512

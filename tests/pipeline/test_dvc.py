@@ -29,7 +29,7 @@ gates:
 """
 
 
-def dvc(*arguments, path=os.defpath):
+def dvc(*arguments, path=f"{BIN}{os.pathsep}{os.defpath}"):
     """On a machine with one device, like a cluster's login node."""
     changes = {"PATH": path, "JAX_NUM_CPU_DEVICES": "1"}
     command = [sys.executable, "-m", "dvc", *arguments]
@@ -54,9 +54,7 @@ def decoy(tmp_path):
     (python := tmp_path / "decoy/python").parent.mkdir()
     python.write_text("#!/bin/sh\nexit 9\n")
     python.chmod(0o755)
-    # Only on Linux can the launcher find an environment that is not on the path.
-    rest = [os.defpath] if sys.platform == "linux" else [str(BIN), os.defpath]
-    return os.pathsep.join([str(python.parent), *rest])
+    return os.pathsep.join([str(python.parent), str(BIN), os.defpath])
 
 
 @pytest.mark.slow
@@ -108,12 +106,11 @@ def test_a_study_of_the_first_release_runs_unchanged_and_watches_named_files(edi
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_the_launcher_falls_back_to_the_path_and_prefers_a_checkouts_code(tmp_path, line_end):
+def test_the_launcher_takes_rnad_from_the_path_and_prefers_a_checkouts_code(tmp_path, line_end):
     (tmp_path / "rnad.sh").write_text((ROOT / "rnad.sh").read_text(), newline=line_end)
 
     def launch(folder):
-        # The pipe keeps a shell, and not this Python, as the launcher's parent.
-        command = ["sh", "-c", f'sh "{tmp_path}/rnad.sh" "a b" | cat']
+        command = ["sh", tmp_path / "rnad.sh", "a b"]
         path = {"PATH": os.pathsep.join([str(tmp_path), os.defpath])}
         return subprocess.run(command, cwd=folder, env=path, capture_output=True, text=True)
 

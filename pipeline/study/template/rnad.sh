@@ -7,12 +7,6 @@ if [ -d rnad_core ] && [ -d pipeline ]; then
     export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}"
 fi
 
-# On Linux, prefer the one that is installed beside the Python that runs DVC.
-dvc_python=$(tr '\0' '\n' 2>/dev/null <"/proc/$PPID/cmdline" | head -n 1)
-case ${dvc_python##*/} in
-python*) [ -x "${dvc_python%/*}/rnad" ] && exec "${dvc_python%/*}/rnad" "$@" ;;
-esac
-
 if ! command -v rnad >/dev/null; then
     echo "error: rnad is not on the path; activate the environment that has rnad-pipeline" >&2
     exit 1

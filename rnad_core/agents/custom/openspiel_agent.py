@@ -50,10 +50,8 @@ class OpenSpielAgent:
         """Its first decisions against a random player, made twice over with one seed."""
         rng = random.Random(0)
         for game in range(_AUDIT_GAMES):
-            state, twins = (
-                self.rules.game.new_initial_state(),
-                (SeededAgent(self, 0), SeededAgent(self, 0)),
-            )
+            state = self.rules.game.new_initial_state()
+            twins = SeededAgent(self, 0), SeededAgent(self, 0)
             for _ in range(_AUDIT_DECISIONS):
                 resolve_chance(state, rng)
                 if state.is_terminal():
@@ -110,10 +108,8 @@ class _Mirror:
     """The agent in a batch of games, which it mirrors from their deals and their actions."""
 
     def __init__(self, agent: OpenSpielAgent, deals: np.ndarray, key: PRNGKeyArray) -> None:
-        self._batch, self._actions = (
-            OpenSpielBatch(agent.rules, deals),
-            agent.rules.signature.actions,
-        )
+        self._batch = OpenSpielBatch(agent.rules, deals)
+        self._actions = agent.rules.signature.actions
         seeds = np.asarray(jax.random.randint(key, (len(deals),), 0, 2**30))
         self._seeded = [SeededAgent(agent, seed) for seed in seeds.tolist()]
 

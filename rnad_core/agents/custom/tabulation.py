@@ -1,7 +1,6 @@
 """An OpenSpiel `Policy` or `Bot` as a table over a tabulated game's information states."""
 
 import dataclasses
-import warnings
 from typing import NamedTuple
 
 import jax
@@ -11,7 +10,7 @@ from jaxtyping import Float
 
 from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent, SeededAgent
 from rnad_core.agents.tabular import TabularAgent
-from rnad_core.errors import RnadWarning
+from rnad_core.errors import warn
 from rnad_core.games.openspiel.tabulation import chance_outcomes
 from rnad_core.games.tree.arrays import CHANCE, END, Tree
 from rnad_core.types import static
@@ -49,12 +48,10 @@ def tabulate_bot(agent: OpenSpielAgent, tree: Tree, seeded: bool) -> TabularAgen
     table = jnp.asarray(total / total.sum(-1, keepdims=True), jnp.float32)
     if not differs:
         return TabularAgent(table)
-    warnings.warn(
+    warn(
         f"{agent.name} plays differently with each seed, so its results are estimated from the "
         f"mixture of {seeds:,} seeds, which tends to overstate its NashConv; set backend to host "
-        "to have the bot itself play sampled matches",
-        RnadWarning,
-        stacklevel=2,
+        "to have the bot itself play sampled matches"
     )
     return SampledTable(table, seeds)
 

@@ -1,12 +1,11 @@
 """Finds the board in an observation, for the convolutional networks."""
 
 import math
-import warnings
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.errors import RnadError, warn
 from rnad_core.networks.layers.convolution import Board
 from rnad_core.types import GameInfo
 
@@ -16,8 +15,7 @@ def planes_for(game: GameInfo, kind: str, given: tuple[int, ...]) -> tuple[int, 
     shape, planes = game.signature.observation_shape, given or game.planes
     if len(shape) == 3:
         if given:
-            advice = f"planes is ignored, since {game.name} shows a board; remove this key"
-            warnings.warn(advice, RnadWarning, stacklevel=2)
+            warn(f"planes is ignored, since {game.name} shows a board", "remove this key")
         return ()
     if game.signature.action_features:
         raise RnadError(f"a {kind} cannot read the actions of {game.name}; use mlp or lstm")

@@ -77,7 +77,7 @@ def test_a_connect_four_agent_plays_in_openspiel():
     assert policy.action_probabilities(state) == pytest.approx(
         {m.actions[0]: p for m, p in ours.items()}
     )
-    assert Bot(agent, game).choose(game.position("41"), random.Random(0)) in ours
+    assert Bot(agent, game).choose(game.position("41"), random.Random(0))[0] in ours
 
 
 @pytest.mark.parametrize(
