@@ -8,7 +8,6 @@ import os
 import re
 import sys
 import traceback
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -18,8 +17,8 @@ import jax
 
 from rnad_core.catalog.baselines import BASELINES, custom_baseline
 from rnad_core.catalog.games import OWN_GAMES, describe
-from rnad_core.errors import ErrorContext, RnadError, RnadWarning
-from rnad_core.games.text.numbered import numbered_position
+from rnad_core.errors import ErrorContext, RnadError, warn
+from rnad_core.games.text.jax_position import numbered_position
 from rnad_core.learners.base import require_learner
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
@@ -81,7 +80,7 @@ def load_module(path: str | os.PathLike[str]) -> None:
                 for name, entry in value.items():
                     _enter(title, name, entry)
             elif advice := _advice(title, value):
-                warnings.warn(f"{path}: {title} is ignored; {advice}", RnadWarning, stacklevel=2)
+                warn(f"{path}: {title} is ignored", advice)
     _digests[str(file)] = digest
     describe.cache_clear()
 

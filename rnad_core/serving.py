@@ -4,24 +4,22 @@ Logged MLflow models name this module as their loader, and carry a copy of this 
 neither MLflow nor the game.
 """
 
-import hashlib
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import jax
 import numpy as np
 from jax.flatten_util import ravel_pytree
-from jaxtyping import Array, Float, UInt8
+from jaxtyping import Array, Float
 
 from rnad_core import storage
 from rnad_core.agents.base import Agent, policy_of
 from rnad_core.catalog.checkpoint import load_agent, read_manifest
-from rnad_core.catalog.games import build_game
+from rnad_core.catalog.slots import Slots, hashes_of, listed_views
 from rnad_core.errors import RnadError
 from rnad_core.extensions import load_module
-from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
 from rnad_core.networks.base import remembers
 from rnad_core.runtime import in_32_bits
 from rnad_core.types import Signature, View
@@ -51,8 +49,8 @@ def save_model(folder: Path, checkpoint: Path, network_file: Path | None) -> sto
         for name, shape in _input_shapes(manifest.signature).items()
     }
     if manifest.network.needs_slots:
-        views = _listed_views(manifest.signature)
-        tables["slots"] = {"hashes": _hashes(views)}
+        views = listed_views(manifest.signature)
+        tables["slots"] = {"hashes": hashes_of(views)}
         example = {name: getattr(views, name)[:1] for name in example}
     if remembers(manifest.network):
         first = ravel_pytree(manifest.network.initial_memory(1))[0]
@@ -78,10 +76,7 @@ class PolicyModel:
     def __init__(self, checkpoint: str | Path, slot_hashes: np.ndarray | None = None) -> None:
         """A table of weights finds its rows by `slot_hashes`, or else by building its game."""
         self._agent = agent = load_agent(checkpoint)
-        if slot_hashes is None and agent.network.needs_slots:
-            slot_hashes = _hashes(_listed_views(agent.signature))
-        hashes = () if slot_hashes is None else slot_hashes
-        self._slots = {row.tobytes(): slot for slot, row in enumerate(hashes)}
+        self._slots = Slots(agent.signature, slot_hashes) if agent.network.needs_slots else None
 
     @in_32_bits
     def predict(self, model_input: Mapping[str, Any], params: object = None) -> Any:
@@ -101,11 +96,7 @@ class PolicyModel:
         memory = rows.pop("memory", None)
         view = View(**rows | {"legal": rows["legal"] != 0})
         if self._slots:
-            slots: Any = [self._slots.get(row.tobytes()) for row in _hashes(view)]
-            if None in slots:
-                game = self._agent.signature.game
-                raise RnadError(f"a table knows only the views that {game} can reach")
-            view = view._replace(slot=cast(Any, np.array(slots, np.int32)))
+            view = self._slots.added_to(view)
         if memory is None:
             return np.asarray(policy_of(self._agent, view))
         policy, memory = _step(self._agent, view, memory)
@@ -130,15 +121,3 @@ def _rows(given: Mapping[str, Any], name: str, shape: tuple[int, ...]) -> Any:
     if shape not in (rows.shape, rows.shape[1:]):
         raise RnadError(f"the input needs '{name}', with rows of shape {list(shape)}")
     return rows.reshape(-1, *shape)
-
-
-def _listed_views(signature: Signature) -> View:
-    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
-    return jax.device_get(cast(Game, game).views)
-
-
-def _hashes(views: View) -> UInt8[np.ndarray, "N 16"]:
-    """Far smaller than the views, and as good for telling them apart."""
-    rows = zip(np.asarray(views.observation, np.float32), np.asarray(views.legal), strict=True)
-    hashes = (hashlib.blake2b(a.tobytes() + b.tobytes(), digest_size=16) for a, b in rows)
-    return np.frombuffer(b"".join(hash_.digest() for hash_ in hashes), np.uint8).reshape(-1, 16)

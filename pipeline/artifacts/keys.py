@@ -11,7 +11,6 @@ import importlib.metadata
 import json
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -24,12 +23,12 @@ from rnad_core.agents.pool import PAST
 from rnad_core.catalog.agents import split_search
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.catalog.games import OPENSPIEL_FAMILIES, OWN_GAMES, describe
-from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.errors import RnadError, warn
 from rnad_core.games.text.spec import short_name
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import flattened, plain
-from rnad_core.storage import MANIFEST, checksum, read_json
+from rnad_core.storage import MANIFEST, checksum, read_json, text_checksum
 
 COLLECT = ("pipeline.collect.collect",)
 TRAIN = (
@@ -80,10 +79,9 @@ class Key:
             # A result of an earlier release has the file's checksum with its line ends.
             file = Path(name)
             if not (file.is_file() and stored.files.get(name) == checksum(file.read_bytes())[:16]):
-                raise RnadError(f"{made} before {name} changed; {remedy}")
+                raise RnadError(f"{made} before {name} changed", remedy)
         if stored.software != self.software:
-            advice = f"{made} by other code or library versions; `dvc repro` renews it"
-            warnings.warn(advice, RnadWarning, stacklevel=1)
+            warn(f"{made} by other code or library versions", "`dvc repro` renews it")
 
 
 def collect_key(study: Study, game: str) -> Key:
@@ -258,7 +256,7 @@ def digest(content: Any) -> str:
 def _file_digest(path: Path) -> str:
     """Line ends do not count in text, which is known as git knows it: by having no zero byte."""
     content = path.read_bytes()
-    return checksum(content if b"\0" in content else content.replace(b"\r\n", b"\n"))[:16]
+    return (checksum if b"\0" in content else text_checksum)(content)[:16]
 
 
 def folder_digest(folder: Path) -> str:

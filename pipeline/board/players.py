@@ -66,13 +66,8 @@ def players_in(study: Study, game: str) -> dict[str, Player]:
     entry = study.games[game]
     folders = {x.name: folder_of(study, game, x) for x in places(entry, game, study.runs)}
     players = [Player(name, str(folder.absolute())) for name, folder in folders.items()]
-    options: dict[str, dict[str, int | None]] = {
-        "cfr": {"cfr_iterations": entry.evaluate.cfr_iterations},
-        "mcts": {"simulations": entry.evaluate.mcts_simulations},
-    }
     for name in entry.evaluate.baselines or ("uniform",):
-        given = tuple((key, x) for key, x in options.get(name, {}).items() if x)
-        players.append(Player(name, name, given))
+        players.append(Player(name, name, tuple(entry.evaluate.options_of(name).items())))
     return {player.name: player for player in players}
 
 

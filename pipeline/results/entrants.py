@@ -38,8 +38,7 @@ def entrant(study: Study, key: str, name: str, game: AnyGame) -> Entrant:
     entry = study.games[key]
     place = next((x for x in places(entry, key, study.runs) if x.full_name == name), None)
     if place is None:
-        iterations, simulations = entry.evaluate.cfr_iterations, entry.evaluate.mcts_simulations
-        agent = make_agent(name, game, cfr_iterations=iterations, simulations=simulations)
+        agent = make_agent(name, game, **entry.evaluate.options_of(name))
         return Entrant(agent, {"bot_seeds": agent.seeds} if isinstance(agent, SampledTable) else {})
     folder = folder_of(study, key, place)
     manifest = read_manifest(folder)

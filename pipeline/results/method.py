@@ -1,14 +1,13 @@
 """Whether a round robin is solved exactly or sampled."""
 
 import dataclasses
-import warnings
 from collections.abc import Iterable
 
 from pipeline.results.tournament import entrant_names
 from pipeline.study import Run
 from pipeline.study.schema import GameEntry, Gate
 from rnad_core.catalog.games import describe, require_solvable
-from rnad_core.errors import ErrorContext, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, warn
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.family import OwnSolver
 from rnad_core.memory import shortfall
@@ -21,11 +20,8 @@ def with_method(
     entry: GameEntry, game: str, runs: dict[str, Run], gates: Iterable[Gate]
 ) -> GameEntry:
     """Settles `evaluate.exact`. A gate on NashConv insists on it, as `true` does."""
-    info, given, key = (
-        describe(entry.settings),
-        entry.evaluate.exact,
-        f"games.{game}.evaluate.exact",
-    )
+    info, given = describe(entry.settings), entry.evaluate.exact
+    key = f"games.{game}.evaluate.exact"
     own_runs = [name for name, run in runs.items() if run.game == game]
     insists = given or any(x.metric in EXACT_FIGURES and x.run in own_runs for x in gates)
     exact = given is not False and info.solver is not None
@@ -37,7 +33,7 @@ def with_method(
             if insists:
                 _require_memory(info.family.solver, entrants)
             elif advice := _why_sampled(info.family.solver, entrants):
-                warnings.warn(f"{key}: {advice}", RnadWarning, stacklevel=1)
+                warn(f"{key}: results are sampled, since {advice}")
                 exact = False
     return dataclasses.replace(entry, evaluate=dataclasses.replace(entry.evaluate, exact=exact))
 
@@ -48,19 +44,13 @@ def _require_memory(solver: OwnSolver, entrants: int) -> None:
 
 
 def _why_sampled(solver: OwnSolver, entrants: int) -> str | None:
-    cause = solver.refusal
     try:
         _require_memory(solver, entrants)
+        if solver.refusal:
+            raise RnadError(solver.refusal)
     except RnadError as refusal:
-        cause = str(refusal)
-    if cause:
-        return (
-            f"results are sampled, since {cause.partition(';')[0]}; set it to false, and add "
-            "evaluate.exploit for a learned bound"
-        )
+        return f"{refusal.cause}; set it to false, and add evaluate.exploit for a learned bound"
     if entrants * solver.states > _MOST_STATES:
-        return (
-            f"results are sampled, since solving {entrants} agents in {solver.states:,} "
-            "information states is slow; set it to true or false"
-        )
+        states = f"{solver.states:,} information states"
+        return f"solving {entrants} agents in {states} is slow; set it to true or false"
     return None

@@ -100,10 +100,8 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
             choose(own, [name], f"run of {game} named")
         settings = own[name].settings
         # Where the budget is in decisions, only training tells which update is the last.
-        last, every = (
-            math.inf if settings.decisions else settings.budget[1],
-            settings.checkpoint_every,
-        )
+        last = math.inf if settings.decisions else settings.budget[1]
+        every = settings.checkpoint_every
         for update in updates:
             if update > last or (update % every and update != last):
                 raise RnadError(

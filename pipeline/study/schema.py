@@ -53,6 +53,11 @@ class EvaluateSettings:
     """The report holds a few games of each run."""
     seed: Seed = 0
 
+    def options_of(self, baseline: str) -> dict[str, Any]:
+        if baseline == "cfr" and self.cfr_iterations:
+            return {"cfr_iterations": self.cfr_iterations}
+        return {"simulations": self.mcts_simulations} if baseline == "mcts" else {}
+
 
 @dataclasses.dataclass(frozen=True)
 class GameEntry(GameSettings):

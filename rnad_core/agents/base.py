@@ -1,12 +1,14 @@
 """What an agent is."""
 
 import dataclasses
-from typing import Any, Protocol, TypeGuard, runtime_checkable
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from rnad_core.games.base import Turn
 from rnad_core.types import Deals, Memory, View
 
 
@@ -46,15 +48,20 @@ class OnHost(Protocol):
     def follow(self, deals: Deals, key: PRNGKeyArray) -> "Follower": ...
 
 
-class Follower(Protocol):
-    """Such an agent in one batch of games."""
+class Follower(NamedTuple):
+    """Such an agent in one batch of games, of which it keeps a copy that gets the same actions."""
 
-    def policy(
-        self, games: Int[np.ndarray, " live"], wanted: Bool[np.ndarray, " live"]
-    ) -> Float[np.ndarray, "live A"]:
+    batch: Any
+    answer: Callable[[Turn, int], Float[np.ndarray, " A"]]
+    """Gives the policy in one row of the copy's turn."""
+
+    def policy(self, wanted: Bool[np.ndarray, " live"]) -> Float[np.ndarray, "live A"]:
         """Zero in the live games that are not wanted."""
-
-    def step(self, actions: Int[np.ndarray, " live"]) -> None: ...
+        turn = self.batch.turn()
+        policy = np.zeros(turn.view.legal.shape, np.float32)
+        for row in np.flatnonzero(wanted).tolist():
+            policy[row] = self.answer(turn, row)
+        return policy
 
 
 @jax.tree_util.register_dataclass

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown_to
+from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.arrays import ranges
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.base import Choices
@@ -40,6 +41,11 @@ def tabulate(game: TreeGame, agent: Agent) -> Float[np.ndarray, "S A"]:
     else:
         table = _by_walking(game, agent)
     return table / table.sum(-1, keepdims=True)
+
+
+def as_table(game: AnyGame, agent: Agent) -> Agent:
+    """On a tabulated game, a table that plays as the agent does. On any other, the agent itself."""
+    return TabularAgent(jnp.asarray(tabulate(game, agent))) if isinstance(game, TreeGame) else agent
 
 
 def _by_walking(game: TreeGame, agent: Agent) -> Float[np.ndarray, "S A"]:

@@ -1,7 +1,6 @@
 """Agents that need no training, by name."""
 
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from rnad_core.agents.solver import solver_of
 from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.custom import arguments_of, build_custom, reads_states
 from rnad_core.catalog.games import require_solver
-from rnad_core.errors import RnadError, RnadWarning
+from rnad_core.errors import RnadError, warn
 from rnad_core.games.base import AnyGame
 from rnad_core.solvers.cfr import cfr_plus
 from rnad_core.types import GameInfo
@@ -34,11 +33,9 @@ def _cfr(game: AnyGame, *, cfr_iterations: int | None = None, **_: Any) -> Agent
     states = game.info.costly_states
     iterations = cfr_iterations or (COSTLY_CFR_ITERATIONS if states else CFR_ITERATIONS)
     if states * iterations > 10**8:
-        warnings.warn(
+        warn(
             f"cfr makes {iterations:,} passes over {states:,} information states, each about as "
-            "long as an exact NashConv; cfr_iterations sets their number",
-            RnadWarning,
-            stacklevel=2,
+            "long as an exact NashConv; cfr_iterations sets their number"
         )
     solver = solver_of(game)
     return solver.agent(cfr_plus(solver.form, iterations))

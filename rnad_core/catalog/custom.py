@@ -8,7 +8,6 @@ import reprlib
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rnad_core.agents.base import Agent
@@ -16,7 +15,7 @@ from rnad_core.agents.custom.answers import running
 from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent
 from rnad_core.agents.custom.plain import PlainAgent
 from rnad_core.agents.custom.tabulation import tabulate_bot
-from rnad_core.agents.tabular import TabularAgent, tabulate
+from rnad_core.agents.tabular import as_table
 from rnad_core.catalog.games import own_game
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
@@ -63,10 +62,7 @@ def build_custom(name: str, entry: Any, game: AnyGame, **_: Any) -> Agent:
     if method == "act":
         return made if jax.tree_util.is_tree_node(type(made)) else _Static(made)
     if method == "choose":
-        plain = PlainAgent(name, made)
-        if not isinstance(game, TreeGame):
-            return plain
-        return TabularAgent(jnp.asarray(tabulate(game, plain), jnp.float32))
+        return as_table(game, PlainAgent(name, made))
     if maker.rules is None:
         raise RnadError(f"{name} reads OpenSpiel's states, and {maker.not_openspiels}")
     if game.info.backend == "device":

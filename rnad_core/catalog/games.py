@@ -3,11 +3,10 @@
 import dataclasses
 import functools
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-from rnad_core.errors import ErrorContext, RnadError, RnadWarning, suggest
+from rnad_core.errors import ErrorContext, RnadError, suggest, warn
 from rnad_core.families.connect_four import ConnectFour
 from rnad_core.families.junqi.game import Junqi
 from rnad_core.families.pgx.game import FACTS, Pgx
@@ -155,9 +154,7 @@ def describe(settings: GameSettings) -> GameInfo:
         if fits and info.perfect_recall and not info.hides_nothing:
             audited = math.inf if _is_from_file(settings) else _AUDITED_HISTORIES
             if fault := information.first_fault(rules, audited):
-                warnings.warn(
-                    f"{info.name} has no exact NashConv: {fault}", RnadWarning, stacklevel=2
-                )
+                warn(f"{info.name} has no exact NashConv: {fault}")
                 info = dataclasses.replace(info, perfect_recall=False)
     backend: Backend = "tree" if may_tabulate and fits else info.backend
     if settings.backend == "tree" and not fits:

@@ -2,10 +2,9 @@
 
 import random
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias, cast
+from typing import Annotated, Any, TypeAlias
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rnad_core.agents.base import act
@@ -15,12 +14,12 @@ from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.mcts import Simulations
 from rnad_core.catalog.games import build_game, own_game, read_position
 from rnad_core.catalog.search import require_search, searching
+from rnad_core.catalog.slots import Slots
 from rnad_core.errors import RnadError
-from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
+from rnad_core.games.base import GameSettings
 from rnad_core.games.openspiel import loading
 from rnad_core.games.openspiel.host import show
 from rnad_core.settings import Range, parse_value
-from rnad_core.types import Signature, View
 
 _Answer: TypeAlias = Callable[[loading.SpielState, int], Any]
 """From a state and a player to a probability for every action."""
@@ -126,7 +125,7 @@ def _turn_based(rules: loading.Rules, state: loading.SpielState, player: int) ->
 
 def _from_tensors(agent: NetworkAgent, rules: loading.Rules) -> _Answer:
     """An agent with memory first lives through the player's earlier turns."""
-    complete = _slot_finder(agent.signature) if agent.network.needs_slots else lambda view: view
+    complete = Slots(agent.signature).added_to if agent.network.needs_slots else lambda view: view
 
     def answer(state: loading.SpielState, player: int) -> Any:
         memory, past, turns = agent.initial_memory(1), rules.game.new_initial_state(), []
@@ -139,25 +138,6 @@ def _from_tensors(agent: NetworkAgent, rules: loading.Rules) -> _Answer:
         return policy[0]
 
     return answer
-
-
-def _slot_finder(signature: Signature) -> Callable[[View], View]:
-    """Gives views that were made outside the tabulated game their slots in it."""
-    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
-    listed = jax.device_get(cast(Game, game).views)
-
-    def contents(observations: Any, legal: Any) -> list[bytes]:
-        return [a.tobytes() + b.tobytes() for a, b in zip(observations, legal, strict=True)]
-
-    slots = {view: slot for slot, view in enumerate(contents(listed.observation, listed.legal))}
-
-    def complete(view: View) -> View:
-        found: Any = [slots.get(row) for row in contents(view.observation, view.legal)]
-        if None in found:
-            raise RnadError(f"a table knows only the views that {signature.game} can reach")
-        return view._replace(slot=jnp.array(found))
-
-    return complete
 
 
 def _at_our_board(agent: NetworkAgent, simulations: int | None) -> _Answer:

@@ -11,7 +11,7 @@ from rnad_core.agents.search.host import HostLookahead
 from rnad_core.agents.search.lookahead import Lookahead
 from rnad_core.agents.search.mcts import Search, require_searchable, with_search
 from rnad_core.agents.search.step import Rollouts
-from rnad_core.agents.tabular import TabularAgent, tabulate
+from rnad_core.agents.tabular import TabularAgent, as_table, tabulate
 from rnad_core.catalog.games import own_game
 from rnad_core.errors import RnadError
 from rnad_core.games.tree.sampler import TreeSampler
@@ -47,12 +47,10 @@ def searching(agent: NetworkAgent, critics: Critics, game: Any, simulations: int
         return with_search(NetworkGuide(agent, critics), game, Search(simulations))
     if info.tabulated:
         table = tabulate(game, agent)
-        sampler, rollouts = (
-            TreeSampler.of(game.exact.tree, table),
-            Rollouts.of(simulations, info, has_critic=False),
-        )
+        sampler = TreeSampler.of(game.exact.tree, table)
+        rollouts = Rollouts.of(simulations, info, has_critic=False)
         search = Lookahead(TabularAgent(jnp.asarray(table)), Critics(), game, sampler, rollouts)
-        return TabularAgent(jnp.asarray(tabulate(game, search)))
+        return as_table(game, search)
     if info.backend == "host":
         shape = critics.shape
         unit = shape.unit(info) if shape and shape.kind == "value" else 0.0

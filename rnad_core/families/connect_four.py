@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.family import Family
 from rnad_core.games.base import Symmetries
-from rnad_core.games.text.open_position import OpenPosition
+from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import play_line
 from rnad_core.games.text.scene import Cell, Piece, Scene
 from rnad_core.types import GameInfo, Signature, View
@@ -105,14 +105,7 @@ def _has_four(discs: Int[Array, " columns"]) -> Bool[Array, ""]:
     return jnp.any(across) | jnp.any(discs & discs >> 1 & discs >> 2 & discs >> 3)
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class ConnectFourPosition(OpenPosition):
-    """Its text is the columns played so far."""
-
-    @property
-    def text(self) -> str:
-        return " ".join(map(self.game.action_to_string, self.history))
-
+class ConnectFourPosition(JaxPosition):
     def show(self, player: int) -> str:
         first, second = np.moveaxis(self.game.observe(self.state, 0), -1, 0)[:2]
         rows = [" ".join(row) for row in np.where(first, "X", np.where(second, "O", "."))]

@@ -3,11 +3,10 @@
 import contextlib
 import dataclasses
 import math
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from rnad_core.errors import ErrorContext, RnadError, RnadWarning
+from rnad_core.errors import ErrorContext, RnadError, warn
 from rnad_core.learners.actor_critic import ActorCritic
 from rnad_core.learners.alphazero import AlphaZero
 from rnad_core.learners.auxiliary import Auxiliary, with_keys_of
@@ -104,7 +103,7 @@ def resolve_run(
         kind.require(game, name)
     for x in keys.keys() & set(kind.retired):
         del keys[x]
-        warnings.warn(f"{prefix}{x}: it no longer has any effect; remove it", RnadWarning, 2)
+        warn(f"{prefix}{x}: it no longer has any effect", "remove it")
     require_known_keys(kind, keys, key)
     if inherited:
         keys["network"] = plain(inherited) | lower_keys(keys.get("network"), f"{prefix}network")
@@ -116,15 +115,12 @@ def resolve_run(
             x: getattr(usual, x) for x in unused if getattr(usual, x) != getattr(settings, x)
         }
         for x in changed:
-            advice = f"{prefix}{x}: this run does not use it, since it needs {unused[x]}; remove it"
-            warnings.warn(advice, RnadWarning, stacklevel=2)
+            warn(f"{prefix}{x}: this run does not use it, since it needs {unused[x]}", "remove it")
         settings = dataclasses.replace(settings, **changed)
     if settings.max_decisions > 2 * game.longest:
-        warnings.warn(
+        warn(
             f"{prefix}max_decisions: it cuts one game short, and no game here passes "
-            f"{game.longest:,}; for the run's budget, write decisions in place of updates",
-            RnadWarning,
-            stacklevel=2,
+            f"{game.longest:,}; for the run's budget, write decisions in place of updates"
         )
     with ErrorContext(key):
         _check(settings, game, inherited)
@@ -253,7 +249,7 @@ def _check_parallelism(settings: RunSettings, game: GameInfo) -> None:
         needless = f"workers: {game.name} is not stepped on the host; remove this key"
         if not game.family.port(game):
             raise RnadError(needless)
-        warnings.warn(f"{needless}, or set backend to host", RnadWarning, stacklevel=2)
+        warn(f"{needless}, or set backend to host")
     if settings.devices == 1:
         return
     if game.backend == "host" or not settings.games:

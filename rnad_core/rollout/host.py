@@ -47,12 +47,12 @@ class HostRollout:
             asked = Asked(take(memories, turn.games), turn.view, chairs)
             size, seated = _padded_size(live, len(deals)), list(agents)
             for i, follower in followers.items():
-                answers = follower.policy(turn.games, chairs % len(agents) == i)
+                answers = follower.policy(chairs % len(agents) == i)
                 seated[i] = Decided(pad_rows(answers, size))
             made = _move(tuple(seated), *pad_rows((asked, draws), size), key, step)
             chosen, (policy, advanced) = take(jax.device_get(made), slice(live))
             for follower in followers.values():
-                follower.step(chosen)
+                follower.batch.step(chosen)
             for kept, new in zip(*map(jax.tree.leaves, (memories, advanced)), strict=True):
                 kept[turn.games] = new
             stops = (step >= self.horizon) & ~(self.alternate & (chairs == 1))

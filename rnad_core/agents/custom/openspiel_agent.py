@@ -7,10 +7,12 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
+from rnad_core.agents.base import Follower
 from rnad_core.agents.custom.answers import running, to_policy
 from rnad_core.errors import AgentError, RnadError
+from rnad_core.games.base import Turn
 from rnad_core.games.openspiel.host import OpenSpielBatch, resolve_chance
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.types import Deals, Memory, View
@@ -34,8 +36,15 @@ class OpenSpielAgent:
             "for the game that it is to play"
         )
 
-    def follow(self, deals: Deals, key: PRNGKeyArray) -> "_Mirror":
-        return _Mirror(self, np.asarray(deals), key)
+    def follow(self, deals: Deals, key: PRNGKeyArray) -> Follower:
+        batch = OpenSpielBatch(self.rules, np.asarray(deals))
+        seeds = np.asarray(jax.random.randint(key, (len(deals),), 0, 2**30))
+        seeded = [SeededAgent(self, seed) for seed in seeds.tolist()]
+
+        def answer(turn: Turn, row: int) -> Float[np.ndarray, " A"]:
+            return seeded[turn.games[row]].policy(batch.state(turn.games[row]))
+
+        return Follower(batch, answer)
 
     def audit(self) -> None:
         """Refuses an agent that its seed does not fix, or that reads hidden cards or moves."""
@@ -102,27 +111,6 @@ class SeededAgent:
             answer = seat.answer(state)
             self.calls += seat.calls
             return to_policy(answer, state.legal_actions(), rules.signature.actions)
-
-
-class _Mirror:
-    """The agent in a batch of games, which it mirrors from their deals and their actions."""
-
-    def __init__(self, agent: OpenSpielAgent, deals: np.ndarray, key: PRNGKeyArray) -> None:
-        self._batch = OpenSpielBatch(agent.rules, deals)
-        self._actions = agent.rules.signature.actions
-        seeds = np.asarray(jax.random.randint(key, (len(deals),), 0, 2**30))
-        self._seeded = [SeededAgent(agent, seed) for seed in seeds.tolist()]
-
-    def policy(
-        self, games: Int[np.ndarray, " live"], wanted: Bool[np.ndarray, " live"]
-    ) -> Float[np.ndarray, "live A"]:
-        policy = np.zeros((len(games), self._actions), np.float32)
-        for row in np.flatnonzero(wanted):
-            policy[row] = self._seeded[games[row]].policy(self._batch.state(games[row]))
-        return policy
-
-    def step(self, actions: Int[np.ndarray, " live"]) -> None:
-        self._batch.step(actions)
 
 
 class _PolicySeat:

@@ -1,12 +1,14 @@
 """The search of `lookahead.py`, for a game on the host."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
+from rnad_core.agents.base import Follower
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.step import Rollouts, improved
 from rnad_core.errors import RnadError
@@ -31,9 +33,10 @@ class HostLookahead:
     def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
         raise RnadError(f"a search of {self.game.info.name} needs the game, and not only a view")
 
-    def follow(self, deals: Deals, key: PRNGKeyArray) -> "_Mirror":
+    def follow(self, deals: Deals, key: PRNGKeyArray) -> Follower:
         rng = np.random.default_rng([*np.asarray(jax.random.key_data(key)), 1])
-        return _Mirror(self, self.game.deal(np.asarray(deals)), rng)
+        batch = self.game.deal(np.asarray(deals))
+        return Follower(batch, functools.partial(self.policy, batch, rng=rng))
 
     def policy_at(self, position: Any, seed: int) -> Float[np.ndarray, " A"]:
         batch = position.batch()
@@ -49,9 +52,8 @@ class HostLookahead:
         tried, place = np.unique(moves, return_inverse=True)
         worlds = self.sampler.draw(batch, turn.games[row], samples, len(tried), rng)
         returns = self._returns(worlds, np.repeat(tried, samples), turn.mover[row], rng)
-        return np.asarray(improved(prior, moves[None], returns.reshape(-1, samples)[None, place]))[
-            0
-        ]
+        by_move = returns.reshape(-1, samples)[place]
+        return np.asarray(improved(prior, moves[None], by_move[None]))[0]
 
     def _returns(self, worlds: Any, moves: np.ndarray, seat: int, rng: np.random.Generator) -> Any:
         rollouts, info = self.rollouts, self.game.info
@@ -71,27 +73,6 @@ class HostLookahead:
             actions = np.argmax(policy * np.exp(noise[turn.games % rollouts.samples]), -1)
             earned[turn.games] += worlds.step(actions)[:, seat]
         return earned / info.reward_scale
-
-
-@dataclasses.dataclass
-class _Mirror:
-    """The agent in a batch of games, which it mirrors from their deals and their actions."""
-
-    search: HostLookahead
-    batch: Any
-    rng: np.random.Generator
-
-    def policy(
-        self, games: Int[np.ndarray, " live"], wanted: Bool[np.ndarray, " live"]
-    ) -> Float[np.ndarray, "live A"]:
-        turn = self.batch.turn()
-        policy = np.zeros(turn.view.legal.shape, np.float32)
-        for row in np.flatnonzero(wanted).tolist():
-            policy[row] = self.search.policy(self.batch, turn, row, self.rng)
-        return policy
-
-    def step(self, actions: Int[np.ndarray, " live"]) -> None:
-        self.batch.step(actions)
 
 
 @jax.jit

@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.errors import RnadError
 from rnad_core.families.pgx.inputs import RecallFamily
-from rnad_core.games.text.numbered import numbered_position
+from rnad_core.games.text.jax_position import numbered_position
 from rnad_core.games.text.position import Position
 from rnad_core.settings import parse_choice
 from rnad_core.types import GameInfo, Signature, View

@@ -1,6 +1,5 @@
 """Tafl in words: `attackers: d4 f4; defenders: b2; king: e4; turn: attackers`, and `d4-d7`."""
 
-import dataclasses
 import functools
 import re
 from typing import Any
@@ -13,7 +12,7 @@ from rnad_core.families.tafl import rules as engine
 from rnad_core.families.tafl import squares
 from rnad_core.families.tafl.rules import Ending, Pieces
 from rnad_core.games.text.fields import read_fields
-from rnad_core.games.text.open_position import OpenPosition
+from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.scene import Cell, Piece, Scene
 from rnad_core.settings import parse_choice
 
@@ -28,8 +27,7 @@ _PIECES = {
 _arrange = jax.jit(engine.arrange, static_argnums=0)
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class TaflPosition(OpenPosition):
+class TaflPosition(JaxPosition):
     @classmethod
     def read(cls, game: Any, text: str | None) -> "TaflPosition":
         rules = game.rule_set
@@ -41,7 +39,7 @@ class TaflPosition(OpenPosition):
             mover = _SIDES.index(parse_choice(fields.get("turn", _SIDES[0]), _SIDES, "turn"))
         pieces = Pieces(*(squares.packed(letters == letter) for letter in "ADK"))
         state = jax.device_get(_arrange(rules, pieces, mover))
-        return cls(game, state, tuple(engine.returns(rules, state).tolist()))
+        return cls(game, state, np.asarray(engine.returns(rules, state)))
 
     @property
     def text(self) -> str:
@@ -66,7 +64,7 @@ class TaflPosition(OpenPosition):
             )
             for at, x in np.ndenumerate(self._marks())
         )
-        last = "".join(map(self.game.action_to_string, self.history[-1:])).split("-")
+        last = "".join(self.names[-1:]).split("-")
         return Scene(cells, last=tuple(filter(None, last)), notes=self._notes(player))
 
     def _marks(self) -> np.ndarray:
@@ -78,10 +76,8 @@ class TaflPosition(OpenPosition):
 
     def _notes(self, player: int | None) -> tuple[str, ...]:
         side = [] if player is None else [f"You have the {_SIDES[player]}."]
-        ending = Ending(int(self.state.ending))
-        return *side, *[f"The game is over: {ending.name.lower().replace('_', ' ')}."] * bool(
-            ending
-        )
+        how = Ending(int(self.state.ending)).name.lower().replace("_", " ")
+        return (*side, f"The game is over: {how}.") if self.state.ending else tuple(side)
 
     def why_illegal(self, typed: str) -> str | None:
         rules, pieces = self.game.rule_set, self.state.pieces
@@ -90,7 +86,7 @@ class TaflPosition(OpenPosition):
         try:
             origin, target = (_square(name, rules.size) for name in named.groups())
         except RnadError as error:
-            return str(error).partition(";")[0]
+            return error.cause
         own = squares.unpacked(np.asarray(pieces.side(self.state.mover)))
         reasons = {
             f"the {_SIDES[self.state.mover]} have no piece on {named[1]}": not own[origin],
