@@ -27,12 +27,12 @@ run: install
 	@.venv/bin/rnad check --quiet
 	.venv/bin/dvc repro
 
-# In file order, the slow tests of the pipeline start first and both workers end together.
+# Each worker takes neighbouring tests, which share programs, until it has to help the other.
 test: lint
-	.venv/bin/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not slow"
+	.venv/bin/pytest -q -n 2 --dist worksteal -m "not slow"
 
 test-slow: install
-	.venv/bin/pytest -q -n 2 -m slow
+	.venv/bin/pytest -q -n 2 --dist worksteal -m slow
 
 # A new study of the smallest preset, through `dvc repro` to its gates.
 smoke: install

@@ -1,4 +1,8 @@
-"""Every learner, network and kind of game from the catalogues meets each of the others."""
+"""Every learner, network and kind of game from the catalogues meets each of the others.
+
+Cases that hold every pair with a network go through the stages. The remaining pairs of a learner
+and a game are traced, which takes a fraction of the time.
+"""
 
 import contextlib
 import functools
@@ -14,17 +18,21 @@ from pipeline.artifacts.paths import agent_name
 from pipeline.results.summary import read_summary
 from pipeline.study.loading import load_study
 from rnad_core.catalog.checkpoint import read_manifest
-from rnad_core.catalog.games import OWN_GAMES, own_names
-from rnad_core.learners.catalog import LEARNERS
+from rnad_core.catalog.games import OWN_GAMES, build_game, describe, own_names
+from rnad_core.games.base import GameSettings
+from rnad_core.learners.catalog import LEARNERS, resolve_run
 from rnad_core.networks.catalog import NETWORKS
+from rnad_core.rollout.decisions import blank_trajectory
 from rnad_core.settings import keys_of
+from rnad_core.training.loop import Trainer
 from tests.kit import small
 from tests.pipeline.conftest import run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::rnad_core.errors.RnadWarning")]
 
 GAMES = {
     **{kind: {"name": next(x for x in own_names() if x.startswith(kind))} for kind in OWN_GAMES},
+    "pgx": {"name": "pgx:tic_tac_toe"},
     "armies": {"name": "junqi(board=tiny,moves=whole)"},
     "hidden": {"name": "kuhn_poker"},
     "open": {"name": "mnk(m=3,n=2,k=2)"},
@@ -36,14 +44,36 @@ NARROW = {"hidden": [4], "width": 4, "channels": 4, "inner_channels": 4, "layers
 """Every kind of block in a default network still runs."""
 
 
-def write_study(learner, network, game):
+def keys_for(learner, network):
     sizes = {key: x for key, x in NARROW.items() if key in keys_of(NETWORKS[network])}
-    keys = {"game": "g", "learner": learner, "network": {"kind": network} | sizes, **small(learner)}
-    keys |= {"updates": 2, "batch_size": 4, "max_decisions": 6, "monitor_games": 2}
+    keys = {"learner": learner, "network": {"kind": network} | sizes, **small(learner)}
+    return keys | {"updates": 2, "batch_size": 4, "max_decisions": 6, "monitor_games": 2}
+
+
+@functools.cache
+def built(game):
+    return build_game(GameSettings(**GAMES[game]))
+
+
+def settings_of(learner, network, game):
+    return resolve_run(keys_for(learner, network), describe(GameSettings(**GAMES[game])))
+
+
+def write_study(learner, network, game):
+    keys = {"game": "g"} | keys_for(learner, network)
     evaluate = {"baselines": ["uniform"], "games_per_pair": 2}
     entry = GAMES[game] | {"collect": {"episodes": 4, "probes": 2}, "evaluate": evaluate}
     params = {"seeds": [0], "games": {"g": entry}, "runs": {"r": keys}}
     Path("params.yaml").write_text(json.dumps(params))
+
+
+@functools.cache
+def accepted_cases():
+    def is_accepted(case):
+        with contextlib.suppress(rnad_core.RnadError):
+            return settings_of(*case)
+
+    return list(filter(is_accepted, itertools.product(LEARNERS, NETWORKS, GAMES)))
 
 
 def pairs_in(case):
@@ -51,42 +81,53 @@ def pairs_in(case):
 
 
 @functools.cache
-def accepted_cases():
-    def is_accepted(case):
-        write_study(*case)
-        with contextlib.suppress(rnad_core.RnadError):
-            return load_study(Path("params.yaml"))
-
-    return list(filter(is_accepted, itertools.product(LEARNERS, NETWORKS, GAMES)))
-
-
-def covering(cases):
-    """A few of the cases, which between them hold every pair that any of them does."""
+def staged_cases():
+    """A few cases, in which each network meets every learner and every game that takes it."""
+    cases, chosen = accepted_cases(), []
     left = set().union(*map(pairs_in, cases))
-    while left:
-        best = max(cases, key=lambda case: len(pairs_in(case) & left))
+
+    def gain(case):
+        new = pairs_in(case) & left
+        return sum((1, case[1]) in pair for pair in new), len(new)
+
+    while gain(best := max(cases, key=gain))[0]:
         left -= pairs_in(best)
-        yield best
+        chosen.append(best)
+    return chosen
 
 
-@pytest.mark.filterwarnings("ignore::rnad_core.errors.RnadWarning")
+def check_stages(case):
+    write_study(*case)
+    for stage in (["collect"], ["train", "--no-tracking"], ["evaluate"]):
+        assert run(*stage) == 0, case
+    manifest = read_manifest(Path("artifacts/train/g/r/seed-0/final"))
+    assert (manifest.learner, manifest.network.kind, manifest.update) == (*case[:2], 2)
+    result = read_summary(load_study(Path("params.yaml")), "g")["agents"][agent_name("r", 0)]
+    assert np.isfinite(result["vs"].get("uniform", result)["mean_return"]), case
+
+
+def check_tracing(case):
+    """Any misfit of shapes, types or interfaces shows before a program is compiled."""
+    game, settings = built(case[2]), settings_of(*case)
+    collected = blank_trajectory(game.info) if settings.offline_updates else None
+    function, arguments = Trainer(game, settings, collected=collected).program()
+    function.trace(*arguments)
+
+
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("game", GAMES)
-def test_each_pair_trains_and_is_evaluated_or_refused(game, learner, tmp_path, monkeypatch, capfd):
+def test_each_pair_trains_or_is_refused(game, learner, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    accepted, own = accepted_cases(), [(learner, network, game) for network in NETWORKS]
+    own = [(learner, network, game) for network in NETWORKS]
+    accepted = [case for case in own if case in accepted_cases()]
     needs_two = learner in ("rnad", "nfsp", "psro") and game in ("cartpole", "corridor")
     assert (learner, "mlp", game) in accepted or needs_two or learner == "alphazero"
     for case in (case for case in own if case not in accepted):
         write_study(*case)
         capfd.readouterr()
         assert run("check") == 1 and "runs.r" in capfd.readouterr().err.splitlines()[-1], case
-    for case in (case for case in covering(accepted) if case in own):
-        write_study(*case)
-        for stage in (["collect"], ["train", "--no-tracking"], ["evaluate"]):
-            assert run(*stage) == 0, case
-        manifest = read_manifest(Path("artifacts/train/g/r/seed-0/final"))
-        assert (manifest.learner, manifest.network.kind, manifest.update) == (*case[:2], 2)
-        agents = read_summary(load_study(Path("params.yaml")), "g")["agents"]
-        result = agents[agent_name("r", 0)]
-        assert np.isfinite(result["vs"].get("uniform", result)["mean_return"]), case
+    staged = [case for case in own if case in staged_cases()]
+    for case in staged:
+        check_stages(case)
+    if accepted and not staged:
+        check_tracing(accepted[0])

@@ -1,5 +1,6 @@
 """What can be known of a GPU without one, or JAX's CUDA build. `make gpu-compile` goes further."""
 
+import functools
 import os
 
 import jax
@@ -32,26 +33,44 @@ def waits(jaxpr):
             yield from waits(part)
 
 
-def test_the_cases_leave_nothing_out():
-    trained = {word for case in cases() if case.startswith("train") for word in case.split(":")}
-    assert trained >= {*LEARNERS, *NETWORKS, *GAMES}
-
-
-def marked(case):
-    """The quick tests train R-NaD with every network, and the other learners with the MLP."""
-    is_slow = case.startswith("train") and not {"rnad", "mlp"} & set(case.split(":"))
-    return pytest.param(case, marks=[pytest.mark.slow] * is_slow)
-
-
-@pytest.mark.parametrize("case", [marked(case) for case in cases()])
-def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
+def check(case):
     with without_host_calls():
         function, arguments = program(case)
         traced = function.trace(*arguments)
-    assert "lapack" not in for_cuda(traced)
+    assert "lapack" not in for_cuda(traced), case
     if case.startswith("match"):
         between_blocks, *in_steps = waits(traced.jaxpr)
-        assert between_blocks == "while" and bool(in_steps) == (":mcts:" in case)
+        assert between_blocks == "while" and bool(in_steps) == (":mcts:" in case), case
+
+
+@pytest.mark.parametrize(
+    "case", ["train:rnad:mlp:hidden", "match:heuristic:junqi", "match:mcts:connect_four"]
+)
+def test_it_lowers_for_cuda_and_no_step_of_a_game_waits(case):
+    check(case)
+
+
+@functools.cache
+def training_cases():
+    """Each operation is lowered alone, so it is enough to meet each learner, network and game once.
+
+    R-NaD trains every network, since its optimiser's operations follow the shapes of the weights.
+    """
+    training, chosen, met = [x for x in cases() if x.startswith("train")], [], set()
+    for case in training:
+        if not met >= (words := set(case.split(":"))) or "rnad" in words:
+            chosen.append(case)
+            met |= words
+    assert met >= {*LEARNERS, *NETWORKS, *GAMES}
+    return chosen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", GAMES)
+def test_so_it_is_with_every_learner_network_game_and_baseline(game):
+    for case in (*training_cases(), *(x for x in cases() if x.startswith("match"))):
+        if case.endswith(f":{game}"):
+            check(case)
 
 
 def test_a_bounded_loop_stops_at_the_same_place_on_either_device(monkeypatch):

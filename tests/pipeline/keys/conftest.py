@@ -17,5 +17,6 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     tables = {id(x): (x, dict(x)) for x in (OWN_GAMES, NETWORKS, LEARNERS, BASELINES)}
     yield
     for table, entries in tables.values():
-        table.clear(), table.update(entries)
-    sys.modules.pop("widths", None), describe.cache_clear()
+        if table != entries:
+            table.clear(), table.update(entries), describe.cache_clear()
+    sys.modules.pop("widths", None)

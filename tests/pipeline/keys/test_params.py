@@ -1,6 +1,8 @@
 """Every key of the params, taken from the schema, is changed in turn."""
 
 import dataclasses
+import functools
+import json
 import typing
 from pathlib import Path
 
@@ -14,7 +16,8 @@ from pipeline.study.loading import load_study
 from rnad_core import RnadError
 from rnad_core.catalog.games import describe
 from rnad_core.errors import RnadWarning
-from rnad_core.learners.catalog import LEARNERS
+from rnad_core.games.base import GameSettings
+from rnad_core.learners.catalog import LEARNERS, settings_for
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.catalog import NETWORKS
 from rnad_core.settings import keys_of
@@ -52,6 +55,7 @@ OTHER_VALUES = {
     "learner": ["ppo"],
     "export": ["online", "average", "target", "last"],
     "kind": ["table"],
+    "critic": ["none", "two_sided"],
     "run": ["child"],
     "no_worse_than": ["committed"],
     "game": ["b"],
@@ -62,6 +66,7 @@ OTHER_VALUES = {
     "label": ["Ours"],
     "stop_at": [20],
 }
+ARMIES = "junqi(board=tiny,moves=whole)"
 SETTINGS = [
     {},
     {"games.a.name": "tic_tac_toe", "games.a.backend": "host"},
@@ -70,11 +75,9 @@ SETTINGS = [
     {"runs.child.start_from": None},
     {"runs.subject.network.kind": "table"},
     {"runs.subject.updates": None, "runs.subject.decisions": 1_000},
-    {"games.a.name": "junqi(board=mid,moves=whole)"},
+    {"games.a.name": ARMIES},
 ]
 """Studies to try in turn, since some keys apply only to some games."""
-FILLED_IN = "runs.subject.network.game"
-"""It has no other value than the run's game."""
 
 
 def fields_of(kind, prefix):
@@ -107,13 +110,21 @@ def every_key():
         key = key.replace("subject.game", "child.game")
         forms = [{"runs.subject.learner": name} for name in ("reinforce", *LEARNERS)]
         yield pytest.param(key, hint, forms, id=key)
-    tables = {"learner": {n: x.Settings for n, x in LEARNERS.items()}, "network.kind": NETWORKS}
+    learners = {name: entry.Settings for name, entry in LEARNERS.items()}
+    # On this game, a learner has the keys of the auxiliaries too.
+    learners |= {
+        name: settings_for(name, describe(GameSettings(ARMIES))) for name in ("rnad", "ppo")
+    }
+    tables = {"learner": learners, "network.kind": NETWORKS}
     for selector, table in tables.items():
         for name, kind in table.items():
             fields = dict(fields_of(kind, f"runs.subject.{selector}".rpartition(".")[0] + "."))
             own = {f"runs.subject.{selector}": name}
             forms = [own, *(own | {k: x} for k in fields for x in choices_of(fields[k]))]
-            for key in sorted(fields.keys() - dict(general).keys() - {FILLED_IN}):
+            forms += [own | {"runs.subject.critic": "two_sided"}] * (
+                "runs.subject.critic" in fields
+            )
+            for key in sorted(fields.keys() - dict(general).keys()):
                 yield pytest.param(
                     key, fields[key], forms, id=f"{name} {key}", marks=pytest.mark.slow
                 )
@@ -145,13 +156,30 @@ def accepted(changes):
     return study if "subject" in study.runs else None
 
 
-def changed_studies(key, hint, forms):
+@functools.cache
+def ignored_in(base):
+    """The keys that the study's run lacks or does not read, or None if the study is refused."""
+    if not (study := accepted(json.loads(base))):
+        return None
+    settings, info = study.runs["subject"].settings, describe(study.games["a"].settings)
+    widest = settings_for(settings.learner, describe(GameSettings(ARMIES)))
+    return {*settings.unused(info), *set(keys_of(widest)) - set(keys_of(type(settings)))}
+
+
+def bases_that_read(key, forms):
+    name = key.removeprefix("runs.subject.").partition(".")[0]
     for base in (setting | form for form in forms for setting in SETTINGS):
-        if before := accepted(base):
-            now = value_at(before, key)
-            for value in other_values(key, hint, now):
-                if (after := accepted(base | {key: value})) and value_at(after, key) != now:
-                    yield before, after
+        if (ignored := ignored_in(json.dumps(base))) is not None and name not in ignored:
+            yield base
+
+
+def changed_studies(key, hint, forms):
+    for base in bases_that_read(key, forms):
+        before = study_with(base)
+        now = value_at(before, key)
+        for value in other_values(key, hint, now):
+            if (after := accepted(base | {key: value})) and value_at(after, key) != now:
+                yield before, after
 
 
 @pytest.mark.filterwarnings("ignore:.*does not use it")
@@ -186,12 +214,6 @@ def test_planes_for_a_game_that_has_a_board_get_a_warning():
         study_with(board | {"runs.subject.network.planes": [1, 6, 7]})
 
 
-def test_squares_of_another_game_get_a_warning():
-    board = {"games.a.name": "tafl(rules=brandubh)", "runs.subject.network.kind": "squares"}
-    with pytest.warns(RnadWarning, match="game is ignored"):
-        study_with(board | {FILLED_IN: "tafl(rules=tablut)"})
-
-
 def numeric_keys():
     for case in every_key():
         key, hint, forms = case.values
@@ -206,14 +228,7 @@ UNLIMITED += ("iteration_sizes", "iteration_repeats", "round_from", "decisions",
 
 @pytest.mark.parametrize(("key", "hint", "forms"), list(numeric_keys()))
 def test_an_absurd_number_is_refused_under_its_own_key(key, hint, forms):
-    def reads_it(base):
-        study = accepted(base)
-        unused = study and study.runs["subject"].settings.unused(
-            describe(study.games["a"].settings)
-        )
-        return study and key.removeprefix("runs.subject.") not in unused
-
-    base = next(filter(reads_it, (x | form for form in forms for x in SETTINGS)))
+    base = next(bases_that_read(key, forms))
     if accepted(base | {key: "inf"}):
         # A bound may be infinite, which turns it off.
         assert value_at(study_with(base | {key: "9" * 5_000}), key) == "inf"

@@ -9,6 +9,7 @@ import pytest
 
 import rnad_core
 from rnad_core.agents.network import Exploring
+from rnad_core.learners.parts.critic import CriticTrainer
 from rnad_core.learners.rnad.recipe.exact import Levels
 from rnad_core.learners.rnad.regularisation import regularised
 from rnad_core.rollout.decisions import from_trajectory
@@ -23,12 +24,14 @@ def exact_values(game, agent):
     return jax.jit(Levels.expectation)(Levels.of(game.exact.tree, 1), pi, pi, 0 * pi[:, 0])
 
 
-@pytest.mark.slow
-def test_exact_action_values_are_openspiels():
+@pytest.mark.parametrize(
+    "name", ["kuhn_poker", pytest.param("leduc_poker", marks=pytest.mark.slow)]
+)
+def test_exact_action_values_are_openspiels(name):
     from open_spiel.python.algorithms.action_value import TreeWalkCalculator
     from open_spiel.python.policy import TabularPolicy
 
-    game = game_of("leduc_poker")
+    game = game_of(name)
     agent = random_agent(game)
     policy = rnad_core.openspiel_policy(agent)
     table = policy.to_tabular()
@@ -39,6 +42,45 @@ def test_exact_action_values_are_openspiels():
         np.array([slots[x.tobytes()] for x in np.float32(seen)])
     ]
     np.testing.assert_allclose(ours, theirs.action_values, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["rnad", "ppo"])
+def test_a_wrong_critic_adds_no_bias(name):
+    """What moves the policy is the difference between the two actions' estimates."""
+    game = game_of("kuhn_poker")
+    agent = random_agent(game, seed=3)
+    agent = dataclasses.replace(agent, weights=jax.tree.map(lambda x: 0.4 * x, agent.weights))
+    own = {"gae_lambda": 1, "normalise_advantages": False, "network": {"hidden": [16]}}
+    keys = PLAIN | {"trace_lambda": 1} if name == "rnad" else own
+    learner, _ = learner_of(game, learner=name, critic="two_sided", critic_hidden=[8], **keys)
+    state, rng = jax.jit(learner.init)(agent.weights, jax.random.key(0)), np.random.default_rng(0)
+    noise = jax.tree.map(lambda x: np.float32(rng.normal(0, 0.2, x.shape)), state.critic.weights)
+    state = state._replace(critic=state.critic._replace(weights=noise))
+
+    @jax.jit
+    def estimates(state, played):
+        """Of the action taken in PPO, and of both actions in R-NaD."""
+        batch = batch_of(game, played)
+        online = batch.forward(agent.network, agent.weights)
+        q = CriticTrainer(learner.settings, game.info).assess(state.critic, batch, 1.0).q
+        if name == "rnad":
+            found = learner.targets(batch, regularised(online.policy, 0 * online.policy), q)
+            values, weight = found.action_values, found.weight[..., None] + 0 * q
+        else:
+            advantage = learner.targets(state, batch, online).advantage * game.info.reward_scale
+            values, weight = advantage[..., None] + 0 * q, jax.nn.one_hot(batch.action, 2)
+        slot = batch.map_views(lambda view: view.slot)
+        return slot, q, values, weight * batch.valid[..., None]
+
+    played = play(game, (agent,), 100_000, 7, privileged=True)
+    slot, q, values, weight = jax.device_get(estimates(state, played))
+    wanted, cell = np.diff(exact_values(game, agent).action_values), 2 * slot[..., None] + [0, 1]
+
+    def error(x):
+        sums, counts = (np.bincount(cell.ravel(), y.ravel()) for y in (weight * x, weight))
+        return np.abs(np.diff((sums / counts).reshape(-1, 2)) - wanted).max()
+
+    assert error(values) < 0.1 and error(q) > 0.5
 
 
 @pytest.mark.slow

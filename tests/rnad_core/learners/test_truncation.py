@@ -1,7 +1,7 @@
 """Credit crosses the end of an unroll, for every learner, critic and kind of opponent."""
 
+import collections
 import dataclasses
-import itertools
 import re
 import typing
 
@@ -75,6 +75,7 @@ class LatePay:
 
 
 GAME = LatePay()
+SLOW = pytest.mark.slow
 CRITICS = CriticSettings.choices(GAME.info)["critic"]
 OPPONENTS = {"itself": None, "fixed": "uniform", "pool": {"uniform": 3, "past": 1}}
 QUICK = {"batch_size": 64, "replay_size": 1024, "minibatch": 64, "simulations": 2, "tau": 0.2}
@@ -91,23 +92,24 @@ def settings_of(learner, **keys):
 
 
 def cases():
-    for learner, (kind, opponent) in itertools.product(LEARNERS, OPPONENTS.items()):
-        try:
-            settings_of(learner, opponent=opponent)
-        except RnadError as refusal:
-            assert re.search("opponent|unroll", str(refusal))
-            continue
-        has_critics = "critic" in keys_of(LEARNERS[learner].Settings)
-        for keys in [{"critic": x} for x in CRITICS] if has_critics else [{}]:
-            name = "-".join([learner, *keys.values(), kind])
-            yield pytest.param(learner, keys | {"opponent": opponent}, id=name)
+    """Each learner, critic and kind of opponent meets each of the others."""
+    critics = collections.deque(CRITICS)
+    for learner, entry in LEARNERS.items():
+        has_critics = "critic" in keys_of(entry.Settings)
+        for (kind, opponent), critic in zip(OPPONENTS.items(), critics, strict=True):
+            try:
+                settings_of(learner, opponent=opponent)
+            except RnadError as refusal:
+                assert re.search("opponent|unroll", str(refusal))
+                continue
+            keys = {"critic": critic} if has_critics else {}
+            name, marks = "-".join([learner, *keys.values(), kind]), [SLOW] * (kind != "fixed")
+            yield pytest.param(learner, keys | {"opponent": opponent}, id=name, marks=marks)
+        critics.rotate(has_critics)
     filtered = {"critic": "positions", "advantage_share": 0.25}
-    yield pytest.param("rnad", filtered, id="rnad-filtered")
-    yield pytest.param(
-        "rnad",
-        {"variant": "published", "opponent": "uniform", "iteration_sizes": [50]},
-        id="published",
-    )
+    yield pytest.param("rnad", filtered, id="rnad-filtered", marks=SLOW)
+    published = {"variant": "published", "opponent": "uniform", "iteration_sizes": [50]}
+    yield pytest.param("rnad", published, id="published", marks=SLOW)
 
 
 CASES = list(cases())
