@@ -35,7 +35,7 @@ def games(as_json: AsJson = False) -> None:
         return
     columns = ("name", "backend", "input", "actions", "learners")
     playable = [entry for entry in entries if not entry["refusal"]]
-    print_table(columns, [[_cell(entry[column]) for column in columns] for entry in playable])
+    print_table(columns, [[entry[column] for column in columns] for entry in playable])
     print("\nNot playable as they stand:")
     print("\n".join(dict.fromkeys(f"  {x['refusal']}" for x in entries if x["refusal"])))
 
@@ -160,9 +160,7 @@ def exploit(
         result = {"method": "learned", "nash_conv": None, "exploitability": None, **bound._asdict()}
         result["curve"] = [point._asdict() for point in curve]
         if not as_json:
-            rows = [
-                [str(x.attempt), x.start, f"{x.update:,}", f"{x.nash_conv:+.4f}"] for x in curve
-            ]
+            rows = [[x.attempt, x.start, f"{x.update:,}", f"{x.nash_conv:+.4f}"] for x in curve]
             print_table(["try", "from", "update", "found"], rows)
         headline = f"NashConv, learned lower bound: {value:.4f} (95%: {low:.4f} to {high:.4f})"
         if low <= 0:
@@ -197,10 +195,6 @@ def checked_game(name: str, agents: list[str], max_histories: int | None = None)
     for agent in agents:
         require_playable(agent, settings)
     return settings
-
-
-def _cell(value: object) -> str:
-    return ", ".join(value) if isinstance(value, list) else str(value)
 
 
 COMMANDS = (games, match, score, exploit)

@@ -38,7 +38,7 @@ def sweep(
     if as_json:
         print_json({"trials": rows, "command": command, "folder": str(outcome.folder)})
     else:
-        print_table(list(rows[0]), [[_cell(value) for value in row.values()] for row in rows])
+        print_table(list(rows[0]), [row.values() for row in rows])
         if command:
             print(f"\nThe trials are in {outcome.folder}. To apply the best:\n{command}")
     if not command:
@@ -102,10 +102,6 @@ def bench(
     }
     print(f"{settings.learner} with {settings.network.kind} on {played.info.name}, {found.device}")
     print("\n".join(f"  {name:16}{figure}" for name, figure in lines.items()))
-
-
-def _cell(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 COMMANDS = (sweep, verify, bench)

@@ -48,29 +48,32 @@ class NetworkAgent(Reactive):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Altered(Reactive):
-    """Another agent, with its memory, whose policy is changed."""
+class Wrapped(Reactive):
+    """Another agent, with its memory. A subclass changes what it is shown, or its policy."""
 
     agent: Reactive
 
+    def shown(self, view: View) -> View:
+        return view
+
     def alter(self, own: Float[Array, "B A"], view: View) -> Float[Array, "B A"]:
-        raise NotImplementedError
+        return own
 
     def policy(self, view: View) -> Float[Array, "B A"]:
-        return self.alter(self.agent.policy(view), view)
+        return self.alter(self.agent.policy(self.shown(view)), view)
 
     def initial_memory(self, games: int) -> Memory:
         return self.agent.initial_memory(games)
 
     def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
-        own, memory = self.agent.act(view, memory, key)
+        own, memory = self.agent.act(self.shown(view), memory, key)
         return self.alter(own, view), memory
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class Exploring(_Altered):
-    """With a `share` of its decisions made uniformly at random."""
+class Exploring(Wrapped):
+    """It makes a `share` of its decisions uniformly at random."""
 
     share: float | Float[Array, ""]
 
@@ -80,8 +83,8 @@ class Exploring(_Altered):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class Greedy(_Altered):
-    """Always its likeliest action."""
+class Greedy(Wrapped):
+    """It always takes its likeliest action."""
 
     def alter(self, own: Float[Array, "B A"], view: View) -> Float[Array, "B A"]:
         return greedy_policy(own, view.legal)

@@ -9,11 +9,7 @@ from jaxtyping import Array, Int
 
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.learners.parts.descent import (
-    Descent,
-    DescentSettings,
-    descent_defaults,
-)
+from rnad_core.learners.parts.descent import Descent, DescentSettings, descent_defaults
 from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Range

@@ -10,11 +10,7 @@ from jaxtyping import Array, Float
 
 from rnad_core.batch import Batch
 from rnad_core.learners.parts.advantages import importance_ratio
-from rnad_core.learners.parts.descent import (
-    Descent,
-    DescentSettings,
-    descent_defaults,
-)
+from rnad_core.learners.parts.descent import Descent, DescentSettings, descent_defaults
 from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction

@@ -4,7 +4,6 @@ Shape letters: `S` information states, `Q` one player's sequences, `Z` finished 
 """
 
 import itertools
-import weakref
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -57,14 +56,9 @@ class TreeEndings(NamedTuple):
         return np.bincount(self.form.result, reached)
 
 
-_FORMS: weakref.WeakKeyDictionary[ExactTree, TreeForm] = weakref.WeakKeyDictionary()
-
-
 def sequence_form(exact: ExactTree) -> TreeForm:
-    """Built once for each tree, and kept for as long as the tree is."""
-    if exact not in _FORMS:
-        _FORMS[exact] = _build(exact.tree)
-    return _FORMS[exact]
+    exact.form = exact.form or _build(exact.tree)
+    return exact.form
 
 
 def _build(tree: Tree) -> TreeForm:

@@ -1,6 +1,7 @@
 """The `Game` that plays on a tabulated tree. Shape letters are those of `arrays.py`."""
 
 import dataclasses
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,8 @@ class ExactTree:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self.form: Any = None
+        """Its sequence form, once a solver has built that."""
 
 
 @jax.tree_util.register_dataclass
