@@ -51,7 +51,7 @@ def _play(game: AnyGame, agents: Lineup, episodes: int, key: PRNGKeyArray, label
             part = from_trajectory(played.against_opponent() if len(agents) > 1 else played)
             part = part._replace(episode=part.episode + first)
             parts.append(take(part, part.episode < episodes))
-            advance(min(first + batch, episodes), "")
+            advance(min(first + batch, episodes))
     return join(parts)
 
 

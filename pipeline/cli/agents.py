@@ -65,7 +65,7 @@ def match(
     played = build_game(settings)
     first, second = (make_agent(name, played, rounded=rounded) for name in (a, b))
     with progress_bar("match", games) as advance:
-        result = seeded_match(played, first, second, games, seed, lambda done: advance(done, ""))
+        result = seeded_match(played, first, second, games, seed, advance)
     if as_json:
         print_json({"games": result.games, **result.flat()})
     else:
@@ -155,7 +155,7 @@ def exploit(
     if is_learned:
         exploiter = Exploiter(played, plan)
         with progress_bar("best response", exploiter.updates) as advance:
-            bound = exploiter(frozen, lambda done: advance(done, ""))
+            bound = exploiter(frozen, advance)
         value, low, high, (first, second), curve = bound
         result = {"method": "learned", "nash_conv": None, "exploitability": None, **bound._asdict()}
         result["curve"] = [point._asdict() for point in curve]

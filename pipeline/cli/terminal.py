@@ -15,8 +15,8 @@ from rich.console import Console
 
 from rnad_core.errors import RnadWarning
 
-Advance: TypeAlias = Callable[[int, str], None]
-"""Takes the amount done so far, and a few words on how it is going."""
+Advance: TypeAlias = Callable[..., None]
+"""Takes the amount done so far, and perhaps a few words on how it is going."""
 
 _SECONDS_BETWEEN_LINES = 10
 _muted = threading.Event()
@@ -82,14 +82,14 @@ def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Advance]:
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=total, completed=done, note="")
-        yield lambda amount, note: bar.update(task, completed=amount, note=note)
+        yield lambda amount, note="": bar.update(task, completed=amount, note=note)
 
 
 def _plain_lines(label: str, total: int, done: int) -> Advance:
     first: tuple[float, int] | None = None
     printed = time.monotonic()
 
-    def advance(amount: int, note: str) -> None:
+    def advance(amount: int, note: str = "") -> None:
         nonlocal first, printed
         now = time.monotonic()
         # The pace is taken from the first report onwards, which leaves compilation out of it.

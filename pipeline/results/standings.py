@@ -60,7 +60,7 @@ def _solve(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Exa
         say(f"{collected.name}: matches are sampled because of {name}: {reasons[name]}")
     taken = {name: agent for name, agent in agents.items() if not reasons[name]}
     with progress_bar(f"solve {collected.name}", len(taken)) as advance:
-        exact = exact_round_robin(game, taken, lambda done: advance(done, ""))
+        exact = exact_round_robin(game, taken, advance)
     return exact if len(taken) == len(agents) else exact._replace(meetings={})
 
 
@@ -72,7 +72,7 @@ def _sample(
     with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
         for a, b in itertools.combinations(agents, 2):
             meetings[a, b] = sampled_meeting(game, agents[a], agents[b], deals, games, key)
-            advance(len(meetings), "")
+            advance(len(meetings))
     return meetings
 
 
@@ -88,7 +88,7 @@ def score_one_player(collected: Collected, game: AnyGame, agents: dict[str, Agen
                 "method": method,
                 "vs": {},
             }
-            advance(len(standings), "")
+            advance(len(standings))
     return standings
 
 
@@ -107,7 +107,7 @@ def learned_bound(
 ) -> tuple[dict[str, float], list[dict[str, Any]], list[Agent]]:
     """The bound's figures, the points of its curve, and the response in each seat."""
     with progress_bar(f"exploit {name}", exploiter.updates) as advance:
-        bound, responses = exploiter.respond(agent, lambda done: advance(done, ""))
+        bound, responses = exploiter.respond(agent, advance)
     figures = {key: tidy(x) for key, x in bound._asdict().items() if key.startswith("nash_conv")}
     curve = [x._asdict() | {"nash_conv": tidy(x.nash_conv)} for x in bound.curve]
     return figures, curve, responses

@@ -16,7 +16,6 @@ from jaxtyping import Array, Int, PRNGKeyArray
 from rnad_core.agents.search.critics import both_observations
 from rnad_core.batch.batch import Batch
 from rnad_core.batch.rows import Rows, Runner
-from rnad_core.batch.runners import AtOnce, InChunks
 from rnad_core.chunks import representatives
 from rnad_core.games.base import Game
 from rnad_core.games.tree.game import TreeGame
@@ -75,7 +74,7 @@ class Plan:
             return rows
         if self.table is None:
             return self._merged(rows, played.views.slot, self.info.signature.slots)
-        table = self.table, View.built, self.table.legal, slot, rows.shown, AtOnce(), AtOnce()
+        table = self.table, View.built, self.table.legal, slot, rows.shown
         return Rows(*table, shared=True, is_table=True)
 
     def _critic_rows(self, played: Trajectory) -> Rows | None:
@@ -93,7 +92,7 @@ class Plan:
             parts = states, show, played.views.legal, played.row, played.shown, runner, runner
             return self._merged(Rows(*parts, in_order=True), number, count)
         views, row = show(game.decisions), number.reshape(played.row.shape)
-        chosen = AtOnce() if count <= _SMALL_CHUNK else runner
+        chosen = Runner() if count <= _SMALL_CHUNK else runner
         return Rows(views, View.built, views.legal, row, played.shown, chosen, chosen, shared=True)
 
     def _by_step(self, played: Trajectory, records: Any, show: Any) -> Rows:
@@ -103,13 +102,12 @@ class Plan:
         if fits:
             # Then observations are built once, however many networks read them.
             records, show = show(records), View.built
-        runners: tuple[Runner, Runner]
         if self.micro_batch is None or self.name == "dense":
-            every: Runner = AtOnce() if fits else InChunks(self.micro_batch or count, False)
+            every = Runner(None if fits else self.micro_batch, skips_unused=False)
             runners = every, every
         elif fits and (played.packed or played.ends is not None):
             # There is next to no padding to skip.
-            runners = AtOnce(), self._in_chunks()
+            runners = Runner(), self._in_chunks()
         else:
             runners = self._in_chunks(count // 8), self._in_chunks()
         steps = played.views.legal, played.row, played.shown
@@ -124,6 +122,6 @@ class Plan:
             rows, row=row, runner=runner, sparse_runner=runner, in_order=False, shared=True
         )
 
-    def _in_chunks(self, size: int = 0) -> InChunks:
+    def _in_chunks(self, size: int = 0) -> Runner:
         size = max(size, _SMALL_CHUNK)
-        return InChunks(min(size, self.micro_batch or size))
+        return Runner(min(size, self.micro_batch or size))

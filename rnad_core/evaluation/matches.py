@@ -49,13 +49,10 @@ class Result(NamedTuple):
 
     def flat(self) -> dict[str, float]:
         """`win`, `win_low`, `win_high`, and so on."""
-        return {
-            name + suffix: value
-            for name in FIGURES
-            for suffix, value in zip(
-                ("", "_low", "_high"), (getattr(self, name), *self.intervals[name]), strict=True
-            )
-        } | self.by_seat
+        figures: dict[str, float] = {}
+        for name, (low, high) in self.intervals.items():
+            figures |= {name: getattr(self, name), f"{name}_low": low, f"{name}_high": high}
+        return figures | self.by_seat
 
 
 class Meeting(NamedTuple):
@@ -75,10 +72,9 @@ class Meeting(NamedTuple):
 
     def result(self) -> Result:
         returns, even = self.returns, self.even_payoff
-        outcomes = dict(
-            zip(FIGURES, (returns > 0, returns == 0, returns < 0, returns + even), strict=True)
-        )
-        means = [float(np.average(x, weights=self.chances)) for x in outcomes.values()]
+        outcomes = {"win": returns > 0, "draw": returns == 0, "loss": returns < 0}
+        outcomes["mean_return"] = returns + even
+        means = {name: float(np.average(x, weights=self.chances)) for name, x in outcomes.items()}
         weights = np.ones(len(returns)) if self.chances is None else self.chances
         by_seat = {
             f"{seat}_seat_{name}": float(np.average(outcomes[name][own], weights=weights[own]))
@@ -87,12 +83,12 @@ class Meeting(NamedTuple):
             for name in FIGURES[:3]
         }
         if self.chances is not None:
-            points = {name: Interval(x, x) for name, x in zip(FIGURES, means, strict=True)}
-            return Result(None, means[0], means[1], means[2], means[3], points, by_seat)
+            points = {name: Interval(x, x) for name, x in means.items()}
+            return Result(None, **means, intervals=points, by_seat=by_seat)
         deal, reach = np.arange(len(returns)) // 2, self.largest_payoff
         bounds = dict.fromkeys(FIGURES, (0.0, 1.0)) | {"mean_return": (even - reach, even + reach)}
         intervals = {name: bounded_mean(outcomes[name], deal, *bounds[name]) for name in FIGURES}
-        return Result(len(returns), means[0], means[1], means[2], means[3], intervals, by_seat)
+        return Result(len(returns), **means, intervals=intervals, by_seat=by_seat)
 
     @property
     def _seats(self) -> Int[np.ndarray, " N"]:
@@ -201,14 +197,8 @@ def exact_round_robin(
         if on_progress:
             on_progress(done)
     returns, seats = form.results.T.ravel(), np.repeat([0, 1], len(form.results))
-    meetings = {
-        (a, b): Meeting(
-            returns,
-            np.append(chances[a, b], chances[b, a]),
-            info.largest_payoff,
-            seats,
-            info.even_payoff,
-        )
-        for a, b in itertools.combinations(agents, 2)
-    }
+    meetings = {}
+    for a, b in itertools.combinations(agents, 2):
+        both = np.append(chances[a, b], chances[b, a])
+        meetings[a, b] = Meeting(returns, both, info.largest_payoff, seats, info.even_payoff)
     return ExactResults(meetings, exploitations)

@@ -4,8 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rnad_core.batch.rows import Rows
-from rnad_core.batch.runners import AtOnce, InChunks
+from rnad_core.batch.rows import Rows, Runner
 from rnad_core.types import View
 
 
@@ -28,5 +27,5 @@ def test_chunks_differentiate_any_record_of_arrays():
         return jax.grad(lambda w: runner.apply(heads, w, rows).read @ used[0])(jnp.ones(2))
 
     seen = np.asarray(views.observation[used[0]])
-    for runner in (AtOnce(), InChunks(2)):
+    for runner in (Runner(), Runner(2)):
         np.testing.assert_allclose(gradient(runner), 2 * seen.sum(1) @ seen)
