@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from rnad_core.evaluation.matches import match
     from rnad_core.evaluation.scores import score
     from rnad_core.extensions import load_module
+    from rnad_core.families.armies.facts import ArmyFacts, PieceKind
+    from rnad_core.families.armies.game import ArmyGame
     from rnad_core.family import Family
     from rnad_core.learners.auxiliary import Auxiliary
     from rnad_core.learners.base import Learner

@@ -32,6 +32,7 @@ class _Table(NamedTuple):
 
 def _game(name: str, kind: Any) -> Any:
     _complete(name, kind, ("info",), histories=float("inf"), views=None, position=numbered_position)
+    kind.catalog_name = name
     if not jax.tree_util.is_tree_node(kind):
         jax.tree_util.register_static(kind)
     return kind

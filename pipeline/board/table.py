@@ -55,6 +55,7 @@ class Table:
             "phase": phase,
             "scene": plain(scene_of(position, self.seat)),
             "moves": [move.name for move in offered] if phase == "playing" else [],
+            "home": self._home() if phase == "arranging" else [],
             "marks": self._marks,
             "result": result,
         }
@@ -65,19 +66,19 @@ class Table:
         self._go_on(self._answered([*self._line, made]))
 
     def swap(self, first: str, second: str) -> None:
-        """Two of the person's pieces, in a set-up whose moves are named `PIECE@CELL`."""
+        """Moves the person's piece from the first cell to the second, and any piece there back."""
         self._require(arranging=True)
-        other = {first: second, second: first}
-        line, moved = self._line[:1], 0
-        for name in (move.name for move in self.moves):
-            piece, at, cell = name.rpartition("@")
-            if line[-1].position.mover == self.seat and at and cell in other:
-                name, moved = f"{piece}@{other[cell]}", moved + 1
-            if not (move := next((x for x in line[-1].position.moves if x.name == name), None)):
-                raise RnadError(f"{piece} may not stand on {other.get(cell)}; swap other pieces")
+        other, line = {first: second, second: first}, self._line[:1]
+        for move in (step.move for step in self._line if step.move):
+            here, (piece, cell) = line[-1].position, move.places or ("", "")
+            if here.mover == self.seat and move.places and cell in other:
+                moved = [x for x in here.moves if x.places == (piece, other[cell])]
+                if not moved:
+                    raise RnadError(f"{piece} may not stand on {other[cell]}; choose other squares")
+                move = moved[0]
             line.append(line[-1].after(move))
-        if moved != 2:
-            raise RnadError("a swap takes two of your own pieces; choose those")
+        if [step.move for step in line] == [step.move for step in self._line]:
+            raise RnadError("a swap moves a piece of your own to another square; choose those")
         self._go_on(line)
 
     def suggest(self) -> None:
@@ -108,6 +109,11 @@ class Table:
     @property
     def _position(self) -> Position:
         return self._line[-1].position
+
+    def _home(self) -> list[str]:
+        """The cells on which the person may set up some piece."""
+        turns = (step.position for step in self._line if step.position.mover == self.seat)
+        return sorted({move.places[1] for here in turns for move in here.moves if move.places})
 
     def _require(self, *, arranging: bool) -> None:
         if self.is_over:

@@ -4,19 +4,23 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.search.critics import both_observations
 from rnad_core.agents.uniform import Uniform
 from rnad_core.errors import RnadError
-from rnad_core.games.base import AnyGame, HostGame
+from rnad_core.games.base import AnyGame, HostGame, State
+from rnad_core.games.sampling import Model
 from rnad_core.rollout.base import RolloutOptions, draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, from_trajectory
-from rnad_core.types import GameInfo
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.types import GameInfo, take
 
 _PARTS = ("start", "step", "view", "observe", "mover", "ended")
+_SAMPLES = 128
 
 
 def check_game(game: AnyGame, *, games: int = 16) -> None:
@@ -47,8 +51,12 @@ def _faults(game: AnyGame, games: int) -> Iterator[str]:
         yield "the same deals gave other games, so take all chance from the key or the deal"
     if np.any(first.truncated) and info.players == 2:
         yield f"a game went on past info.longest, {info.longest:,} decisions"
-    yield from _in_rewards(np.asarray(first.reward), info)
-    yield from _in_decisions(made, info)
+    if faults := [*_in_rewards(np.asarray(first.reward), info), *_in_decisions(made, info)]:
+        yield from faults
+        return
+    yield from info.family.faults(game)
+    if first.states is not None and getattr(game, "sampler", None):
+        yield from _in_samples(game, first, key)
 
 
 def _in_rewards(rewards: Float[np.ndarray, "T B P"], info: GameInfo) -> Iterator[str]:
@@ -85,6 +93,35 @@ def _in_decisions(made: Decisions, info: GameInfo) -> Iterator[str]:
         "the mover must be a seat's number, from 0": set(made.mover) <= set(range(info.players)),
     }
     yield from (rule for rule, holds in rules.items() if not holds)
+
+
+def _in_samples(game: Any, played: Trajectory, key: PRNGKeyArray) -> Iterator[str]:
+    """At some of the decisions, with the record that the mover has kept up to there."""
+    sampler, valid = game.sampler, np.asarray(played.valid)
+    blank = sampler.blank() if hasattr(sampler, "blank") else None
+
+    def note(records: Any, state: State) -> tuple[Any, Any]:
+        mover = game.mover(state)
+        record = None if blank is None else sampler.note(take(records, mover), game.view(state))
+        return jax.tree.map(lambda both, x: both.at[mover].set(x), records, record), record
+
+    def recorded(states: State) -> Any:
+        return jax.lax.scan(note, jax.tree.map(lambda x: jnp.stack([x, x]), blank), states)[1]
+
+    def tried(state: State, record: Any, key: PRNGKeyArray) -> tuple[Array, Array]:
+        samples, fits = sampler.draw(game.view(state), record, Model(Uniform().policy), key, 1)
+        both = jax.tree.map(lambda x, drawn: jnp.stack([x, drawn[0]]), state, samples)
+        seen = jax.vmap(lambda x: (game.mover(x), *game.view(x)[:2]))(both)
+        return fits, jnp.stack([(x[0] == x[1]).all() for x in seen]).all()
+
+    states = take(played.states, played.row[: valid.sum(0).max()])
+    chosen = tuple(np.random.default_rng(0).choice(np.argwhere(valid), _SAMPLES).T)
+    inputs = take(jax.device_get((states, jax.jit(jax.vmap(recorded, 1, 1))(states))), chosen)
+    fits, is_same = jax.jit(jax.vmap(tried))(*inputs, jax.random.split(key, _SAMPLES))
+    if not fits.any():
+        yield "its sampler never finds a state that fits"
+    if (fits & ~is_same).any():
+        yield "a state from its sampler gives the mover another view than the true state does"
 
 
 def _same(first: Any, second: Any) -> bool:

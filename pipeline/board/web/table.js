@@ -3,12 +3,12 @@
 
 // `send(kind, first, second)` changes the game, and `ask(what)` reads a hint or the replay.
 function showTable(main, table, { send, ask, again, replay }) {
-  const { scene, phase, moves, marks } = table;
+  const { scene, phase, moves, home, marks } = table;
   const keys = new Set(scene.cells.map((cell) => cell.key));
   const pieceAt = (key) => scene.cells.find((cell) => cell.key === key)?.piece;
   const own = scene.cells.filter((cell) => cell.piece && !cell.piece.hidden).map((cell) => cell.key);
   const paths = phase === "arranging"
-    ? own.flatMap((from) => own.filter((to) => to !== from).map((to) => ({ cells: [from, to] })))
+    ? own.flatMap((from) => home.filter((to) => to !== from).map((to) => ({ cells: [from, to] })))
     : moves.map((name) => ({ name, cells: cellsOf(name, keys) }));
   const look = { marks, picked: phase === "playing" ? new Set() : null, policy: [] };
   look.movable = new Set(paths.filter(({ cells }) => cells.length === 2).map(({ cells }) => cells[0]));
@@ -107,7 +107,7 @@ function showTable(main, table, { send, ask, again, replay }) {
     playing: [button("Hint", hint), resign],
     over: [button("Play again", again, { className: "main" }), button("Replay", replay)],
   }[phase];
-  const status = table.result ?? (phase === "arranging" ? "Swap any two of your pieces, and then start." : "Your move.");
+  const status = table.result ?? (phase === "arranging" ? `Swap any two of your pieces${home.length > own.length ? ", or move one to an empty home square" : ""}, and then start.` : "Your move.");
   const wasOnButton = main.contains(document.activeElement) && !focused;
   main.replaceChildren(stage, element("aside", {}, element("p", { role: "status" }, status), element("div", { className: "row" }, ...actions), details));
   main.dataset.turn = table.turn;

@@ -13,9 +13,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core.families.armies.deployer import Deployer, Home
-from rnad_core.families.junqi.boards import FLAG, Outcome
-from rnad_core.families.junqi.observation import beliefs, split
-from rnad_core.families.junqi.rules import Rules, square_in_frame
+from rnad_core.families.armies.facts import FLAG, Outcome
+from rnad_core.families.armies.observation import beliefs, split
+from rnad_core.families.armies.rules import ArmyRules
 from rnad_core.games.squares import Squares
 
 
@@ -29,62 +29,61 @@ class Armies(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class ArmySquares(Squares):
-    rules: Rules
+    rules: ArmyRules
 
     @property
     def links(self) -> Bool[np.ndarray, "L S S"]:
-        board = self.rules.board
-        return np.stack([board.edges, board.on_one_line][: 1 + bool(board.railways)])
+        return self.rules.facts.links
 
     @property
     def moves(self) -> Int[np.ndarray, "M 2"]:
-        return self.rules.board.moves
+        return self.rules.facts.moves
 
     @property
     def home(self) -> Home:
-        board, home = self.rules.board, self.rules.board.home
+        facts, home = self.rules.facts, self.rules.facts.home_squares
         return Home(
-            order=board.order,
-            allowed=board.may_hold[:, home],
-            neighbours=board.edges[np.ix_(home, home)],
-            mirror=np.searchsorted(home, board.mirror[home]),
+            order=facts.order,
+            allowed=facts.may_hold[:, home],
+            neighbours=facts.edges[np.ix_(home, home)],
+            mirror=np.searchsorted(home, facts.mirror[home]),
         )
 
     def placed(self, observation: Array) -> Float[Array, "H K"]:
         """The player's own pieces, as deployed so far."""
-        return split(self.rules, observation).layout[self.rules.board.home]
+        return split(self.rules.facts, observation).layout[self.rules.facts.home_squares]
 
     def other_logits(self, observations: Array) -> Float[Array, "N H"]:
         return Deployer(self.home, name="deployment")(jax.vmap(self.placed)(observations))
 
     def hidden(self, observation: Array) -> Float[Array, "S K"]:
         """Each enemy piece's chance of each kind, by the rules alone."""
-        return beliefs(self.rules, split(self.rules, observation))
+        return beliefs(self.rules.facts, split(self.rules.facts, observation))
 
     def features(self, observation: Array) -> Float[Array, "S F"]:
         """Terrain is left to each square's own weights, and history to the last move."""
-        seen = split(self.rules, observation)
+        seen = split(self.rules.facts, observation)
         marks = seen.enemy, seen.moved, seen.fought, seen.shown_flag, seen.history[:, :1]
         flags = self._near_flags(seen.own, seen.suspects)
         parts = [seen.own, 2 * self.hidden(observation), *marks, seen.clocks, flags]
-        return jnp.concatenate(parts, -1)
+        return jnp.concatenate([*parts, seen.known, seen.extra], -1)
 
     def fights(self, observation: Array) -> tuple[Array, Array]:
-        outcomes = self.rules.board.fights(self.rules.mine_dies)
+        outcomes = self.rules.facts.fights
         tables = np.stack([np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST)], 1)
         chances = jnp.tensordot(self.hidden(observation), tables, 1)
-        return split(self.rules, observation).own, chances
+        return split(self.rules.facts, observation).own, chances
 
     def armies(self, observation: Array, other: Array) -> Armies:
         """For training alone, from both players' observations."""
-        seen, board = split(self.rules, observation), self.rules.board
-        theirs = split(self.rules, other).own[square_in_frame(board, np.arange(board.squares), 1)]
+        facts = self.rules.facts
+        seen, theirs = split(facts, observation), split(facts, other).own[facts.flipped]
         pieces = jnp.concatenate([seen.own, theirs], -1)
-        return Armies(pieces, self._near_flags(seen.own, theirs), seen.clocks[0])
+        marks = jnp.concatenate([self._near_flags(seen.own, theirs), seen.known], -1)
+        return Armies(pieces, marks, seen.clocks[0])
 
     def _near_flags(self, *armies: Float[Array, "S K"]) -> Float[Array, "S 2"]:
         """How near each square is to each army's flag, on average over where that may be."""
-        board = self.rules.board
-        flags = jnp.stack([army[:, board.kinds.index(FLAG)] for army in armies])
+        flags = jnp.stack([army[:, FLAG] for army in armies])
         chances = flags / jnp.maximum(flags.sum(-1, keepdims=True), 1)
-        return (chances @ np.float32(2 * 0.7**board.distance)).T
+        return (chances @ np.float32(2 * 0.7**self.rules.facts.distance)).T

@@ -1,40 +1,41 @@
-"""The three boards as data, and the tables that the rules read.
-
-Shape letters: `S` squares, numbered row by row from `a1`; `K` kinds of piece, in the order in which
-they are deployed. Every board looks the same from both ends, so the tables serve either frame.
-"""
+"""The three boards as facts, with the tables that the railways need."""
 
 import dataclasses
-import enum
+import functools
 import itertools
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import scipy
 from jaxtyping import Bool, Int, UInt32
 
+from rnad_core.families.armies.facts import ArmyFacts, PieceKind
+
 FLAG, MINE, BOMB, MARSHAL, ENGINEER = "F", "M", "B", "9", "1"
+HOLDING, PICKED = 0, 2
+"""Among the observation's extra planes."""
+NAMES = {
+    "F": ("Flag", "军旗"),
+    "M": ("Mine", "地雷"),
+    "B": ("Bomb", "炸弹"),
+    "9": ("Marshal", "司令"),
+    "8": ("General", "军长"),
+    "7": ("Major general", "师长"),
+    "6": ("Brigadier", "旅长"),
+    "5": ("Colonel", "团长"),
+    "4": ("Major", "营长"),
+    "3": ("Captain", "连长"),
+    "2": ("Lieutenant", "排长"),
+    "1": ("Engineer", "工兵"),
+}
 
 
-class Outcome(enum.IntEnum):
-    """Of a move, for the piece that made it. Zero stands for no move."""
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Board(ArmyFacts):
+    """An engineer has too many routes to list, so `edges` and `moves` come from the railways."""
 
-    QUIET = 1
-    WON = 2
-    LOST = 3
-    BOTH_DIED = 4
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Board:
-    rows: int
-    columns: int
-    army: str
-    """One letter for each piece, in the order of deployment."""
-    max_moves: int
-    quiet_limit: int
-    typical_moves: int
-    """The mean length of a random game under those limits."""
+    typical_moves: int = 0
+    """As measured under the board's own limits."""
     camps: str = ""
     headquarters: str = ""
     railways: str = ""
@@ -42,29 +43,17 @@ class Board:
     gaps: str = ""
     """Orthogonal neighbours that no edge joins."""
 
-    @property
-    def squares(self) -> int:
-        return self.rows * self.columns
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [f"{c}{row + 1}" for row in range(self.rows) for c in "abcde"[: self.columns]]
-
-    @cached_property
-    def kinds(self) -> str:
-        return "".join(dict.fromkeys(self.army))
-
     @cached_property
     def row(self) -> Int[np.ndarray, " S"]:
         return np.arange(self.squares) // self.columns
 
     @cached_property
     def is_camp(self) -> Bool[np.ndarray, " S"]:
-        return np.isin(self.names, self.camps.split())
+        return self.area(self.camps)
 
     @cached_property
     def is_headquarters(self) -> Bool[np.ndarray, " S"]:
-        return np.isin(self.names, self.headquarters.split())
+        return self.area(self.headquarters)
 
     @cached_property
     def edges(self) -> Bool[np.ndarray, "S S"]:
@@ -73,19 +62,14 @@ class Board:
         down, across = (np.abs(axis[:, None] - axis) for axis in (self.row, column))
         at_camp = self.is_camp[:, None] | self.is_camp
         edges = (down + across == 1) | ((down == 1) & (across == 1) & at_camp)
-        for first, second in self._pairs(self.gaps):
+        for first, second in self._stretches(self.gaps):
             edges[first, second] = edges[second, first] = False
         return edges
 
     @cached_property
-    def distance(self) -> Int[np.ndarray, "S S"]:
-        """In single steps."""
-        return scipy.sparse.csgraph.shortest_path(self.edges, unweighted=True).astype(int)
-
-    @cached_property
     def rail_bit(self) -> UInt32[np.ndarray, " S"]:
         """A bit for each railway square, and zero elsewhere: a set of them is one word."""
-        stops = sorted({square for line in self._lines for square in line})
+        stops = np.flatnonzero(self.area(self.railways))
         bits = np.zeros(self.squares, np.uint32)
         bits[stops] = [1 << number for number in range(len(stops))]
         return bits
@@ -93,7 +77,7 @@ class Board:
     @cached_property
     def rail_neighbours(self) -> UInt32[np.ndarray, " S"]:
         neighbours = np.zeros(self.squares, np.uint32)
-        for line in self._lines:
+        for line in self._stretches(self.railways):
             neighbours[line[1:]] |= self.rail_bit[line[:-1]]
             neighbours[line[:-1]] |= self.rail_bit[line[1:]]
         return neighbours
@@ -102,7 +86,7 @@ class Board:
     def on_one_line(self) -> Bool[np.ndarray, "S S"]:
         """On the same straight railway."""
         lined = np.zeros_like(self.edges)
-        for line in self._lines:
+        for line in self._stretches(self.railways):
             lined[np.ix_(line, line)] = True
         return lined & ~np.eye(self.squares, dtype=bool)
 
@@ -111,105 +95,107 @@ class Board:
         return self.edges | self.on_one_line
 
     @cached_property
-    def moves(self) -> Int[np.ndarray, "M 2"]:
-        """Every origin and target that a move can ever have, in order."""
-        on_rails = (self.rail_bit > 0) & (ENGINEER in self.kinds)
-        possible = (self.in_reach | np.outer(on_rails, on_rails)) & ~np.eye(
-            self.squares, dtype=bool
-        )
-        return np.argwhere(possible & ~self.is_headquarters[:, None])
-
-    @cached_property
-    def home(self) -> Int[np.ndarray, " pieces"]:
-        """The squares that Red deploys on."""
-        return np.flatnonzero(self.may_hold.any(0))
-
-    @cached_property
-    def mirror(self) -> Int[np.ndarray, " S"]:
-        """Each square's twin across the middle file, or itself if the board is not symmetric."""
-        squares = np.arange(self.squares)
-        twins = squares.reshape(self.rows, self.columns)[:, ::-1].ravel()
-        is_symmetric = (self.in_reach[np.ix_(twins, twins)] == self.in_reach).all()
-        return twins if is_symmetric else squares
-
-    @cached_property
-    def order(self) -> Int[np.ndarray, " pieces"]:
-        """The kind of each piece, in the order of deployment."""
-        return np.array([self.kinds.index(kind) for kind in self.army], np.int8)
-
-    @cached_property
     def between(self) -> UInt32[np.ndarray, "S S"]:
         """The railway squares that must be empty for such a move."""
         between = np.zeros((self.squares, self.squares), np.uint32)
-        for line in self._lines:
+        for line in self._stretches(self.railways):
             for i, j in itertools.combinations(range(len(line)), 2):
                 passed = self.rail_bit[line[i + 1 : j]].sum()
                 between[line[i], line[j]] = between[line[j], line[i]] = passed
         return between
 
     @cached_property
-    def may_hold(self) -> Bool[np.ndarray, "K S"]:
-        """Where Red may deploy each kind."""
-        half = (self.row < self.rows // 2) & ~self.is_camp
-        limits = {
-            FLAG: self.is_headquarters if self.headquarters else self.row == 0,
-            MINE: self.row < 2,
-            BOMB: self.row < self.rows // 2 - 1,
-        }
-        return np.stack([half & limits.get(kind, True) for kind in self.kinds])
+    def moves(self) -> Int[np.ndarray, "M 2"]:
+        on_rails = (self.rail_bit > 0) & (ENGINEER in self.kinds)
+        corners = np.outer(on_rails, on_rails) & ~np.eye(self.squares, dtype=bool)
+        return np.argwhere((self.in_reach | corners) & ~self.is_headquarters[:, None])
 
-    def is_kind(self, letters: str) -> Bool[np.ndarray, " K"]:
-        return np.array([kind in letters for kind in self.kinds])
+    @property
+    def links(self) -> Bool[np.ndarray, "L S S"]:
+        return np.stack([self.edges, self.on_one_line][: 1 + bool(self.railways)])
 
-    def fights(self, mine_dies: bool) -> Int[np.ndarray, "K K"]:
-        """The `Outcome`, by attacker and defender."""
-        outcomes = [[_fight(a, d, mine_dies) for d in self.kinds] for a in self.kinds]
-        return np.array(outcomes, np.int8)
+    @property
+    def terrain(self) -> Bool[np.ndarray, "S 3"]:
+        return np.stack([self.is_camp, self.is_headquarters, self.rail_bit > 0], -1)
 
-    @cached_property
-    def _lines(self) -> list[list[int]]:
-        return [
-            list(range(start, end + 1, 1 if self.row[start] == self.row[end] else self.columns))
-            for start, end in self._pairs(self.railways)
-        ]
+    @property
+    def _attackers(self) -> Any:
+        """All kinds, as the stored networks have them in their features."""
+        return range(len(self.kinds))
 
-    def _pairs(self, text: str) -> list[list[int]]:
-        return [[self.names.index(name) for name in pair.split("-")] for pair in text.split()]
+    def _stretches(self, text: str) -> list[Int[np.ndarray, " squares"]]:
+        return [np.flatnonzero(self.area(ends)) for ends in text.split()]
 
 
-def _fight(attacker: str, defender: str, mine_dies: bool) -> Outcome:
-    if defender == FLAG:
-        return Outcome.WON
+def _fight(mine_dies: bool, attacker: str, defender: str) -> str:
     if BOMB in (attacker, defender) or attacker == defender:
-        return Outcome.BOTH_DIED
+        return "both die"
     if defender == MINE:
-        failure = Outcome.BOTH_DIED if mine_dies else Outcome.LOST
-        return Outcome.WON if attacker == ENGINEER else failure
-    return Outcome.WON if attacker > defender else Outcome.LOST
+        return "wins" if attacker == ENGINEER else "both die" if mine_dies else "loses"
+    return "wins" if attacker > defender else "loses"
 
 
-BOARDS = {
-    "tiny": Board(rows=4, columns=2, army="F654", max_moves=16, quiet_limit=11, typical_moves=8),
-    "mid": Board(
-        rows=10,
-        columns=2,
-        army="FMB987654",
-        max_moves=91,
-        quiet_limit=51,
-        typical_moves=56,
-        camps="b3 b8",
-        railways="a1-a10",
-    ),
-    "standard": Board(
-        rows=12,
-        columns=5,
-        army="FMMMBB9877665544333222111",
-        max_moves=1_000,
-        quiet_limit=70,
-        typical_moves=370,
-        camps="b3 d3 c4 b5 d5 b8 d8 c9 b10 d10",
-        headquarters="b1 d1 b12 d12",
-        railways="a2-e2 a6-e6 a7-e7 a11-e11 a2-a11 e2-e11 c6-c7",
-        gaps="b6-b7 d6-d7",
-    ),
+def board_named(name: str, mine_dies: bool, **limits: Any) -> Board:
+    given: dict[str, Any] = BOARDS[name] | limits
+    army, stands = given.pop("army"), given.pop("stands")
+    pieces = [
+        PieceKind(
+            letter,
+            NAMES[letter][0],
+            army.count(letter),
+            reach=int(letter not in FLAG + MINE),
+            stands=stands.get(letter, ""),
+        )
+        for letter in dict.fromkeys(army)
+    ]
+    return Board(
+        pieces=pieces,
+        fight=functools.partial(_fight, mine_dies),
+        shows_ranks=False,
+        shows_flag=MARSHAL * (MARSHAL in army),
+        stalemate_draws="headquarters" in given,
+        **given,
+    )
+
+
+BOARDS: dict[str, dict[str, Any]] = {
+    "tiny": {
+        "rows": 4,
+        "columns": 2,
+        "army": "F654",
+        "home": "a1-b2",
+        "stands": {FLAG: "a1-b1"},
+        "max_moves": 16,
+        "quiet_limit": 11,
+        "typical_moves": 8,
+        "history": 16,
+    },
+    "mid": {
+        "rows": 10,
+        "columns": 2,
+        "army": "FMB987654",
+        "home": "a1-b2 a3 a4-b5",
+        "stands": {FLAG: "a1-b1", MINE: "a1-b2", BOMB: "a1-b2 a3 a4-b4"},
+        "max_moves": 91,
+        "quiet_limit": 51,
+        "typical_moves": 56,
+        "history": 16,
+        "camps": "b3 b8",
+        "railways": "a1-a10",
+    },
+    "standard": {
+        "rows": 12,
+        "columns": 5,
+        "army": "FMMMBB9877665544333222111",
+        "home": "a1-e2 a3-a5 c3 b4 d4 c5 e3-e5 a6-e6",
+        "stands": {FLAG: "b1 d1", MINE: "a1-e2", BOMB: "a1-e2 a3-a5 c3 b4 d4 c5 e3-e5"},
+        "max_moves": 1_000,
+        "quiet_limit": 70,
+        "typical_moves": 370,
+        "history": 32,
+        "camps": "b3 d3 c4 b5 d5 b8 d8 c9 b10 d10",
+        "headquarters": "b1 d1 b12 d12",
+        "railways": "a2-e2 a6-e6 a7-e7 a11-e11 a2-a11 e2-e11 c6-c7",
+        "gaps": "b6-b7 d6-d7",
+    },
 }

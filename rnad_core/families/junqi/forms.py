@@ -9,41 +9,42 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
-from rnad_core.families.junqi import actions
-from rnad_core.families.junqi.observation import Planes, join, split
-from rnad_core.families.junqi.rules import NOBODY, Pieces, Rules, legal_moves
+from rnad_core.families.armies.observation import Planes, join, split
+from rnad_core.families.armies.rules import NOBODY, Pieces
+from rnad_core.families.junqi.boards import HOLDING, PICKED, Board
+from rnad_core.families.junqi.railways import legal_moves
 from rnad_core.types import Memory, View, select, static
 
 
-def in_form(agent: Reactive, rules: Rules) -> Reactive:
-    """For these rules, from an agent of the other form."""
-    return (_AsWhole if rules.moves == "whole" else _AsSplit)(agent, rules)
+def in_form(agent: Reactive, game: Any) -> Reactive:
+    """For this Junqi, from an agent of the other form."""
+    return (_AsWhole if game.moves == "whole" else _AsSplit)(agent, game.facts)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Adapter(Reactive):
     agent: Reactive
-    rules: Rules = static()
+    board: Board = static()
 
     def initial_memory(self, games: int) -> Memory:
         return self.agent.initial_memory(games)
 
     @property
     def _ends(self) -> Int[np.ndarray, "2 A"]:
-        return actions.ends(self.rules.board).T
+        return self.board.ends.T
 
     def _by_square(self, values: Array, end: int) -> Float[Array, "B S"]:
         """Summed over the whole actions with each origin, or each target."""
-        return values @ np.eye(self.rules.board.squares, dtype=np.float32)[self._ends[end]]
+        return values @ np.eye(self.board.squares, dtype=np.float32)[self._ends[end]]
 
     def _seen(self, view: View) -> Planes[Array]:
-        return jax.vmap(lambda x: split(self.rules, x))(view.observation)
+        return jax.vmap(lambda x: split(self.board, x))(view.observation)
 
     def _holding(self, seen: Planes[Array], picked: Bool[Array, "B S"]) -> Array:
         """The observations, with that piece picked up, or with none."""
-        phase = seen.phase.at[..., 2].set(picked.any(-1, keepdims=True).astype(seen.phase.dtype))
-        changed = seen._replace(phase=phase, picked=picked[..., None])
-        return jax.vmap(lambda x: join(self.rules, x))(changed)
+        extra = seen.extra.at[..., HOLDING].set(picked.any(-1, keepdims=True))
+        changed = seen._replace(extra=extra.at[..., PICKED].set(picked))
+        return jax.vmap(lambda x: join(self.board, x))(changed)
 
 
 @jax.tree_util.register_dataclass
@@ -75,7 +76,7 @@ class _AsWhole(_Adapter):
         return View(view.observation, self._by_square(view.legal, 0) > 0)
 
     def _second(self, view: View, square: Int[Array, " B"]) -> View:
-        picked = square[:, None] == np.arange(self.rules.board.squares)
+        picked = square[:, None] == np.arange(self.board.squares)
         legal = self._by_square(view.legal & (self._ends[0] == square[:, None]), 1) > 0
         return View(self._holding(self._seen(view), picked), legal)
 
@@ -91,21 +92,24 @@ class _AsSplit(_Adapter):
     def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
         """Both halves of a move are read from the same memory, which moves on after the second."""
         whole, after = self.agent.act(self._whole(view), memory, key)
-        _, deploying, holding = self._seen(view).phase[:, 0].T > 0
+        seen = self._seen(view)
+        deploying, holding = seen.phase[:, 0, 1] > 0, seen.extra[:, 0, HOLDING] > 0
         return self._halved(whole, view), select(deploying | holding, after, memory)
 
     def _whole(self, view: View) -> View:
-        seen, board = self._seen(view), self.rules.board
+        seen, board = self._seen(view), self.board
         owner = jnp.where(seen.own.any(-1), 0, jnp.where(seen.enemy[..., 0] > 0, 1, NOBODY))
         unread: Any = [None] * 3
         pieces = Pieces(owner, seen.own.argmax(-1), *unread)
         moves = jax.vmap(lambda x: legal_moves(board, x, jnp.int32(0)))(pieces)
         deploying = seen.phase[:, :1, 1] > 0
-        legal = jnp.concatenate([view.legal[:, board.home] & deploying, moves & ~deploying], -1)
+        legal = jnp.concatenate(
+            [view.legal[:, board.home_squares] & deploying, moves & ~deploying], -1
+        )
         return View(self._holding(seen, jnp.zeros_like(view.legal)), legal)
 
     def _halved(self, whole: Float[Array, "B A"], view: View) -> Float[Array, "B S"]:
-        picked = self._seen(view).picked[..., 0]
+        picked = self._seen(view).extra[..., PICKED]
         targets = self._by_square(whole * picked[:, self._ends[0]], 1)
         shares = jnp.where(picked.any(-1, keepdims=True), targets, self._by_square(whole, 0))
         # A piece that the agent never picks up still needs a policy, for a table of all views.

@@ -1,115 +1,158 @@
-"""Junqi as a `Game`."""
+"""Junqi as an `ArmyGame`, in two forms. Both number their actions in the mover's frame.
+
+split  an action is a square, and a move takes two: its origin, then its target
+whole  an action is a placement or a move, as in any army game
+"""
 
 import dataclasses
 import math
-from typing import Annotated, Literal
+from typing import Any, Literal
 
 import jax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
 
+from rnad_core.families.armies import rules
+from rnad_core.families.armies.facts import Limit
+from rnad_core.families.armies.game import ArmyGame
+from rnad_core.families.armies.observation import Planes
+from rnad_core.families.armies.rules import State
+from rnad_core.families.armies.sampler import ArmySampler, Record
 from rnad_core.families.armies.squares import ArmySquares
-from rnad_core.families.junqi import actions, observation, rules
-from rnad_core.families.junqi.boards import BOARDS
+from rnad_core.families.junqi import railways
+from rnad_core.families.junqi.boards import BOARDS, PICKED, Board, board_named
 from rnad_core.families.junqi.family import JunqiFamily
 from rnad_core.families.junqi.position import JunqiPosition
-from rnad_core.families.junqi.rules import Rules, State
-from rnad_core.families.junqi.sampler import JunqiSampler
-from rnad_core.families.junqi.scene import NAMES
 from rnad_core.games.text.spec import spell
-from rnad_core.settings import Range
-from rnad_core.types import GameInfo, Signature, View
+from rnad_core.types import GameInfo
 
-_Limit = Annotated[int, Range(1, 10_000)]
+_NOWHERE = -1
 
 
-@jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
-class Junqi:
+class Junqi(ArmyGame):
     """The fields are the parameters in the game's name. The limits default to the board's own."""
 
     board: Literal["standard", "mid", "tiny"] = "standard"
-    max_moves: _Limit | None = None
-    quiet_limit: _Limit | None = None
+    max_moves: Limit | None = None
+    quiet_limit: Limit | None = None
     mine_dies: bool = False
     moves: Literal["split", "whole"] = "split"
 
+    def __post_init__(self) -> None:
+        for limit in ("max_moves", "quiet_limit"):
+            object.__setattr__(self, limit, getattr(self, limit) or BOARDS[self.board][limit])
+
+    def describe(self) -> Board:
+        limits = {"max_moves": self.max_moves, "quiet_limit": self.quiet_limit}
+        return board_named(self.board, self.mine_dies, **limits)
+
     @property
-    def rules(self) -> Rules:
-        board = BOARDS[self.board]
-        limits = self.max_moves or board.max_moves, self.quiet_limit or board.quiet_limit
-        return Rules(board, *limits, self.mine_dies, self.moves)
+    def facts(self) -> Any:
+        return super().facts
 
     @property
     def info(self) -> GameInfo:
-        played, board = self.rules, BOARDS[self.board]
-        usual = vars(Junqi(self.board).rules)
-        changed = {key: value for key, value in vars(played).items() if value != usual[key]}
-        shape = (board.rows, board.columns, sum(observation.widths(played)))
+        info, board, usual = super().info, self.facts, vars(Junqi(self.board))
+        changed = {key: value for key, value in vars(self).items() if value != usual[key]}
         name = spell("junqi", {"board": self.board, **changed})
-        per_move = 1 if self.moves == "whole" else 2
-        return GameInfo(
-            signature=Signature(name, "observation", shape, actions.count(played)),
-            players=2,
-            longest=played.placements + per_move * played.max_moves,
-            typical_length=played.placements
-            + per_move * min(board.typical_moves, played.max_moves),
-            largest_payoff=1.0,
-            backend="device",
-            perfect_recall=played.max_moves <= played.history_length,
-            stalls=self.moves == "whole",
+        actions, per_move = (board.squares, 2) if self._is_split else (len(board.ends), 1)
+        return dataclasses.replace(
+            info,
+            signature=dataclasses.replace(info.signature, game=name, actions=actions),
+            longest=board.placements + per_move * board.max_moves,
+            typical_length=board.placements + per_move * min(board.typical_moves, board.max_moves),
+            perfect_recall=board.max_moves <= board.history,
+            stalls=not self._is_split,
             family=JunqiFamily(self),
         )
 
     @property
     def squares(self) -> ArmySquares | None:
-        return ArmySquares(self.rules) if self.moves == "whole" else None
+        return None if self._is_split else _Squares(self)
 
     @property
-    def army(self) -> tuple[str, ...]:
-        """The pieces that each side deploys, in order."""
-        return tuple(f"{NAMES[letter][0]} ({letter})" for letter in self.rules.board.army)
-
-    @property
-    def sampler(self) -> JunqiSampler:
-        return JunqiSampler(self.rules)
+    def sampler(self) -> ArmySampler:
+        return _Sampler(_Squares(self))
 
     @property
     def histories(self) -> float:
         """Fitted to the tiny board's counts. The others have too many layouts to start on."""
-        return 560 * 2.16 ** min(self.rules.max_moves, 99) if self.board == "tiny" else math.inf
-
-    @property
-    def views(self) -> None:
-        return None
+        return 560 * 2.16 ** min(self.facts.max_moves, 99) if self.board == "tiny" else math.inf
 
     def position(self, text: str | None) -> JunqiPosition:
-        return JunqiPosition.read(self.rules, text)
+        return JunqiPosition.read(self, text)
 
     def action_to_string(self, action: int) -> str:
-        """As Red sees it. Blue's actions have the rows flipped."""
-        board = self.rules.board
-        if self.moves == "split":
-            return board.names[action]
-        origin, target = (board.names[square] for square in actions.ends(board)[action])
-        return f"@{target}" if origin == target else f"{origin}-{target}"
+        return self.facts.names[action] if self._is_split else super().action_to_string(action)
 
-    def start(self, key: PRNGKeyArray) -> State:
-        return rules.start(self.rules)
+    def start(self, key: Any) -> State:
+        legal = jnp.asarray(self.facts.may_hold[0])
+        return super().start(key)._replace(picked=jnp.int32(_NOWHERE), legal=legal)
 
-    def step(
-        self, state: State, action: Int[Array, ""], key: PRNGKeyArray
-    ) -> tuple[State, Float[Array, " P"]]:
-        after = actions.step(self.rules, state, action)
-        return after, rules.returns(after) - rules.returns(state)
+    def legal_moves(self, state: State, player: Int[Array, ""]) -> Bool[Array, " M"]:
+        pieces = rules.pieces_in_frame(self.facts, state, player)
+        return railways.legal_moves(self.facts, pieces, player)
 
-    def view(self, state: State) -> View:
-        return View(self.observe(state, state.mover), actions.legal(self.rules, state))
+    def can_move(self, state: State, player: Int[Array, ""]) -> Bool[Array, ""]:
+        return railways.movable(self.facts, state.pieces, player).any()
 
-    def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, "rows columns planes"]:
-        return observation.observe(self.rules, state, player)
+    def could_move(self, occupied: Array, origin: Array, target: Array, player: Array) -> Array:
+        return railways.could_move(self.facts, occupied, origin, target)
 
-    def mover(self, state: State) -> Int[Array, ""]:
-        return state.mover
+    def settle(self, state: State) -> State:
+        """Also works out where the mover may place or pick up a piece."""
+        state, board = super().settle(state), self.facts
+        free = rules.in_frame(board, rules.vacancies(board, state), state.mover)
+        movable = railways.movable(board, state.pieces, state.mover)
+        legal = jnp.where(rules.is_deploying(board, state), free, movable) & ~state.ended
+        return state._replace(picked=jnp.int32(_NOWHERE), legal=legal)
 
-    def ended(self, state: State) -> Bool[Array, ""]:
-        return state.ended
+    @property
+    def _is_split(self) -> bool:
+        return self.moves == "split"
+
+    def _after(self, state: State, action: Int[Array, ""]) -> State:
+        if not self._is_split:
+            return super()._after(state, action)
+        square = rules.square_in_frame(self.facts, action, state.mover)
+        picks = (state.picked == _NOWHERE) & ~rules.is_deploying(self.facts, state) & ~state.ended
+        played = rules.play(self, state, state.picked, square)
+        return rules.either(picks, _holding(self.facts, state, square), played)
+
+    def _legal(self, state: State) -> Bool[Array, " A"]:
+        if not self._is_split:
+            return super()._legal(state)
+        return rules.in_frame(self.facts, state.legal, state.mover)
+
+    def _extra_planes(self, state: State, player: Any) -> Float[Array, "S 3"]:
+        """Holding a piece; the share of the pieces that are placed; the piece that is held."""
+        board, holding = self.facts, (state.mover == player) & (state.picked != _NOWHERE)
+        picked = np.arange(board.squares) == rules.square_in_frame(board, state.picked, player)
+        planes = jnp.broadcast_arrays(holding, state.placed / board.placements, holding & picked)
+        return jnp.stack(planes, -1)
+
+
+def _holding(board: Any, state: State, square: Int[Array, ""]) -> State:
+    return state._replace(picked=square, legal=railways.destinations(board, state.pieces, square))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Squares(ArmySquares):
+    def features(self, observation: Array) -> Float[Array, "S F"]:
+        """Junqi's own three planes say nothing that matters to a whole move."""
+        return super().features(observation[..., :-3])
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _Sampler(ArmySampler):
+    def _state(self, record: Record, seen: Planes[Array], kinds: Int[Array, " S"]) -> State:
+        state, board, picked = (
+            super()._state(record, seen, kinds),
+            self.rules.facts,
+            seen.extra[:, PICKED],
+        )
+        square = rules.square_in_frame(board, picked.argmax(), state.mover)
+        return rules.either(picked.any(), _holding(board, state, square), state)

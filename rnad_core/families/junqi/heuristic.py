@@ -14,9 +14,10 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from rnad_core.agents.base import Reactive
-from rnad_core.families.junqi.boards import BOMB, FLAG, MINE, Board, Outcome
-from rnad_core.families.junqi.observation import Planes, beliefs, split
-from rnad_core.families.junqi.rules import Rules, straight_reach
+from rnad_core.families.armies.facts import Outcome
+from rnad_core.families.armies.observation import Planes, beliefs, split
+from rnad_core.families.junqi.boards import BOMB, FLAG, HOLDING, MINE, PICKED, Board
+from rnad_core.families.junqi.railways import straight_reach
 from rnad_core.networks.base import policy
 from rnad_core.types import View
 
@@ -29,31 +30,31 @@ _TEMPERATURE = 0.25
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class JunqiHeuristic(Reactive):
-    rules: Rules
+    board: Board
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         return policy(jax.vmap(self._scores)(view.observation) / _TEMPERATURE, view.legal)
 
     def _scores(self, observation: Float[Array, "rows columns planes"]) -> Float[Array, " S"]:
-        seen = split(self.rules, observation)
-        _, deploying, holding = seen.phase[0] > 0
-        moves = _move_scores(self.rules, seen)
-        playing = jnp.where(holding, moves[seen.picked.argmax()], moves.max(-1))
-        return jnp.where(deploying, _placement_scores(self.rules.board, seen), playing)
+        seen = split(self.board, observation)
+        deploying, holding = seen.phase[0, 1] > 0, seen.extra[0, HOLDING] > 0
+        moves = _move_scores(self.board, seen)
+        playing = jnp.where(holding, moves[seen.extra[:, PICKED].argmax()], moves.max(-1))
+        return jnp.where(deploying, _placement_scores(self.board, seen), playing)
 
 
 def _placement_scores(board: Board, seen: Planes[Array]) -> Float[Array, " S"]:
-    placed = jnp.minimum(seen.own.sum().astype(int), len(board.army) - 1)
-    is_mine = jnp.array([letter == MINE for letter in board.army])[placed]
+    placed = jnp.minimum(seen.own.sum().astype(int), len(board.order) - 1)
+    is_mine = jnp.asarray(board.is_kind(MINE)[board.order])[placed]
     forward = 0.15 * board.row - 2.0 * board.is_headquarters
     return jnp.where(is_mine, -_distance_to(board, seen.own[:, 0] > 0), forward)
 
 
-def _move_scores(rules: Rules, seen: Planes[Array]) -> Float[Array, "S S"]:
+def _move_scores(board: Board, seen: Planes[Array]) -> Float[Array, "S S"]:
     """By origin and target. An engineer's runs round corners are left out."""
-    board, own, enemy = rules.board, seen.own.any(-1), seen.enemy[:, 0] > 0
+    own, enemy = seen.own.any(-1), seen.enemy[:, 0] > 0
     threat = 6.0 / jnp.maximum(_distance_to(board, seen.own[:, 0] > 0), 1)
-    fights = seen.own @ _gains(rules) @ beliefs(rules, seen).T + enemy * (_BOLDNESS + threat)
+    fights = seen.own @ _gains(board) @ beliefs(board, seen).T + enemy * (_BOLDNESS + threat)
 
     distance = _distance_to(board, seen.suspects[:, 0] > 0)
     strength = seen.own @ np.array([_WORTH[kind] for kind in board.kinds])
@@ -65,11 +66,10 @@ def _move_scores(rules: Rules, seen: Planes[Array]) -> Float[Array, "S S"]:
     return jnp.where(possible, fights + progress - frozen, -1e4)
 
 
-def _gains(rules: Rules) -> Float[np.ndarray, "K K"]:
+def _gains(board: Board) -> Float[np.ndarray, "K K"]:
     """The material that an attack wins, by attacker and defender."""
-    worth = np.array([_WORTH[kind] for kind in rules.board.kinds])
-    outcomes = rules.board.fights(rules.mine_dies)
-    return (outcomes != Outcome.LOST) * worth - (outcomes != Outcome.WON) * worth[:, None]
+    worth = np.array([_WORTH[kind] for kind in board.kinds])
+    return (board.fights != Outcome.LOST) * worth - (board.fights != Outcome.WON) * worth[:, None]
 
 
 def _distance_to(board: Board, goals: Bool[Array, " S"]) -> Float[Array, " S"]:

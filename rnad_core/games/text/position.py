@@ -22,6 +22,8 @@ class Move(NamedTuple):
     actions: tuple[int, ...]
     chance: float | None = None
     """Its probability, if it is chance that moves."""
+    places: tuple[str, str] | None = None
+    """In a set-up: the piece that it places, and the key of the scene's cell where it does."""
 
 
 class Position(Protocol):

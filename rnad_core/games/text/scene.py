@@ -28,7 +28,7 @@ class Cell:
     x: float
     y: float
     """Of its centre, rightwards and downwards. A cell is one unit high."""
-    ground: Literal["square", "marked", "hole", "hex", "post", "camp", "home"] = "square"
+    ground: Literal["square", "marked", "hole", "hex", "post", "camp", "home", "lake"] = "square"
     width: float = 1.0
     piece: Piece | None = None
     badge: str = ""

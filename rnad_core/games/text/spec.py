@@ -42,5 +42,11 @@ def parameters(spec: str) -> dict[str, str | list[str]]:
 
 
 def spell(name: str, given: Mapping[str, object]) -> str:
-    entries = ",".join(f"{key}={str(value).lower()}" for key, value in given.items())
+    entries = ",".join(f"{key}={_spelled(value)}" for key, value in given.items())
     return f"{name}({entries})" if entries else name
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_spelled, value))}]"
+    return value if isinstance(value, str) else str(value).lower()

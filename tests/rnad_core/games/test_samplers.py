@@ -140,7 +140,7 @@ def test_samples_look_the_same_to_the_mover_and_differ_in_what_is_hidden(name, g
         seen = jax.vmap(game.view)(samples)
         is_same = (seen.observation == view.observation).all() & (seen.legal == view.legal).all()
         others = jax.vmap(game.observe, (0, None))(samples, 1 - game.mover(state))
-        is_deploying = short_name(name) == "junqi" and state.placed < game.rules.placements
+        is_deploying = short_name(name) == "junqi" and state.placed < game.facts.placements
         return fits, is_same, (others[0] != others[1]).any(), is_deploying
 
     fits, is_same, differ, is_deploying = each_turn(game, games, steps, look)
@@ -151,13 +151,13 @@ def test_samples_look_the_same_to_the_mover_and_differ_in_what_is_hidden(name, g
 def test_a_junqi_sample_is_what_the_same_moves_would_make_of_its_army():
     """Replaying the game checks every fight, and what the enemy would have deduced from each."""
     game = game_of("junqi(board=mid, moves=whole)")
-    rules, sampler, rng = game.rules, game.sampler, np.random.default_rng(0)
+    facts, sampler, rng = game.facts, game.sampler, np.random.default_rng(0)
     step, view_of, note = map(jax.jit, (game.step, game.view, sampler.note))
     draw = jax.jit(lambda view, record: sampler.draw(view, record, Model(None), KEY, 4))
 
     def deployed(layouts):
-        state, own = game.start(KEY), layouts.reshape(2, rules.board.rows, -1)
-        homes = own[0].ravel()[rules.board.home], own[1, ::-1].ravel()[rules.board.home]
+        state, own = game.start(KEY), layouts.reshape(2, facts.rows, -1)
+        homes = own[0].ravel()[facts.home_squares], own[1, ::-1].ravel()[facts.home_squares]
         for pair in zip(*(np.argsort(home, kind="stable") for home in homes), strict=True):
             for action in pair:
                 assert view_of(state).legal[action]
@@ -169,11 +169,11 @@ def test_a_junqi_sample_is_what_the_same_moves_would_make_of_its_army():
         while not state.ended:
             if state.mover == player:
                 record = note(record, view_of(state))
-                last = view_of(state), record, actions[rules.placements :]
+                last = view_of(state), record, actions[facts.placements :]
             actions.append(rng.choice(np.flatnonzero(view_of(state).legal)))
             state = step(state, actions[-1], KEY)[0]
         samples, fits = jax.device_get(draw(*last[:2]))
-        assert fits and (samples.pieces.owner >= 0).sum() < 4 * rules.placements
+        assert fits and (samples.pieces.owner >= 0).sum() < 4 * facts.placements
         for sample in (take(samples, number) for number in range(4)):
             replayed = deployed(sample.layouts)
             for action in last[2]:

@@ -12,7 +12,9 @@ from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.agents import make_agent
 from rnad_core.catalog.games import own_game
 from rnad_core.evaluation.best_response import exploit
-from rnad_core.families.junqi import observation, rules
+from rnad_core.families.armies.observation import split
+from rnad_core.families.armies.rules import Pieces
+from rnad_core.families.junqi import railways
 from rnad_core.families.junqi.boards import BOARDS
 from rnad_core.games.text.position import perft, play_line
 from rnad_core.solvers.sequence_form import sequence_form
@@ -43,9 +45,9 @@ def lone_reach(board, letter):
     def count(square):
         here = jnp.arange(board.squares) == square
         kind = jnp.full(board.squares, board.kinds.index(letter))
-        pieces = rules.Pieces(jnp.where(here, 0, -1), kind, here, here, kind)
-        frozen = ~rules.movable(board, pieces, 0)[square]
-        return rules.destinations(board, pieces, square).sum() * ~frozen
+        pieces = Pieces(jnp.where(here, 0, -1), kind, here, here, kind)
+        frozen = ~railways.movable(board, pieces, 0)[square]
+        return railways.destinations(board, pieces, square).sum() * ~frozen
 
     return np.asarray(jax.jit(jax.vmap(count))(jnp.arange(board.squares)))
 
@@ -59,7 +61,7 @@ def lone_reach(board, letter):
     ],
 )
 def test_the_boards(name, edges, rails, reach, planes, layouts):
-    board = BOARDS[name]
+    board = own_game(f"junqi(board={name})").facts
     assert board.edges.sum() == 2 * edges
     assert np.bitwise_count(board.rail_neighbours).sum() == 2 * rails
     assert lone_reach(board, "5").sum() == reach
@@ -70,7 +72,7 @@ def test_the_boards(name, edges, rails, reach, planes, layouts):
 
 
 def test_reach_on_the_standard_board():
-    board = BOARDS["standard"]
+    board = own_game("junqi").facts
     column = np.arange(60) % 5
     assert (
         board.edges & (board.row[:, None] != board.row) & (column[:, None] != column)
@@ -128,7 +130,7 @@ def test_the_tiny_board_solved(moves, games, states, shares, nash_conv, value):
 )
 def test_random_games_agree_with_the_plain_rules(name, mine_dies, games):
     game = game_of(f"junqi(board={name},mine_dies={mine_dies})")
-    kinds = game.rules.board.kinds
+    kinds = game.facts.kinds
 
     @settings(max_examples=games)
     @given(st.integers(0, 2**32))
@@ -165,7 +167,7 @@ def test_nothing_hidden_leaks(name, player, moves):
         legal = [np.asarray(game.view(states[0]).legal)] * 2
         while is_publicly_alike(*states):
             assert np.array_equal(*(look(game, state, player) for state in states))
-            is_own, deploying = states[0].mover == player, states[0].placed < game.rules.placements
+            is_own, deploying = states[0].mover == player, states[0].placed < game.facts.placements
             assert not is_own or np.array_equal(*legal)
             if deploying and not is_own:
                 actions = [dice.choice(np.flatnonzero(mask)) for mask in legal]
@@ -202,8 +204,8 @@ def is_publicly_alike(first, second):
 )
 def test_what_red_deduces(blue, line, square, suspects):
     here = play_line(position(f"red: F@b1 5@a6 9@e2; blue: F@b12 {blue}"), line)
-    seen, board = observation.observe(here.rules, here.state, 0), here.rules.board
-    possible = observation.split(here.rules, seen).suspects[board.names.index(square)]
+    seen, board = here.observation(0), here.game.facts
+    possible = split(board, seen).suspects[board.names.index(square)]
     assert "".join(kind for kind, x in zip(board.kinds, possible, strict=True) if x) == suspects
 
 

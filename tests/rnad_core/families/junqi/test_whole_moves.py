@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rnad_core.catalog.games import own_game
-from rnad_core.families.junqi import actions
 from rnad_core.games.text.position import perft
 from tests.kit import game_of, same_arrays
 from tests.rnad_core.families.junqi.plain_rules import PlainJunqi
@@ -37,7 +36,7 @@ def offered(plain):
 )
 def test_both_forms_offer_the_same_moves_and_reach_the_same_positions(board, games):
     split, whole = (game_of(f"junqi(board={board},moves={x})") for x in ("split", "whole"))
-    ends = list(map(tuple, actions.ends(whole.rules.board).tolist()))
+    ends = list(map(tuple, whole.facts.ends.tolist()))
 
     @settings(max_examples=games)
     @given(st.integers(0, 2**32))
