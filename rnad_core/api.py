@@ -7,9 +7,8 @@ from typing import Any
 
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.catalog.agents import make_opponent, require_fit
-from rnad_core.catalog.checkpoint import FORMAT, load_agent, save_checkpoint
+from rnad_core.catalog.checkpoint import FORMAT, folder_named, load_agent, save_checkpoint
 from rnad_core.catalog.games import make_game
-from rnad_core.catalog.shipped import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.games.base import AnyGame

@@ -4,8 +4,7 @@ import dataclasses
 import difflib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from rnad_core.errors import RnadError
 
@@ -29,22 +28,27 @@ class OwnSolver(NamedTuple):
 class Family:
     """A game's `info.family`. This one brings nothing, and a subclass overrides what it has.
 
-    The parts' interfaces belong to higher layers, so each docstring names its own.
+    An attribute may become a property. The parts' types belong to higher layers, so each
+    docstring names its own.
     """
 
-    @property
-    def squares(self) -> Any:
-        """The board, for the network `squares`: a `games.squares.Squares`."""
-
-    @property
-    def critics(self) -> Mapping[str, Any]:
-        """By the value of the key `critic`: from `critic_hidden` to a `networks.critic.Critic`."""
-        return {}
-
-    @property
-    def auxiliaries(self) -> Mapping[str, Any]:
-        """What trains beside a learner, by name: subclasses of `learners.auxiliary.Auxiliary`."""
-        return {}
+    baselines: ClassVar[Any] = {}
+    """Its `heuristic` and its `greedy`, each written like an entry of a module's `AGENTS`. Our
+    games keep them in a top-level dict `BASELINES`, so that editing one retrains nothing else."""
+    trained: ClassVar[Any] = None
+    """The `Path` of the checkpoint that the name `trained` stands for in this game."""
+    squares: ClassVar[Any] = None
+    """The board, for the network `squares`: a `games.squares.Squares`."""
+    critics: ClassVar[Any] = {}
+    """By the value of the key `critic`: from `critic_hidden` to a `networks.critic.Critic`."""
+    auxiliaries: ClassVar[Any] = {}
+    """What trains beside a learner, by name: subclasses of `learners.auxiliary.Auxiliary`."""
+    solver: ClassVar[Any] = None
+    """An `OwnSolver`."""
+    response_keys: ClassVar[Any] = {}
+    """R-NaD's tuned keys for learning a best response."""
+    mirrors_openspiel: ClassVar[bool] = False
+    """Whether OpenSpiel has a game of the same name, with the same actions."""
 
     def defaults(self, learner: str, given: Mapping[str, Any], game: Any) -> dict[str, Any]:
         """Tuned keys for that learner, from the run's `given` keys and the `GameInfo`."""
@@ -54,40 +58,12 @@ class Family:
         """What `check_game` should list, beyond the contract of every game."""
         return ()
 
-    @property
-    def baselines(self) -> Mapping[str, Any]:
-        """Its `heuristic` and its `greedy`, each written like an entry of a module's `AGENTS`.
-
-        Our games keep them in a top-level dict `BASELINES`, whose entries count only in the
-        digests of the results that name them.
-        """
-        return {}
-
-    @property
-    def trained(self) -> Path | None:
-        """The folder of the checkpoint that the name `trained` stands for in this game."""
-        return None
-
-    @property
-    def solver(self) -> OwnSolver | None:
-        return None
-
-    @property
-    def response_keys(self) -> Mapping[str, Any]:
-        """R-NaD's tuned keys for learning a best response."""
-        return {}
-
     def adapt(self, agent: Any, game: Any) -> Any:
         """A `NetworkAgent` of another form of the game, made to play this `GameInfo`, or None."""
 
     def heat_maps(self, game: Any, agent: Any) -> dict[str, dict[str, float]]:
         """For the report: by kind of piece and by square, how often the agent deploys one there."""
         return {}
-
-    @property
-    def mirrors_openspiel(self) -> bool:
-        """Whether OpenSpiel has a game of the same name, with the same actions."""
-        return False
 
     def port(self, game: Any) -> Any:
         """For one of OpenSpiel's games: the same `Game` in JAX with this `GameInfo`, or None."""

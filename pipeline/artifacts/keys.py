@@ -46,12 +46,12 @@ _FAMILIES = "rnad_core.families"
 _WITHOUT_EFFECT = ("workers", "seeds_at_once", "device")
 """Keys of a run. In place of `device`, the kind of device that it selects counts."""
 
-Spelling: TypeAlias = Callable[[Run], dict[str, Any]]
+Spelling: TypeAlias = Callable[[Run], Any]
 """Writes a run's settings out as plain data."""
 
 
-def _in_full(run: Run) -> dict[str, Any]:
-    return dict(plain(run.settings))
+def _in_full(run: Run) -> Any:
+    return plain(run.settings)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,9 +12,8 @@ from pipeline.board.record import PERSON, Record
 from pipeline.board.replay import Analyst, Step
 from pipeline.study import Study, choose
 from rnad_core.catalog.agents import require_playable
-from rnad_core.catalog.checkpoint import read_manifest
+from rnad_core.catalog.checkpoint import folder_named, read_manifest
 from rnad_core.catalog.games import describe, read_position
-from rnad_core.catalog.shipped import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
 from rnad_core.games.text.position import Position

@@ -14,7 +14,7 @@ from pipeline.results.tournament import places
 from pipeline.study import Study
 from rnad_core.catalog.agents import make_bot, split_search
 from rnad_core.catalog.baselines import BASELINES
-from rnad_core.catalog.shipped import folder_named
+from rnad_core.catalog.checkpoint import folder_named
 from rnad_core.games.base import GameSettings
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.paths import Layout
-from rnad_core.catalog.shipped import folder_named
+from rnad_core.catalog.checkpoint import folder_named
 from rnad_core.errors import RnadError
 from rnad_core.settings import flattened
 

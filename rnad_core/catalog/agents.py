@@ -16,11 +16,16 @@ from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import PAST, Past, make_pool
 from rnad_core.agents.search.mcts import Simulations, require_searchable
 from rnad_core.catalog.baselines import BASELINES, unsuited
-from rnad_core.catalog.checkpoint import load_agent, load_critics, read_manifest
+from rnad_core.catalog.checkpoint import (
+    TRAINED,
+    folder_named,
+    load_agent,
+    load_critics,
+    read_manifest,
+)
 from rnad_core.catalog.custom import build_custom
 from rnad_core.catalog.games import build_game, describe, own_game, require_solvable, same_game
 from rnad_core.catalog.search import require_search, searching
-from rnad_core.catalog.shipped import NAME, folder_named
 from rnad_core.errors import ErrorContext, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.settings import parse_value
@@ -106,7 +111,7 @@ def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
 
 def _folder(name: str, game: GameInfo) -> Path:
     if not (folder := folder_named(name, game.name)).exists():
-        remedy = suggest(name, [*BASELINES, NAME])
+        remedy = suggest(name, [*BASELINES, TRAINED])
         raise RnadError(f"'{name}' is neither a checkpoint's folder nor a baseline; {remedy}")
     return folder
 
@@ -194,10 +199,8 @@ def require_fit(agent: Agent, info: GameInfo) -> None:
             f"a {agent.network.kind} plays only on a tabulated game; set backend to tree"
         )
     other_slots = agent.network.needs_slots and offered.slots not in (0, own.slots)
-    if (own.observation_shape, own.actions) != (
-        offered.observation_shape,
-        offered.actions,
-    ) or other_slots:
+    other_shape = own.observation_shape != offered.observation_shape
+    if other_shape or other_slots or own.actions != offered.actions:
         raise RnadError(
             f"{own.game} had other shapes when this agent was trained; use the OpenSpiel release "
             "or the game's file that it was trained with"

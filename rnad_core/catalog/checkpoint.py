@@ -17,8 +17,7 @@ from rnad_core import storage
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.rounding import Rounding
 from rnad_core.agents.search.critics import Critics, CriticShape
-from rnad_core.catalog.games import describe, own_game, upgraded_name
-from rnad_core.catalog.shipped import folder_named
+from rnad_core.catalog.games import FLAGSHIP, describe, own_game, upgraded_name
 from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.family import Family
 from rnad_core.games.base import GameSettings
@@ -29,6 +28,8 @@ from rnad_core.settings import Seed, Whole, lower_keys, parse, parse_choice, pla
 from rnad_core.types import Signature, Weights
 
 FORMAT = storage.Format("checkpoint", 3)
+TRAINED = "trained"
+"""The name of the checkpoint that comes with a game."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,13 @@ def save_checkpoint(
     storage.write_bundle(
         folder, FORMAT, plain(dataclasses.replace(manifest, critic=critics.shape)), files
     )
+
+
+def folder_named(name: str | os.PathLike[str], game: str = FLAGSHIP, root: Path = Path()) -> Path:
+    """A checkpoint's path from `root`. A user's own folder called `trained` comes before ours."""
+    if os.fspath(name).lower() != TRAINED or (root / name).exists():
+        return root / name
+    return describe(GameSettings(game)).family.trained or folder_named(name, FLAGSHIP, root)
 
 
 def read_manifest(path: str | os.PathLike[str]) -> Manifest:

@@ -22,21 +22,16 @@ class Model(NamedTuple):
 
 
 class Sampler(Protocol):
-    """A `Game`'s optional attribute `sampler`: a pytree whose methods are for one game."""
+    """A `Game`'s optional attribute `sampler`: a pytree whose methods are for one game.
+
+    If the game's views forget, it also has `blank()`, which begins a `record`, and
+    `note(record, view)`, which is given each of one player's views. Otherwise `record` is None.
+    """
 
     def draw(
         self, view: View, record: Memory, model: Model, key: PRNGKeyArray, count: int
     ) -> tuple[State, Bool[Array, ""]]:
         """A stack of `count` states, and whether they fit. If not, the agent does not search."""
-
-
-class Recording(Sampler, Protocol):
-    """For a game whose views forget. The `record` of any other sampler is None."""
-
-    def blank(self) -> Any: ...
-
-    def note(self, record: Any, view: View) -> Any:
-        """Is given each of one player's views in turn."""
 
 
 class HostSampler(Protocol):

@@ -148,8 +148,6 @@ def _gumbel(search: Search, root: Any, expand: Any, key: PRNGKeyArray) -> Float[
 
 
 def _puct(search: Search, root: Any, expand: Any, key: PRNGKeyArray) -> Float[Array, "B K"]:
-    import mctx
-
     key, noise_key = jax.random.split(key)
     legal, share = _is_legal(root.prior_logits), search.dirichlet_share * search.self_play
     noise = legal * (jax.random.gamma(noise_key, search.dirichlet_alpha, legal.shape) + 1e-30)
@@ -159,21 +157,21 @@ def _puct(search: Search, root: Any, expand: Any, key: PRNGKeyArray) -> Float[Ar
     def bonus(priors: Array, visits: Array, total: Array) -> Array:
         return 1.5 * jax.nn.softmax(priors) * jnp.sqrt(total) / (1 + visits)
 
-    return _by_visits(mctx, search, root, expand, key, bonus)
+    return _by_visits(search, root, expand, key, bonus)
 
 
 def _uct(search: Search, root: Any, expand: Any, key: PRNGKeyArray) -> Float[Array, "B K"]:
     """Kocsis and Szepesvári, 2006. Priors only order the moves that are yet to be tried."""
-    import mctx
 
     def bonus(priors: Array, visits: Array, total: Array) -> Array:
         return jnp.where(visits > 0, jnp.sqrt(2 * jnp.log(total) / visits), 1e3 + priors)
 
-    return _by_visits(mctx, search, root, expand, key, bonus)
+    return _by_visits(search, root, expand, key, bonus)
 
 
-def _by_visits(mctx: Any, search: Search, root: Any, expand: Any, key: Array, bonus: Any) -> Array:
+def _by_visits(search: Search, root: Any, expand: Any, key: Array, bonus: Any) -> Array:
     """mctx's own PUCT masks only the root, so the choice at each node is ours."""
+    import mctx
 
     def choose(_: PRNGKeyArray, tree: Any, node: Array, depth: Any = None) -> Array:
         priors, visits = tree.children_prior_logits[node], tree.children_visits[node]

@@ -21,7 +21,7 @@ class PhantomFamily(Family):
 
     @functools.cached_property
     def solver(self) -> OwnSolver:
-        return solver_for(self.name, self.board, OwnSolver("phantom", _solver))
+        return solver_for(self.name, self.board)
 
     @property
     def response_keys(self) -> dict[str, Any]:
@@ -44,10 +44,3 @@ def phantom_family(rules: Rules) -> Family:
     board = Board("hex", given["num_rows"], given["num_cols"], given["gameversion"] == "adh")
     # In OpenSpiel's hex, nobody can join two sides that are the same row or column.
     return PhantomFamily(name, board) if min(board.rows, board.columns) > 1 else Family()
-
-
-def _solver(game: GameInfo) -> Any:
-    # Numba takes a while to import, and few games need it.
-    from rnad_core.families.phantom.solver.agents import PhantomSolver
-
-    return PhantomSolver(game.family.port(game))

@@ -1,28 +1,35 @@
 """What solving a board would take, and whether this machine has it."""
 
 import math
+from typing import Any
 
 from rnad_core.families.phantom.board import Board
 from rnad_core.families.phantom.information import states_by_tries
 from rnad_core.family import OwnSolver
 from rnad_core.memory import shortfall
+from rnad_core.types import GameInfo
 
 MOST_SOLVED_CELLS = 9
 
 _BYTES_PER_STATE, _BYTES_BESIDES, _BYTES_PER_STATE_AND_AGENT = 160, 2**29, 9
 
 
-def solver_for(name: str, board: Board, solver: OwnSolver) -> OwnSolver:
-    """The solver with its size on that board."""
+def solver_for(name: str, board: Board) -> OwnSolver:
     if board.cells > MOST_SOLVED_CELLS:
-        return solver._replace(refusal=_too_big(name, board))
+        return OwnSolver("phantom", _solver, refusal=_too_big(name, board))
     states = _states(board)
     memory = _BYTES_BESIDES + _BYTES_PER_STATE * states
     if short := shortfall(memory):
         refusal = f"the {states:,} information states of {name} need {short}; give it more memory"
-        return solver._replace(refusal=refusal)
-    per_agent = _BYTES_PER_STATE_AND_AGENT * states
-    return solver._replace(states=states, memory=memory, memory_per_agent=per_agent)
+        return OwnSolver("phantom", _solver, refusal=refusal)
+    return OwnSolver("phantom", _solver, states, memory, _BYTES_PER_STATE_AND_AGENT * states)
+
+
+def _solver(game: GameInfo) -> Any:
+    # Numba takes a while to import, and few games need it.
+    from rnad_core.families.phantom.solver.agents import PhantomSolver
+
+    return PhantomSolver(game.family.port(game))
 
 
 def _too_big(name: str, board: Board) -> str:

@@ -40,7 +40,6 @@ class Rummikub:
             players=2,
             longest=_LONGEST,
             typical_length=80.0,
-            largest_payoff=1.0,
             backend="host",
             family=RummikubFamily(),
         )

@@ -51,8 +51,6 @@ class CartPole(Solo):
             largest_payoff=500.0,
             least_payoff=0.0,
             reward_unit=1.0,
-            backend="device",
-            perfect_recall=False,
             hides_nothing=True,
             family=_Family(),
         )
