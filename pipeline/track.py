@@ -34,7 +34,7 @@ def track(study: Study, *, keep_going: bool = False) -> None:
         if not keep_going:
             raise
         say(f"warning: {error}")
-    # Its only use is to make DVC run the gates after this stage.
+    # This file only makes DVC run the gates after this stage.
     write_json(study.layout.work / "tracked.json", {"runs": list(records)})
 
 

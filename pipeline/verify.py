@@ -28,9 +28,9 @@ class Difference(NamedTuple):
 
 class Finding(NamedTuple):
     difference: Difference | None
-    """The first, in the order of the work. None if all is identical."""
+    """The first difference in the order of the work, or None if all is identical."""
     changes: list[str]
-    """In the code, the libraries' versions or the device, since the results were made."""
+    """What has changed in the code, the libraries or the device since the results were made."""
 
 
 def verify(study: Study, runs: list[str], *, with_reports: bool) -> Finding:

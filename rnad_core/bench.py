@@ -54,9 +54,8 @@ def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
     if settings.offline_updates:
         endless["offline_updates"] = 10**9
         rollout = make_rollout(game, settings.max_decisions)
-        collected = from_trajectory(
-            rollout.play((Uniform(),), draw_deals(key, 2 * settings.games), key)
-        )
+        deals = draw_deals(key, 2 * settings.games)
+        collected = from_trajectory(rollout.play((Uniform(),), deals, key))
     trainer = Trainer(game, dataclasses.replace(settings, **endless), collected=collected)
     opponent = make_opponent(settings.pool, game)
 
@@ -84,9 +83,8 @@ def time_updates(trainer: Trainer, first: Progress, seconds: float) -> tuple[Tim
     while (elapsed := time.perf_counter() - started) < seconds or progress is first:
         chunk = max(1, min(4 * chunk, int(0.5 * (progress.update - first.update) / elapsed)))
         progress = trainer.advance(progress, chunk)
-    return Timing(
-        elapsed, progress.update - first.update, progress.decisions - first.decisions
-    ), progress
+    timing = Timing(elapsed, progress.update - first.update, progress.decisions - first.decisions)
+    return timing, progress
 
 
 def matmul_rate(device: Any, precision: str) -> float:
@@ -113,6 +111,5 @@ def _peak_memory(device: Any) -> int:
     """The GPU's, or else the whole process's."""
     if stats := device.memory_stats():
         return int(stats["peak_bytes_in_use"])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1_024
-    )
+    unit = 1 if sys.platform == "darwin" else 1_024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

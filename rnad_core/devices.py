@@ -62,9 +62,8 @@ def own_share(batch: _Tree) -> _Tree:
     """This device's part of the first axis."""
 
     def share(array: jax.Array) -> jax.Array:
-        return array.reshape(count(), len(array) // count(), *array.shape[1:])[
-            jax.lax.axis_index(_AXIS)
-        ]
+        shares = array.reshape(count(), len(array) // count(), *array.shape[1:])
+        return shares[jax.lax.axis_index(_AXIS)]
 
     return jax.tree.map(share, batch) if count() > 1 else batch
 

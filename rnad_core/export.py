@@ -105,11 +105,8 @@ def _converted(
         """A network may take the length of its batch as a plain number, which ONNX's is not."""
         return [x[0] for x in answer(*(x[None] for x in arrays))]
 
-    names = [
-        "policy",
-        *["value"] * bool(value),
-        *(f"next_memory_{i}" for i in range(len(memories))),
-    ]
+    names = ["policy", "value"] if value else ["policy"]
+    names += [f"next_memory_{i}" for i in range(len(memories))]
     outputs = dict(zip(names, jax.eval_shape(answer, *inputs.values()), strict=True))
     (batch,) = jax.export.symbolic_shape("batch")
     shapes = [jax.ShapeDtypeStruct((batch, *x.shape[1:]), x.dtype) for x in inputs.values()]

@@ -8,7 +8,7 @@ _CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limi
 
 
 def memory_limit() -> int:
-    """The machine's, or less in a container or under `ulimit -v`.
+    """Gives the machine's bytes, or fewer in a container or under `ulimit -v`.
 
     Free memory is not consulted, since that would make a study's results depend on other programs.
     """

@@ -24,7 +24,7 @@ def require_supported_platform() -> None:
 
 
 def cores() -> int:
-    """Those that this process may run on."""
+    """Counts the cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 

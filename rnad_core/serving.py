@@ -30,7 +30,7 @@ _CHECKPOINT, _NETWORK = "checkpoint", "network.py"
 
 
 def _input_shapes(signature: Signature) -> dict[str, tuple[int, ...]]:
-    """Of one row of each input."""
+    """Gives the shape of one row of each input."""
     shapes = {"observation": signature.observation_shape, "legal": (signature.actions,)}
     if signature.action_features:
         shapes["action_features"] = (signature.actions, signature.action_features)

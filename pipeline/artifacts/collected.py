@@ -63,13 +63,13 @@ class Collected:
         return cls(study, name, bundle, key)
 
     def digest(self, *, games: bool) -> str:
-        """Of the tree and the probes, and with `games` of the trajectories too."""
+        """Covers the tree and the probes, and also the trajectories if `games` is true."""
         sums = self.bundle.checksums
         return digest({file: x for file, x in sums.items() if games or file != "trajectories"})
 
     @property
     def manifest_digest(self) -> str:
-        """By which the runs of release 0.1.0 name their data."""
+        """The runs of release 0.1.0 name their data by this digest."""
         return digest([self.bundle.fields, self.bundle.checksums])
 
     def require_whole(self) -> None:

@@ -37,7 +37,7 @@ class Earlier(NamedTuple):
 
 class Saved(NamedTuple):
     spent: int
-    """In the unit of the run's budget."""
+    """The updates or the decisions made, whichever the run's budget counts."""
     state: Path
     files: SeedFiles
 
@@ -53,10 +53,8 @@ def earlier_training(study: Study, run: Run) -> list[Earlier]:
 
     found, own = [], run_key(study, run)
     for folder in study.layout.run_folders():
-        if (
-            not (record := find_record(folder))
-            or record.settings["learner"] != run.settings.learner
-        ):
+        record = find_record(folder)
+        if not record or record.settings["learner"] != run.settings.learner:
             continue
         if record.key == own:
             found.append(Earlier(folder, record, True, []))

@@ -112,7 +112,7 @@ def numbered_folders(parent: Path) -> list[Path]:
 
 
 def agent_name(run: str, seed: int, update: int | None = None) -> str:
-    """Without an update, the final checkpoint's."""
+    """Names the checkpoint at an update, or else the final one."""
     return f"{run}/seed-{seed}" + ("" if update is None else f"@{update}")
 
 

@@ -1,4 +1,4 @@
-"""From the name of an agent on a page or in a record to that very agent."""
+"""Finds the agent that a page or a record names."""
 
 import dataclasses
 import functools
@@ -21,11 +21,11 @@ from rnad_core.games.base import GameSettings
 @dataclasses.dataclass(frozen=True)
 class Player:
     name: str
-    """Without its search and its rounding."""
+    """The agent's name, without the suffixes for search and rounding."""
     source: str
     """A baseline's name, or a checkpoint's folder."""
     options: tuple[tuple[str, int | None], ...] = ()
-    """The baseline's, from a study."""
+    """The options that a study gives a baseline."""
     simulations: int | None = None
     rounded: bool = False
 

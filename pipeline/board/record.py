@@ -28,12 +28,12 @@ class Record:
     game: str
     players: tuple[str, ...]
     moves: tuple[str, ...]
-    """By name, chance's among them."""
+    """The moves' names, including those of chance."""
     resigned: int | None = None
     fingerprints: dict[int, str] = dataclasses.field(default_factory=dict)
     """By seat. They tell an agent from others of its name, such as itself once retrained."""
     first_line: int = dataclasses.field(default=1, compare=False)
-    """That of the first move, in the file."""
+    """The number of the file's line that holds the first move."""
 
     @property
     def text(self) -> str:

@@ -36,7 +36,7 @@ class Step(NamedTuple):
     position: Position
     bot: Bot
     move: Move | None = None
-    """The one that led here."""
+    """The move that led here."""
     shares: Shares | None = None
     """What the bot drew that move from, if it did."""
 
@@ -127,7 +127,7 @@ def replay(
 def _positions(
     position: Position, moves: Sequence[Move], following: Sequence[Bot | None]
 ) -> Iterator[tuple[int, Position, Move | None, Sequence[Bot | None]]]:
-    """Those where a player moves, each with its place and its move, and then the last."""
+    """Yields each position where a player moves, with its number and move, and then the last."""
     bots = [x and x.new_game(random.Random(0)) for x in following]
     for place, move in enumerate(moves):
         if position.mover is not None:

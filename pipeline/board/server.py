@@ -39,13 +39,13 @@ class Watching:
     seated: list[str]
     seed: int
     simulations: int = 0
-    """Of the first seat's search."""
+    """The size of the first seat's search."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Change:
     turn: int
-    """The one that the page shows, so that a request sent twice is carried out once."""
+    """The turn that the page shows. With it, a request that is sent twice is carried out once."""
     kind: Literal["move", "swap", "suggest", "begin", "resign", "mark"]
     first: str = ""
     second: str = ""

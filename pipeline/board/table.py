@@ -34,7 +34,7 @@ class Table:
 
     @property
     def shares(self) -> dict[int, Shares]:
-        """By the move's place in `moves`."""
+        """The policy behind each of the agent's moves, under that move's index in `moves`."""
         return {place: step.shares for place, step in enumerate(self._line[1:]) if step.shares}
 
     def shown(self) -> dict[str, Any]:
@@ -132,7 +132,7 @@ class Table:
         self._line, self.turn = line, self.turn + 1
 
     def _answered(self, line: list[Step]) -> list[Step]:
-        """With the agent's moves and chance's, up to the person's turn."""
+        """Extends the line by the moves of the agent and of chance, up to the person's turn."""
         line = [*line]
         while (here := line[-1].position).returns is None and here.mover != self.seat:
             line.append(line[-1].after_bots_move(self._rng(len(line))))

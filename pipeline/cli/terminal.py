@@ -28,7 +28,7 @@ def say(message: str) -> None:
 
 
 def only_warnings() -> None:
-    """For a process that shares its terminal with others."""
+    """Mutes all but warnings, in a process that shares its terminal with others."""
     _muted.set()
     _print_warnings_plainly()
 

@@ -32,11 +32,8 @@ def compare(sources: Sequence[str], folder: Path) -> dict[str, sections.Table]:
     """Writes the report, and returns the table of runs for each game that sources share."""
     if len(sources := list(dict.fromkeys(sources))) < 2:
         raise RnadError("name at least two studies or git revisions, as in `rnad compare . HEAD`")
-    if (
-        folder.exists()
-        and not (folder / _MARK).exists()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
+    is_taken = folder.is_file() or (folder.exists() and any(folder.iterdir()))
+    if is_taken and not (folder / _MARK).exists():
         raise RnadError(f"--out: {folder} holds something else; name a new folder")
     games = by_game([run for source in sources for run in runs_in(source)])
     shared = {game: runs for game, runs in games.items() if len({x.source for x in runs}) > 1}

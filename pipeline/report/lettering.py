@@ -23,7 +23,7 @@ def is_truetype(text: str) -> bool:
 
 
 def width(text: str, size: float) -> float:
-    """Of the widest line, in inches, with a little to spare for hinting."""
+    """Measures the widest line in inches, with a little to spare for hinting."""
     font = font_manager.FontProperties(family=FONTS, size=size)
     lines = (text_to_path.get_text_width_height_descent(x, font, False) for x in text.split("\n"))
     return 1.04 * max(line[0] for line in lines) / 72

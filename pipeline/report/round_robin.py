@@ -70,7 +70,7 @@ def head_to_head(summary: dict[str, Any]) -> Figure:
 class _Row(NamedTuple):
     text: str
     figures: dict[str, Any]
-    """As an agent's, with `_low` and `_high`."""
+    """They are named as an agent's figures are, with `_low` and `_high` for the intervals."""
     is_run: bool = False
 
 

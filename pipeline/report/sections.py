@@ -184,7 +184,7 @@ def _responses(curves: dict[str, list[dict[str, Any]]]) -> Table:
 
 
 def differences(runs: list[dict[str, Any]]) -> Table:
-    """Of the keys that the user set in some run, from each run's `settings_row`."""
+    """Tabulates the keys that the user set and the runs differ in. It takes `settings_row`s."""
     rows = []
     for key in dict.fromkeys(key for run in runs for key in run["given"].split()):
         values = [_text(run.get(key)) for run in runs]

@@ -40,7 +40,7 @@ def lighten(axes: Axes) -> None:
 
 
 def save(figure: Figure, stem: Path, dpi: int = 100) -> None:
-    """As PNG, PDF and SVG."""
+    """Writes the figure as PNG, PDF and SVG."""
     # Publishers ask for Type 42, but matplotlib can embed only a TrueType font as that.
     font_type = 42 if all(is_truetype(x.get_text()) for x in figure.findobj(Text)) else 3
     for kind, metadata in _UNDATED.items():

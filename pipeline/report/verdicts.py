@@ -76,7 +76,7 @@ def _highest_return(agents: Standings, order: list[str]) -> list[str]:
 
 
 def on_runs(runs: Mapping[str, Any], labels: Mapping[str, str]) -> list[str]:
-    """Of the runs in one summary or, without their chances of beating each other, in several."""
+    """Says which run is best. Runs from several studies have no chances of beating each other."""
     if len(runs) < 2:
         return []
     best, *others = ranked_runs(runs)

@@ -56,11 +56,8 @@ def check_custom_agents(study: Study) -> None:
     for game, entry in study.games.items():
         key, collect = f"games.{game}", entry.collect
         roles = dict.fromkeys(entry.evaluate.baselines or (), f"{key}.evaluate.baselines")
-        named = {
-            f"{key}.collect.teacher": collect.teacher,
-            f"{key}.collect.opponent": collect.opponent,
-        }
-        roles |= {name.lower(): role for role, name in named.items() if name}
+        named = {"teacher": collect.teacher, "opponent": collect.opponent}
+        roles |= {name.lower(): f"{key}.collect.{role}" for role, name in named.items() if name}
         for run in study.runs_of(game):
             roles |= {name.lower(): f"runs.{run.name}.opponent" for name in run.settings.pool}
         for name in filter(is_custom, roles):

@@ -34,7 +34,7 @@ class Results:
 
     @in_32_bits
     def game(self, name: str) -> AnyGame:
-        """By its key under `games`."""
+        """Builds the game that has this key under `games`."""
         self._study.games_named([name])
         return build_game(self._study.games[name].settings)
 

@@ -24,7 +24,7 @@ _FILE = "inputs.json"
 
 
 def record_inputs(study: Study) -> None:
-    """Of a study whose summaries have been checked against their keys."""
+    """Writes down what the report came from. The summaries must have been checked already."""
     layout = study.layout
     games = {
         game: _inputs(layout.root, study.written, read_stored(layout.report(game)))

@@ -21,7 +21,7 @@ from rnad_core.solvers.metagame import strongest_cycle
 from rnad_core.types import GameInfo
 
 _NEGLIGIBLE = 1e-4
-"""Of the round robin's widest margin. Near-equal agents would else nearly always form a cycle."""
+"""A lead below this share of the widest is ignored, or near-equal agents would form cycles."""
 
 Standings = dict[str, dict[str, Any]]
 
@@ -84,10 +84,8 @@ def score_one_player(collected: Collected, game: AnyGame, agents: dict[str, Agen
             figures = score_on(game, agent, collected.deals(), _play_key(collected))
             # In one game, a policy may be evaluated exactly and an agent with memory by episodes.
             method = "sampled" if "mean_return_low" in figures else "exact"
-            standings[name] = {key: tidy(x) for key, x in figures.items()} | {
-                "method": method,
-                "vs": {},
-            }
+            standings[name] = {key: tidy(x) for key, x in figures.items()}
+            standings[name] |= {"method": method, "vs": {}}
             advance(len(standings))
     return standings
 

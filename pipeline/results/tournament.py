@@ -129,10 +129,8 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
             choose(dict.fromkeys(names), list(exploit.agents or ()), "entrant")
     if not 0 < len(names) <= _MOST_ENTRANTS:
         raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
-    if (
-        math.comb(len(names), 2) * entry.evaluate.games_per_pair > _MOST_GAMES
-        and not entry.evaluate.exact
-    ):
+    games = math.comb(len(names), 2) * entry.evaluate.games_per_pair
+    if games > _MOST_GAMES and not entry.evaluate.exact:
         raise RnadError(
             f"{key}.games_per_pair: the limit is {_MOST_GAMES:,} games in all; lower it"
         )

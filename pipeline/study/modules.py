@@ -30,7 +30,7 @@ class OwnModule(NamedTuple):
     uses: frozenset[str]
     """The dotted names that it takes from elsewhere, such as `rnad_core.Output`."""
     words: frozenset[str]
-    """Those in its strings, by which it could ask for an entry of a catalogue."""
+    """The words in its strings, since any of them could name an entry of a catalogue."""
 
     def serves(self, chosen: Collection[str]) -> bool:
         return self.offers is None or not self.offers.isdisjoint(chosen)

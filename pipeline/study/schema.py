@@ -40,7 +40,7 @@ class EvaluateSettings:
     cfr_iterations: Annotated[int, Range(1, 1_000_000)] | None = None
     mcts_simulations: Simulations = MCTS_SIMULATIONS
     search: dict[str, tuple[Simulations, ...]] = dataclasses.field(default_factory=dict)
-    """By run, the simulations with which its final checkpoints enter, besides with none."""
+    """The sizes of search with which each run's final checkpoints enter as well."""
     rounded: bool = False
     """Each checkpoint enters a second time, with its policy rounded."""
     checkpoints: dict[str, tuple[Whole, ...]] = dataclasses.field(default_factory=dict)
@@ -104,7 +104,7 @@ class RunPlacement:
     seeds: tuple[Seed, ...] | None = None
     extends: str | None = None
     label: str | None = None
-    """For figures and tables."""
+    """Figures and tables show this in place of the run's name."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -24,7 +24,7 @@ from rnad_core.settings import (
 from rnad_core.types import GameInfo
 
 MOST_RUNS = 100
-"""In one grid."""
+"""One grid may make this many runs."""
 LENGTH_KEYS = ("updates", "decisions", "stop_at")
 _LONGEST_NAME, _LONGEST_LABEL = 160, 80
 _NO_TEXT = {"Cc", "Cs", "Zl", "Zp"}

@@ -36,7 +36,7 @@ def _changes(run: Run, point: Mapping[str, Any], written: Any) -> Iterator[tuple
 
 
 def _spelled(value: Any) -> str:
-    """In Hydra's grammar of overrides, where a mapping's keys cannot be quoted."""
+    """Writes a value in Hydra's grammar of overrides, where a mapping's keys cannot be quoted."""
     if isinstance(value, Mapping):
         names = (re.sub(r"([][(){}:=,\\ ])", r"\\\1", name) for name in value)
         return "{" + ",".join(map("{}:{}".format, names, map(_spelled, value.values()))) + "}"

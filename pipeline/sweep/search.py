@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
     @property
     def best(self) -> Trial | None:
-        """Of the trials that ran to their end."""
+        """The best of the trials that ran to their end, if any did."""
         return self.ranking[0] if self.ranking[0].state == "complete" else None
 
 

@@ -45,7 +45,7 @@ class Sweep:
     trials: Annotated[int, Range(1, MOST_TRIALS)] | None = None
     metric: str | None = None
     seeds: tuple[Seed, ...] = (1_000,)
-    """Not the study's, so that what is reported was not tuned on."""
+    """They differ from the study's seeds, so that the reported results were not tuned on."""
     workers: Annotated[int, Range(1, 256)] = 2
     prune: bool | None = None
     seed: Seed = 0

@@ -30,7 +30,7 @@ def reaching_the_store(address: object) -> Iterator[None]:
 
 
 def _first_cause(error: BaseException, unrelated: BaseException | None) -> BaseException:
-    """It says what happened. The errors that wrap it add SQL statements and retry counts."""
+    """The innermost error says what happened. Those round it add only SQL and retry counts."""
     cause = error.__cause__ if error.__suppress_context__ else error.__context__
     return error if cause is None or cause is unrelated else _first_cause(cause, unrelated)
 

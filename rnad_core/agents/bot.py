@@ -41,10 +41,9 @@ class Bot:
         return self.agent.initial_memory(1) is not None
 
     def new_game(self, rng: random.Random) -> Self:
-        agent = self.agent
-        seeded = (
-            SeededAgent(agent, rng.getrandbits(30)) if isinstance(agent, OpenSpielAgent) else None
-        )
+        seeded = None
+        if isinstance(self.agent, OpenSpielAgent):
+            seeded = SeededAgent(self.agent, rng.getrandbits(30))
         return dataclasses.replace(self, memories=None, seeded=seeded)
 
     @surfacing_agent_errors()

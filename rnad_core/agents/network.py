@@ -39,7 +39,7 @@ class NetworkAgent(Reactive):
         return self.distribution(output.logits, view), memory
 
     def judge(self, game: Game, views: View, key: PRNGKeyArray) -> Output:
-        """As a guide to search."""
+        """Gives a tree search its priors and its values."""
         return self.network.apply(self.weights, views)
 
     def distribution(self, logits: Float[Array, "B A"], view: View) -> Float[Array, "B A"]:

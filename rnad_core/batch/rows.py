@@ -30,7 +30,7 @@ class Runner:
     skips_unused: bool = True
 
     def map(self, function: Callable[[View], _Result], rows: "Rows") -> _Result:
-        """It cannot be differentiated, as `apply` can."""
+        """The result cannot be differentiated. Use `apply` for that."""
         if self.size is None:
             return function(rows.show(rows.records))
         return self._chunks(rows).map(lambda some: function(rows.show(some)), rows.records)
@@ -49,7 +49,7 @@ class Runner:
             read = [not isinstance(x, SymbolicZero) for x in jax.tree.leaves(cotangents)]
 
             def heads(result: _Result) -> list[Array]:
-                """Only those that the loss reads, so that the others cost nothing."""
+                """Keeps only the arrays that the loss reads, so that the others cost nothing."""
                 return list(itertools.compress(jax.tree.leaves(result), read))
 
             def on_chunk(weights: Weights, records: Any) -> list[Array]:
@@ -80,7 +80,7 @@ class Rows:
     """The steps whose rows are needed."""
     runner: Runner = Runner()
     sparse_runner: Runner = Runner()
-    """For a minibatch, which uses only a part of the rows."""
+    """A minibatch takes this runner, since it uses only a part of the rows."""
     in_order: bool = False
     """Each step has a row of its own, in order."""
     shared: bool = False
@@ -106,6 +106,5 @@ class Rows:
             return part, None
         kept, in_order = row.ravel(), jnp.arange(row.size).reshape(row.shape)
         records, legal = take((self.records, self.legal), kept)
-        return dataclasses.replace(
-            part, records=records, legal=legal, row=in_order, in_order=True
-        ), kept
+        part = dataclasses.replace(part, records=records, legal=legal, row=in_order, in_order=True)
+        return part, kept

@@ -16,7 +16,7 @@ from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import TRUNCATED, Decisions, from_trajectory
 
 _MOST_DECISIONS = 200
-"""Of each game. It takes standard Junqi well past its 50 placements."""
+"""Each game is cut after this many, which is well past the deployment of a large army."""
 
 
 def check_agent(game: AnyGame, agent: Any, *, games: int = 8) -> None:

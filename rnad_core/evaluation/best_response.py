@@ -19,7 +19,7 @@ EXACT_FIGURES = ("nash_conv", "exploitability")
 
 
 class Exploitation(NamedTuple):
-    """In the game's own payoffs."""
+    """How much an agent loses to best responses, in the game's own payoffs."""
 
     best_response_values: tuple[float, ...]
     """What a best response earns in each seat, with the agent in the other."""
@@ -30,7 +30,7 @@ class Exploitation(NamedTuple):
     def of(
         cls, game: GameInfo, form: SequenceForm, endings: Mapping[int, Endings]
     ) -> "Exploitation":
-        """From how games end for each seat against the agent."""
+        """Computes it from how games end for each seat against the agent."""
         values = [own.best_value(endings[p].payoffs()) for p, own in enumerate(form.players)]
         return cls(tuple(value + game.even_payoff for value in values), max(0.0, sum(values)))
 

@@ -27,7 +27,7 @@ FIGURES = ("win", "draw", "loss", "mean_return")
 SEATS = ("first", "second")
 
 _GAMES_PER_LANE = 4
-"""In one batch, which bounds a long match's memory. A host game has no lanes to refill."""
+"""A batch holds this many games for each lane, which bounds a long match's memory."""
 
 Listener: TypeAlias = Callable[[int], None] | None
 """Is told the number of games played so far."""
@@ -59,12 +59,12 @@ class Meeting(NamedTuple):
     """What the first of two agents earned from the second, over and above `even_payoff`."""
 
     returns: Float[np.ndarray, " N"]
-    """Of each game played, two for each deal; or else of each way in which a game can end."""
+    """There is one for each game played, two to a deal, or else one for each possible ending."""
     chances: Float[np.ndarray, " N"] | None
-    """Of those endings, if the meeting is exact."""
+    """The probability of each ending, if the meeting is exact."""
     largest_payoff: float
     seats: Int[np.ndarray, " N"] | None = None
-    """The first agent's, if they do not alternate from the first seat on."""
+    """The first agent's seat in each game, unless it alternates from the first seat on."""
     even_payoff: float = 0.0
 
     def reversed(self) -> "Meeting":

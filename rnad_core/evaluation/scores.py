@@ -47,9 +47,9 @@ def score_on(game: AnyGame, agent: Agent, deals: Deals, key: PRNGKeyArray) -> di
     figures: dict[str, float] = {}
     info = game.info
     least = -info.largest_payoff if info.least_payoff is None else info.least_payoff
-    forms = {"mean_return": agent} | (
-        {"greedy_return": Greedy(agent)} if isinstance(agent, Reactive) else {}
-    )
+    forms = {"mean_return": agent}
+    if isinstance(agent, Reactive):
+        forms["greedy_return"] = Greedy(agent)
     for name, form in forms.items():
         if isinstance(game, Solved) and is_reactive(form):
             exact = game.expected_returns(np.asarray(policy_of(form, game.views), np.float64))

@@ -15,7 +15,7 @@ from rnad_core.networks.cost import cost_of, count_weights
 from rnad_core.types import GameInfo
 
 _DISTINCT_VIEWS = 1_000
-"""In a batch of a tabulated game. The true number is known only once the tree is built."""
+"""A guess for a batch of a tabulated game, whose true number needs the tree."""
 _LARGEST_GPU = 2**38
 _DOUBT = 4
 """A run is refused only if it would not fit even with an estimate this many times too high."""
@@ -28,7 +28,7 @@ class Machine(NamedTuple):
     process: int
     """Bytes that are taken before any training."""
     flops: float
-    """A second, in float32."""
+    """Operations a second, in float32."""
     bfloat16_gain: float
     activation: float
     """Seconds to write one number and read it back, where that is not counted in `flops`."""

@@ -46,10 +46,8 @@ class Nfsp(Responding):
         return self.exploring(response, self.settings.epsilon)
 
     def opponent(self, state: NfspState, key: jax.Array) -> Any:
-        response, share = (
-            self.agent(state.response.weights, greedy=True),
-            self.settings.anticipation,
-        )
+        response = self.agent(state.response.weights, greedy=True)
+        share = self.settings.anticipation
         return self.mixture([response, self.export(state)], jnp.array([share, 1 - share]))
 
     def update(self, state: NfspState, batch: Batch) -> tuple[NfspState, dict[str, Any]]:

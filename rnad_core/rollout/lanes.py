@@ -19,7 +19,7 @@ the next positions and what they paid."""
 class _Lanes(NamedTuple):
     positions: Any
     game: Int[Array, " L"]
-    """Past the last game's number, if none was left for the lane."""
+    """The number of each lane's game. It lies past the last game if none was left."""
     earned: Float[Array, "L P"]
     step: Int[Array, ""]
 

@@ -34,7 +34,7 @@ class Chance(NamedTuple):
 
     @classmethod
     def of(cls, deals: Deals, key: PRNGKeyArray, steps: int, moves: int) -> Self:
-        """For each of some steps, stacked. Only the first `moves` of them change a game."""
+        """Draws the randomness of several steps. Only the first `moves` of them change a game."""
         counter = jnp.arange(1, steps + 1)[:, None]
         return cls(
             game=counted(deals, counter),

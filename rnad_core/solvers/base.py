@@ -76,4 +76,4 @@ class SequenceForm(Protocol):
     def results(self) -> Float[np.ndarray, "K P"]: ...
 
     def endings(self, plans: Mapping[int, Plan]) -> Mapping[int, Endings]:
-        """By seat, for the opponent of each seat in `plans`."""
+        """Gives, by seat, how games end for the opponent of each seat in `plans`."""

@@ -71,9 +71,8 @@ def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
         result = _one_update.eval_shape(learner, plan, state)
         _require_same_layout(state, result[0])
         for name, metric in result[1].items():
-            if not re.fullmatch(r"[A-Za-z]\w{0,99}", str(name), re.A) or _TAKEN_NAMES.fullmatch(
-                name
-            ):
+            is_name = re.fullmatch(r"[A-Za-z]\w{0,99}", str(name), re.A)
+            if not is_name or _TAKEN_NAMES.fullmatch(name):
                 raise RnadError(
                     f"the metric {name!r} is taken or no name; use letters, digits and _"
                 )

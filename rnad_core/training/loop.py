@@ -18,13 +18,14 @@ from rnad_core.catalog.checkpoint import Manifest
 from rnad_core.errors import DivergedError, RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.catalog import has_opponent
+from rnad_core.learners.estimate import batch_steps
 from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, blank_trajectory
 from rnad_core.rollout.device import DeviceRollout
 from rnad_core.training import cluster, side_by_side, updates
-from rnad_core.training.assembly import batch_steps, learner_and_plan, metric_names
+from rnad_core.training.assembly import learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
 from rnad_core.training.progress import Progress, Row, carry_of, keys_of_seed
 from rnad_core.training.solving import is_solved
@@ -184,14 +185,11 @@ class Trainer:
     @_at_home
     def play(self, progress: Progress) -> int:
         """Plays the next update's games for timing, and counts their decisions."""
-        learner, players, carry = (
-            self._learner,
-            (self._rollout, progress.opponent),
-            carry_of(progress),
-        )
+        learner, carry = self._learner, carry_of(progress)
+        players = self._rollout, progress.opponent
         if isinstance(self._rollout, DeviceRollout):
-            alone = self._shape._replace(mesh=None)
-            return int(_count_decisions(learner, self._plan, *players, carry, alone))
+            one_device = self._shape._replace(mesh=None)
+            return int(_count_decisions(learner, self._plan, *players, carry, one_device))
         return int(updates.played_batch(learner, *players, self.settings.games, carry)().decisions)
 
     def program(self) -> tuple[Any, tuple[Any, ...]]:

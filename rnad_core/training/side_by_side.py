@@ -39,7 +39,7 @@ def seeds_at_once(settings: RunSettings, game: GameInfo, device: Any) -> int:
 
 
 def in_threads(function: Callable[..., _Result], *arguments: Sequence[Any]) -> list[_Result]:
-    """Like `map`."""
+    """Works like `map`, with a thread for each call."""
     with ThreadPoolExecutor(len(arguments[0])) as threads:
         return list(threads.map(updates.for_another_thread(function), *arguments))
 

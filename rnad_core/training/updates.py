@@ -184,10 +184,8 @@ def played_batch(
 
 def collected_batch(collected: Decisions, seed: int, settings: RunSettings, carry: Carry) -> Job:
     """Episodes to learn from, and then some held-out ones. A batch that can hold them all does."""
-    rng, episodes = (
-        np.random.default_rng([seed, int(carry.update)]),
-        int(collected.episode[-1]) + 1,
-    )
+    rng = np.random.default_rng([seed, int(carry.update)])
+    episodes = int(collected.episode[-1]) + 1
     held = held_out_episodes(episodes, settings.held_out_share)
 
     def some(count: int, most: int) -> np.ndarray:

@@ -78,7 +78,7 @@ class OpenSpielAgent:
                 state.apply_action(rng.choices(range(len(policy)), policy.tolist())[0])
 
     def require_same(self, policy: np.ndarray, other: np.ndarray) -> None:
-        """For the answers to two states of one information state."""
+        """Refuses different answers to two states of one information state."""
         if not np.allclose(policy, other, atol=1e-5):
             raise AgentError(
                 f"{self.name} plays differently in two states that its player cannot tell apart, "

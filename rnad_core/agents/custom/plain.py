@@ -29,7 +29,7 @@ class Decision(NamedTuple):
     observation: Float[np.ndarray, " O"]
     legal_actions: list[int]
     action_features: Float[np.ndarray, "A F"] | None
-    """In a game that describes its actions, as Rummikub does."""
+    """It is None unless the game describes its actions, as Rummikub does."""
     memory: Float[np.ndarray, " M"]
     """The agent's `memory_size` numbers, zero when a game begins. What it writes here, it finds at
     this seat's next decision."""

@@ -49,10 +49,8 @@ class Lookahead:
         if memory is not None:
             memory = jax.vmap(self.sampler.note)(memory, view)
         prior = self.agent.policy(view)
-        keys, moves = (
-            jax.random.split(key, 1 + len(prior)),
-            self.rollouts.likeliest(prior, view.legal),
-        )
+        keys = jax.random.split(key, 1 + len(prior))
+        moves = self.rollouts.likeliest(prior, view.legal)
         model = Model(self.agent.policy, self.critics.learned)
 
         def draw(view: View, record: Memory, key: PRNGKeyArray) -> tuple[State, Array]:

@@ -77,10 +77,8 @@ class RummikubPosition:
                 return move
             raise RnadError(f"'{typed[:60]}' comes before the deal; begin with one such as deal-0")
         kinds = tiles.read_tiles(typed)
-        play, name = (
-            np.bincount(np.array(kinds, int), minlength=tiles.KINDS),
-            tiles.spell(kinds)[:80],
-        )
+        play = np.bincount(np.array(kinds, int), minlength=tiles.KINDS)
+        name = tiles.spell(kinds)[:80]
         if (lacking := play - self._rack).max() > 0:
             tile = tiles.NAMES[lacking.argmax()]
             raise RnadError(f"the rack has no {tile} to spare for '{name}'; lay what it holds")

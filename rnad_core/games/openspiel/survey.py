@@ -35,10 +35,8 @@ def describe(rules: Rules) -> GameInfo:
 
 def _planes(rules: Rules) -> tuple[int, ...]:
     """The board as it lies in the tensor. Two games declare a shape that says otherwise."""
-    name, shape = (
-        rules.signature.game,
-        getattr(rules.game, f"{rules.signature.input}_tensor_shape")(),
-    )
+    name = rules.signature.game
+    shape = getattr(rules.game, f"{rules.signature.input}_tensor_shape")()
     if len(shape) != 3:
         return ()
     parameters = rules.game.get_parameters()
