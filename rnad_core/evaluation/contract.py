@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core.agents.search.critics import both_observations
 from rnad_core.agents.uniform import Uniform
 from rnad_core.errors import RnadError
+from rnad_core.family import check_family
 from rnad_core.games.base import AnyGame, HostGame, State
 from rnad_core.games.sampling import Model
 from rnad_core.rollout.base import RolloutOptions, draw_deals
@@ -25,6 +26,7 @@ _SAMPLES = 128
 
 def check_game(game: AnyGame, *, games: int = 16) -> None:
     """Raises an `RnadError` that lists all that is wrong with the game, if anything is."""
+    check_family(game.info.family)
     if faults := list(_faults(game, games)):
         raise RnadError(f"{game.info.name} breaks the contract of a game: {'; '.join(faults)}")
 
