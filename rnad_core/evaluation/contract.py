@@ -58,7 +58,7 @@ def _faults(game: AnyGame, games: int) -> Iterator[str]:
         return
     yield from info.family.faults(game)
     if first.states is not None and getattr(game, "sampler", None):
-        yield from _in_samples(game, first, key)
+        yield from _in_samples(game, jax.device_get(first), key)
 
 
 def _in_rewards(rewards: Float[np.ndarray, "T B P"], info: GameInfo) -> Iterator[str]:
@@ -99,7 +99,7 @@ def _in_decisions(made: Decisions, info: GameInfo) -> Iterator[str]:
 
 def _in_samples(game: Any, played: Trajectory, key: PRNGKeyArray) -> Iterator[str]:
     """At some of the decisions, with the record that the mover has kept up to there."""
-    sampler, valid = game.sampler, np.asarray(played.valid)
+    sampler, valid = game.sampler, played.valid
     blank = sampler.blank() if hasattr(sampler, "blank") else None
 
     def note(records: Any, state: State) -> tuple[Any, Any]:
@@ -118,7 +118,7 @@ def _in_samples(game: Any, played: Trajectory, key: PRNGKeyArray) -> Iterator[st
 
     states = take(played.states, played.row[: valid.sum(0).max()])
     chosen = tuple(np.random.default_rng(0).choice(np.argwhere(valid), _SAMPLES).T)
-    inputs = take(jax.device_get((states, jax.jit(jax.vmap(recorded, 1, 1))(states))), chosen)
+    inputs = take((states, jax.device_get(jax.jit(jax.vmap(recorded, 1, 1))(states))), chosen)
     fits, is_same = jax.jit(jax.vmap(tried))(*inputs, jax.random.split(key, _SAMPLES))
     if not fits.any():
         yield "its sampler never finds a state that fits"

@@ -4,62 +4,59 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-import jax.numpy as jnp
-from jaxtyping import Array, Bool, PRNGKeyArray
+import numpy as np
+from jaxtyping import Array, Int
 
-from rnad_core.agents.search.playouts import random_step
+from rnad_core.agents.uniform import Uniform
 from rnad_core.families.armies.facts import FLAG, ArmyFacts
-from rnad_core.families.armies.rules import State, in_frame, is_deploying
+from rnad_core.families.armies.rules import State, is_deploying
+from rnad_core.rollout.base import RolloutOptions, draw_deals
+from rnad_core.rollout.catalog import make_rollout
 from rnad_core.types import take
 
-_GAMES = 4
+_GAMES, _STATES = 16, 512
 
 
 def leaks(game: Any) -> Iterator[str]:
-    def turn(states: State, key: PRNGKeyArray) -> tuple[State, Any]:
-        keys, others = jax.random.split(key, (2, _GAMES))
-        changed = jax.vmap(lambda state, key: _changes(game, state, key))(states, others)
-        after, _ = random_step(game, states, jax.random.key_data(keys))
-        return after, (changed & ~states.ended, is_deploying(game.facts, states))
-
-    keys = jax.random.split(jax.random.key(0), round(game.info.typical_length))
-    starts = jax.vmap(game.start)(jax.random.split(keys[0], _GAMES))
-    changed, deploying = jax.lax.scan(turn, starts, keys)[1]
-    secrets = {"where the enemy is deploying": deploying, "the enemy's hidden ranks": ~deploying}
-    for secret, when in secrets.items():
-        if (changed & when).any():
-            yield f"the mover's view or features depend on {secret}, so read only what it has seen"
-
-
-def _changes(game: Any, state: State, key: PRNGKeyArray) -> Bool[Array, ""]:
+    @jax.jit
+    @jax.vmap
     def given(state: State) -> list[Array]:
-        observation, legal, *_ = game.view(state)
-        squares = game.squares
+        (observation, legal, *_), squares = game.view(state), game.squares
         features = (squares.features(observation), *squares.fights(observation)) if squares else ()
         return [observation, legal, *features]
 
-    both = jax.tree.map(lambda *x: jnp.stack(x), state, _shuffled(game.facts, state, key))
-    return jnp.stack([(x[0] != x[1]).any() for x in jax.vmap(given)(both)]).any()
+    key, rng = jax.random.key(0), np.random.default_rng(0)
+    rollout = make_rollout(game, options=RolloutOptions(privileged=True))
+    played = jax.device_get(rollout.play((Uniform(),), draw_deals(key, _GAMES), key))
+    states = take(played.states, rng.choice(played.row[played.valid], _STATES))
+    others = [_shuffled(game.facts, take(states, row), rng) for row in range(_STATES)]
+    both = jax.device_get([given(states), given(jax.tree.map(lambda *x: np.stack(x), *others))])
+    changed = np.any([(a != b).reshape(_STATES, -1).any(1) for a, b in zip(*both, strict=True)], 0)
+    deploying = is_deploying(game.facts, states)
+    secrets = {"where the enemy is deploying": deploying, "the enemy's hidden ranks": ~deploying}
+    for secret in (secret for secret, when in secrets.items() if (changed & when).any()):
+        yield f"the mover's view or features depend on {secret}, so read only what it has seen"
 
 
-def _shuffled(facts: ArmyFacts, state: State, key: PRNGKeyArray) -> State:
+def _shuffled(facts: ArmyFacts, state: Any, rng: np.random.Generator) -> State:
     """Shuffles the enemy's home during deployment, and later its pieces that look alike."""
-    pieces, enemy, squares = state.pieces, 1 - state.mover, jnp.arange(facts.squares)
-    deploying, home = is_deploying(facts, state), in_frame(facts, jnp.asarray(facts.is_home), enemy)
+    pieces, enemy, layouts = state.pieces, 1 - state.mover, state.layouts.copy()
+    home = facts.is_home[facts.flipped] if enemy else facts.is_home
+    in_home = _within(np.where(home, 0, -1), rng)
+    layouts[enemy] = layouts[enemy, in_home]
+    if is_deploying(facts, state):
+        return state._replace(pieces=take(pieces, in_home), layouts=layouts)
     is_hidden = (pieces.owner == enemy) & ~((pieces.kind == FLAG) & state.flag_shown[enemy])
+    alike = _within(np.where(is_hidden, pieces.suspects.astype(int), -1), rng)
+    # Unless ranks are shown, what the enemy has deduced from a fight depends on its own rank.
+    suspects = pieces.suspects * ((pieces.owner == enemy) | facts.shows_ranks)
+    pieces = pieces._replace(kind=pieces.kind[alike], suspects=suspects)
+    return state._replace(pieces=pieces, layouts=layouts)
 
-    def within(groups: Array) -> Array:
-        """Each square's source. A negative group has one square."""
-        noise = jax.random.uniform(key, groups.shape)
-        return squares.at[jnp.argsort(groups)].set(jnp.lexsort((noise, groups)))
 
-    in_home = within(jnp.where(home, 0, ~squares))
-    alike = within(jnp.where(is_hidden, pieces.suspects, ~squares))
-    later = pieces._replace(kind=pieces.kind[alike])
-    if not facts.shows_ranks:
-        # What the enemy has deduced from a fight depends on its own rank.
-        later = later._replace(suspects=pieces.suspects * (pieces.owner == enemy))
-    return state._replace(
-        pieces=jax.tree.map(lambda a, b: jnp.where(deploying, a, b), take(pieces, in_home), later),
-        layouts=state.layouts.at[enemy].set(state.layouts[enemy, in_home]),
-    )
+def _within(groups: Int[np.ndarray, " S"], rng: np.random.Generator) -> Int[np.ndarray, " S"]:
+    """A permutation that keeps each square in its group, and moves none of group −1."""
+    sources = np.arange(len(groups))
+    for group in set(groups.tolist()) - {-1}:
+        sources[groups == group] = rng.permutation(sources[groups == group])
+    return sources
