@@ -12,6 +12,7 @@ BASES = {
 CHANGES: dict[str, dict[str, Any]] = {
     "the recipe": {},
     "no critic": {"critic": "none"},
+    "no critic, full value rate": {"critic": "none", "value_rate": 1},
     "Adam": {"optimizer": "adam"},
     "no floor": {"force_floor": 0},
     "NeuRD's force": {"force": "neurd"},
@@ -32,7 +33,7 @@ def main() -> None:
     for name in given.only:
         keys: dict[str, Any] = BASES[given.game] | CHANGES[name]
         agents = (rnad_core.train(game, seed=seed, **keys) for seed in given.seeds)
-        print(f"{name:20}", *(f"{rnad_core.nash_conv(game, x):.3f}" for x in agents), flush=True)
+        print(f"{name:26}", *(f"{rnad_core.nash_conv(game, x):.3f}" for x in agents), flush=True)
 
 
 if __name__ == "__main__":
