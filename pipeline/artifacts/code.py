@@ -9,6 +9,7 @@ import ast
 import collections
 import copy
 import functools
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,8 @@ _WITHOUT_EFFECT = (
     "rnad_core.errors.",
 )
 """Code that a stage calls, and that cannot change what the stage computes."""
+FOR_PEOPLE = frozenset({"position", "scene"})
+"""The methods that put a game in words or draw it. They count only where used code names them."""
 
 
 def sources_under(*packages: Path) -> dict[str, bytes]:
@@ -47,8 +50,8 @@ def used_code(
 ) -> dict[str, list[str]]:
     """By module, the statements that the dotted `entry_points` can reach.
 
-    `chosen` has the names of the catalogues' entries that count. `idle` has the starts of dotted
-    names that are known not to run.
+    `chosen` has the names of the catalogues' entries that count, and any of `FOR_PEOPLE` that do.
+    `idle` has the starts of dotted names that are known not to run.
     """
     statements: dict[str, set[int]] = collections.defaultdict(set)
     bindings: dict[str, set[str]] = collections.defaultdict(set)
@@ -75,6 +78,9 @@ def used_code(
                 statements[home].add(number)
                 texts[home, number], names = statement.narrowed(chosen)
                 waiting += [f"{home}.{name}" for name in names if module.binds(name)]
+    named = FOR_PEOPLE.intersection(re.findall(r"[.'](\w+)", "\n".join(texts.values())))
+    if not named <= chosen:
+        return used_code(entry_points, chosen | named, idle)
     return {
         home: [*sorted(bindings[home]), *(texts[home, number] for number in sorted(numbers))]
         for home, numbers in statements.items()
@@ -150,7 +156,7 @@ class _Statement:
         """The text, and the names in it. A catalogue keeps only its `chosen` entries."""
         table = getattr(self._node, "value", None)
         if not (isinstance(table, ast.Dict) and set(self.names) & set(_CATALOGUES)):
-            return self._whole
+            return _text_and_names(self._node, FOR_PEOPLE.difference(chosen))
         kept = [
             (key, value)
             for key, value in zip(table.keys, table.values, strict=True)
@@ -160,16 +166,20 @@ class _Statement:
         table.keys, table.values = [key for key, _ in kept], [value for _, value in kept]
         return f"{self.names[0]} = {ast.unparse(table)}", set(names_in(table))
 
-    @functools.cached_property
-    def _whole(self) -> tuple[str, set[str]]:
-        # Only a class's annotations do anything here: they are its fields, and their limits.
-        for node in _blocks_in(self._node):
-            if isinstance(node, ast.FunctionDef):
-                node.returns = None
-                for argument in ast.iter_child_nodes(node.args):
-                    if isinstance(argument, ast.arg):
-                        argument.annotation = None
-        return ast.unparse(self._node), set(names_in(self._node))
+
+@functools.cache
+def _text_and_names(statement: ast.stmt, idle_methods: frozenset[str]) -> tuple[str, set[str]]:
+    if isinstance(statement, ast.ClassDef):
+        statement = copy.copy(statement)
+        statement.body = [x for x in statement.body if getattr(x, "name", "") not in idle_methods]
+    # Only a class's annotations do anything here: they are its fields, and their limits.
+    for node in _blocks_in(statement):
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+            for argument in ast.iter_child_nodes(node.args):
+                if isinstance(argument, ast.arg):
+                    argument.annotation = None
+    return ast.unparse(statement), set(names_in(statement))
 
 
 class _Module(NamedTuple):

@@ -174,7 +174,10 @@ def _key(
     entries = (
         frozenset([*OWN_GAMES, *OPENSPIEL_FAMILIES, *LEARNERS, *NETWORKS, *BASELINES]) & chosen
     )
-    idle = () if modules else _idle(info.name, entry_points)
+    # A user's module may call anything. Without one, a game of ours runs none of OpenSpiel's code.
+    is_ours = not modules and short_name(info.name) in OWN_GAMES
+    idle = ("rnad_core.games.openspiel.",) if is_ours else ()
+    entries |= code.FOR_PEOPLE if modules else frozenset()
     used = code.used_code(frozenset([*entry_points, *uses, *learners]), entries, idle)
 
     paths = files_in_game(given.name, study.layout.root) | dict(named)
@@ -187,13 +190,6 @@ def _key(
         files, libraries = files | source.files, libraries | source.versions
         codes.append(source.code)
     return Key(digest(content), dict(sorted(files.items())), digest(codes), libraries)
-
-
-def _idle(game: str, entry_points: Iterable[str]) -> tuple[str, ...]:
-    """Code that never runs: OpenSpiel's for a game of ours, and a scene's outside the replays."""
-    idle = ["rnad_core.games.openspiel."] if short_name(game) in OWN_GAMES else []
-    scenes = [f"{x}." for x in code.modules_of(_FAMILIES) if x.endswith(".scene")]
-    return tuple(idle if entry_points == EVALUATE else idle + scenes)
 
 
 def _collection(study: Study, game: str) -> dict[str, Any]:

@@ -105,6 +105,7 @@ class TestInAStudyOfEveryFamily:
             ("solo.corridor", b"jnp.sign", {"evaluate solo"}),
             ("poker.scene", b"_SEATS", {"evaluate poker"}),
             ("phantom.scene", b"_HEX_ROW", {"evaluate phantom"}),
+            ("tafl.position", b"_SIDES", {"evaluate tafl"}),
         ],
     )
     def test_a_baseline_or_a_scene_retrains_only_what_uses_it(
@@ -112,6 +113,15 @@ class TestInAStudyOfEveryFamily:
     ):
         modules = [f"rnad_core.families.{module}"]
         assert after_editing(modules, lambda x: x.replace(word, word + b"2")) == dependents
+
+    @pytest.mark.parametrize("call", [b"draw(self.board)", b"self.scene(None, 0)"])
+    def test_a_scene_counts_once_training_calls_it(self, study, monkeypatch, call):
+        family, scene = (f"rnad_core.families.phantom.{x}" for x in ("family", "scene"))
+        monkeypatch.setattr(code, "used_code", code.used_code.__wrapped__)
+        monkeypatch.setitem(code.SOURCES, family, code.SOURCES[family].replace(b"512", call))
+        before = keys.run_key(study, study.runs["phantom"])
+        monkeypatch.setitem(code.SOURCES, scene, code.SOURCES[scene].replace(b"0.78", b"0.79"))
+        assert keys.run_key(study, study.runs["phantom"]) != before
 
     def test_a_library_counts_for_the_family_that_imports_it(self, study):
         assert [x for x in study.games if "pgx" in keys.collect_key(study, x).versions] == ["pgx"]
