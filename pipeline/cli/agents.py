@@ -1,6 +1,6 @@
 """The subcommands that work on games and agents, with no study."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,24 +16,23 @@ _Limit = Annotated[int | None, typer.Option(help="Tabulate games of up to this m
 
 def games(as_json: AsJson = False) -> None:
     """List the games, and the learners that suit each."""
-    from rnad_core.catalog.games import list_games
+    from rnad_core.catalog.games import describe, list_games
+    from rnad_core.games.base import GameSettings
     from rnad_core.learners.catalog import learners_for
 
-    entries = [
-        {
-            "name": game.name,
-            "backend": game.info and game.info.backend,
-            "input": game.info and game.info.signature.input,
-            "actions": game.info and game.info.signature.actions,
-            "learners": learners_for(game.info) if game.info else [],
-            "refusal": game.refusal,
-        }
-        for game in list_games()
-    ]
+    def entry(name: str) -> dict[str, Any]:
+        try:
+            info = describe(GameSettings(name))
+        except RnadError as error:
+            return dict.fromkeys(columns) | {"name": name, "learners": [], "refusal": str(error)}
+        facts = name, info.backend, info.signature.input, info.signature.actions, learners_for(info)
+        return dict(zip(columns, facts, strict=True), refusal=None)
+
+    columns = ("name", "backend", "input", "actions", "learners")
+    entries = list(map(entry, list_games()))
     if as_json:
         print_json({"games": entries})
         return
-    columns = ("name", "backend", "input", "actions", "learners")
     playable = [entry for entry in entries if not entry["refusal"]]
     print_table(columns, [[entry[column] for column in columns] for entry in playable])
     print("\nNot playable as they stand:")
@@ -155,7 +154,7 @@ def exploit(
     if is_learned:
         exploiter = Exploiter(played, plan)
         with progress_bar("best response", exploiter.updates) as advance:
-            bound = exploiter(frozen, advance)
+            bound, _ = exploiter.respond(frozen, advance)
         value, low, high, (first, second), curve = bound
         result = {"method": "learned", "nash_conv": None, "exploitability": None, **bound._asdict()}
         result["curve"] = [point._asdict() for point in curve]

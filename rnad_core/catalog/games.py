@@ -216,25 +216,11 @@ def same_game(first: str, second: str) -> bool:
     return first == second or identity(first) == identity(second)
 
 
-@dataclasses.dataclass(frozen=True)
-class Listing:
-    """One line of the catalogue: a game at its default settings, or why it cannot be played."""
-
-    name: str
-    info: GameInfo | None = None
-    refusal: str | None = None
-
-
 def own_names() -> list[str]:
     """Each of our games, in each of its main forms."""
     return [form for name in OWN_GAMES for form in _FORMS.get(name, [name])]
 
 
-def list_games() -> list[Listing]:
-    listings = []
-    for name in dict.fromkeys([*own_names(), *loading.constant_sum_names()]):
-        try:
-            listings.append(Listing(name, info=describe(GameSettings(name))))
-        except RnadError as error:
-            listings.append(Listing(name, refusal=str(error)))
-    return listings
+def list_games() -> list[str]:
+    """Names our games and OpenSpiel's, whether or not they can be played as they stand."""
+    return list(dict.fromkeys([*own_names(), *loading.constant_sum_names()]))

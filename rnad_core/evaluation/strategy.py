@@ -28,8 +28,9 @@ class StatePolicy(NamedTuple):
 def strategy(game: TreeGame, agent: Agent, start: Position) -> Iterator[StatePolicy]:
     """The costliest states first, or the likeliest if the game has no exact NashConv."""
     tree, table = game.exact.tree, tabulate(game, agent)
-    costs, reach = (_costs(game, table) if game.info.solvable else None), _reach(tree, table)
+    costs = _costs(game, table) if game.info.solvable else None
     turns = np.flatnonzero(tree.mover >= 0)
+    reach = np.bincount(tree.information_state[turns], tree.reach(table)[turns])
     examples = turns[np.unique(tree.information_state[turns], return_index=True)[1]]
     position_at = _finder(tree, start)
     for state in np.lexsort([-reach, -(reach if costs is None else costs.round(12))]):
@@ -55,19 +56,6 @@ def _costs(game: TreeGame, table: Float[np.ndarray, "S A"]) -> Float[np.ndarray,
             states = form.labels[player].information_state[level.sequences]
             np.add.at(costs, states, plan[level.sequences] * (best - ahead))
     return costs
-
-
-def _reach(tree: Tree, table: Float[np.ndarray, "S A"]) -> Float[np.ndarray, " S"]:
-    reach, nodes = tree.probability.copy(), np.array([0])
-    while len(nodes):
-        turns = nodes[tree.mover[nodes] >= 0]
-        states = tree.information_state[turns]
-        chosen = table[states][tree.legal[tree.slot[states]]]
-        reach[ranges(tree.first_child[turns], tree.children[turns])] *= chosen
-        above = np.repeat(reach[nodes], tree.children[nodes])
-        reach[nodes := ranges(tree.first_child[nodes], tree.children[nodes])] *= above
-    turns = tree.mover >= 0
-    return np.bincount(tree.information_state[turns], reach[turns])
 
 
 def _finder(tree: Tree, start: Position) -> Callable[[int], Position]:

@@ -79,10 +79,7 @@ def _descend(tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """
     chance = tree.probability.copy()
     last_choice, depth = np.zeros((2, len(chance), 2), np.int32)
-    frontier = np.array([0])
-    while frontier.size:
-        parents = np.repeat(frontier, tree.children[frontier])
-        frontier = ranges(tree.first_child[frontier], tree.children[frontier])
+    for parents, frontier in tree.edges_by_depth():
         moved = tree.mover[parents, None] == np.arange(2)
         chance[frontier] *= chance[parents]
         last_choice[frontier] = np.where(moved, frontier[:, None], last_choice[parents])

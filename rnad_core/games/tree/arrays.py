@@ -4,6 +4,7 @@ Shape letters: `H` nodes, `S` information states, `N` distinct views of a mover,
 observations of the player who waits.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,23 @@ class Tree(NamedTuple):
     legal: Bool[np.ndarray, "N A"]
     waiting_observation: Float[np.ndarray, "W O"]
     longest: Int[np.ndarray, ""]
+
+    def edges_by_depth(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yields the nodes of each depth below the root, after their parents."""
+        nodes = np.array([0])
+        while len(parents := np.repeat(nodes, self.children[nodes])):
+            yield parents, (nodes := ranges(self.first_child[nodes], self.children[nodes]))
+
+    def reach(self, policy: Float[np.ndarray, "S A"]) -> Float[np.ndarray, " H"]:
+        """The probability that play comes to each node, if both players follow the policy."""
+        legal, turns = self.legal[self.slot], np.flatnonzero(self.mover >= 0)
+        first, widths = np.cumsum(legal.sum(1)) - legal.sum(1), self.children[turns]
+        choices = policy[legal][ranges(first[self.information_state[turns]], widths)]
+        reach = self.probability.copy()
+        reach[ranges(self.first_child[turns], widths)] = choices
+        for parents, nodes in self.edges_by_depth():
+            reach[nodes] *= reach[parents]
+        return reach
 
 
 def require_within_limits(game: str, nodes: int, table_bytes: int, max_histories: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.sampling import Model
-from rnad_core.games.tree.arrays import Tree, ranges
+from rnad_core.games.tree.arrays import Tree
 from rnad_core.types import View
 
 _TREMBLE = 1e-9
@@ -29,7 +29,8 @@ class TreeSampler:
     def of(cls, tree: Tree, policy: Float[np.ndarray, "S A"]) -> Self:
         turns = np.flatnonzero(tree.mover >= 0)
         nodes = turns[np.argsort(tree.information_state[turns], kind="stable")]
-        states, reach = tree.information_state[nodes], _reach(tree, turns, policy)[nodes]
+        states = tree.information_state[nodes]
+        reach = tree.reach(policy + _TREMBLE)[nodes] + np.finfo(float).tiny
         starts = np.searchsorted(states, np.arange(len(tree.slot) + 1))
         posterior = reach / np.bincount(states, reach)[states]
         before = np.cumsum(posterior) - posterior
@@ -48,17 +49,3 @@ class TreeSampler:
             is_past = self.below[middle] > levels
             low, high = jnp.where(is_past, low, middle), jnp.where(is_past, middle, high)
         return self.nodes[low], jnp.bool_(True)
-
-
-def _reach(tree: Tree, turns: np.ndarray, policy: np.ndarray) -> Float[np.ndarray, " H"]:
-    """The mover's own share in it is the same throughout an information state."""
-    legal, reach = tree.legal[tree.slot], tree.probability.copy()
-    first, widths = np.cumsum(legal.sum(1)) - legal.sum(1), tree.children[turns]
-    choices = policy[legal][ranges(first[tree.information_state[turns]], widths)]
-    reach[ranges(tree.first_child[turns], widths)] = choices + _TREMBLE
-    frontier = np.array([0])
-    while frontier.size:
-        parents = np.repeat(frontier, tree.children[frontier])
-        frontier = ranges(tree.first_child[frontier], tree.children[frontier])
-        reach[frontier] *= reach[parents]
-    return reach + np.finfo(float).tiny

@@ -100,7 +100,8 @@ def test_a_learned_response_nearly_reaches_the_exact_one_and_never_passes_it(bac
     settings = ExploitSettings(
         learner, updates=1_000 if backend == "tree" else 500, tries=1, games=20_000
     )
-    value, low, _, seats, _ = Exploiter(game_of(name, backend=backend), settings)(Uniform())
+    exploiter = Exploiter(game_of(name, backend=backend), settings)
+    (value, low, _, seats, _), _ = exploiter.respond(Uniform())
     assert value >= 0.85 * exact and low <= exact and min(seats) > 0
 
 
@@ -112,7 +113,7 @@ def test_rnad_learns_a_best_response_to_a_fixed_opponent():
         rnad_core.nash_conv(game, agent),
         Exploiter(game, ExploitSettings(updates=60, games=40_000)),
     )
-    _, low, _, _, curve = exploiter(agent)
+    (_, low, _, _, curve), _ = exploiter.respond(agent)
     assert 0.9 * exact < low < exact
     assert [(x.start, x.update) for x in curve[3::4]] == [("agent", 60), ("scratch", 60)]
 
