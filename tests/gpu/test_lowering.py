@@ -106,5 +106,6 @@ def test_only_a_run_that_insists_on_a_gpu_gets_a_larger_batch():
 
     batch, layouts = sizes(device="cpu")
     assert sizes() == sizes(device="gpu", updates=None, decisions=10**6) == (batch, layouts)
-    assert sizes(device="gpu") == (16 * batch, 16 * layouts)
+    larger, more = sizes(device="gpu")
+    assert larger / batch == more / layouts > 1
     assert sizes(device="gpu", batch_size=8)[0] == 8

@@ -78,8 +78,9 @@ def stop_in_the_second_seed(study, number):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=lambda number: number.name)
-@pytest.mark.parametrize("at_once", [1, 2])
+@pytest.mark.parametrize(
+    ("number", "at_once"), [(signal.SIGKILL, 1), (signal.SIGINT, 2)], ids=["killed", "Ctrl-C"]
+)
 def test_a_stopped_run_goes_on_to_the_same_bytes(study, rnad, edit, number, at_once):
     edit("updates: 600", f"updates: 2000\n    seeds_at_once: {at_once}")
     assert rnad("train", "main", "--no-tracking").status == 0

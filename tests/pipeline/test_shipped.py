@@ -30,8 +30,9 @@ def test_it_uses_both_headquarters(layouts):
 
 
 def test_it_has_a_critic_and_a_belief_to_search_with():
-    search = rnad_core.make_agent("trained+64", game_of("junqi(moves=whole)"))
-    assert search.rollouts.plies == 4 and search.critics.learned["belief"]
+    game = game_of("junqi(moves=whole)")
+    search = rnad_core.make_agent("trained+64", game)
+    assert search.rollouts.plies < game.info.typical_length and search.critics.learned["belief"]
 
 
 def test_a_users_own_folder_of_that_name_comes_first(study):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.base import act
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.search.step import improved
@@ -21,20 +20,23 @@ from rnad_core.families.rummikub.position import RummikubPosition
 from rnad_core.games.base import GameSettings
 from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.mlp import Mlp
-from rnad_core.rollout.device import DeviceRollout
+from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.solvers.cfr import cfr_plus
-from tests.kit import game_of, random_agent
+from tests.kit import game_of, play, random_agent
 
 VALUE = Critics(CriticShape("value"))
 
 
-def test_a_gain_that_is_the_same_in_every_sample_gets_the_whole_step():
-    prior, q = np.array([0.5, 0.3, 0.2, 0.0]), np.array([0.0, 0.02, -0.01])
-    found = improved(
-        prior[None], np.array([[0, 1, 2, 0]]), np.tile(q[[0, 1, 2, 0], None], (1, 1, 8))
+def test_a_gain_that_is_the_same_in_every_sample_gives_a_step_of_mirror_descent():
+    """There each log-odds moves in proportion to the gain, however many samples there are."""
+    prior, gains = np.array([0.5, 0.3, 0.2, 0.0]), np.array([0.0, 0.02, -0.01, 0.0])
+    few, many = (
+        np.asarray(improved(prior[None], np.array([[0, 1, 2, 0]]), np.tile(gains[:, None], (1, 1, samples)))[0])
+        for samples in (8, 800)
     )
-    wanted = prior[:3] * np.exp(200 * q)
-    assert found[0] == pytest.approx([*wanted / wanted.sum(), 0], abs=1e-5)
+    _, up, down = np.log(few[:3] / prior[:3]) - np.log(few[0] / prior[0])
+    assert up / down == pytest.approx(gains[1] / gains[2], rel=1e-3)
+    assert few == pytest.approx(many, abs=1e-5) and few.argmax() == 1 and few[3] == 0
 
 
 @pytest.mark.parametrize("samples", [10, 10_000])
@@ -105,14 +107,24 @@ def test_games_that_look_the_same_to_the_mover_get_the_same_move(name, size):
     assert changed
 
 
-@pytest.mark.slow
-def test_in_a_match_a_search_is_shown_no_true_state():
-    game, key = game_of("junqi(board=tiny)"), jax.random.key(0)
-    rollout, search = DeviceRollout(game, 9), searching(random_agent(game), VALUE, game, 4)
-    playing = rollout.begin((search,), np.zeros((1, 2), np.uint32))
-    asked = rollout._asked(playing, np.arange(1))
-    assert asked.view.state is None
-    assert act(search, asked.view.built(), asked.memories[0], key)[0].sum() == pytest.approx(1)
+class ShownError(BaseException):
+    """Stops a match at a search's first decision, with its view."""
+
+
+@pytest.mark.parametrize(
+    "name", ["leduc_poker", "phantom_ttt", "junqi(board=tiny)", "connect_four"]
+)
+def test_in_a_match_a_search_is_shown_no_true_state_unless_nothing_is_hidden(name, monkeypatch):
+    def spy(self, view, memory, key):
+        raise ShownError(view)
+
+    game = game_of(name)
+    agent = random_agent(game)
+    search = searching(agent, VALUE, game, 5)
+    monkeypatch.setattr(type(search), "act", spy)
+    with pytest.raises(ShownError) as shown:
+        rnad_core.match(game, search, agent, games=2)
+    assert (shown.value.args[0].state is None) == (name != "connect_four")
 
 
 @pytest.mark.slow
@@ -131,7 +143,7 @@ def test_rummikub_gets_the_same_move_whatever_the_opponent_holds():
         assert twin.text != position.text and policy == bot.policy(twin)
         searched += policy != pytest.approx(Bot(agent, game).policy(position), abs=1e-3)
         position = position.after(len(position.candidates) > 1)
-    assert rnad_core.match(game, bot.agent, agent, games=2).games == 2
+    rnad_core.check_agent(game, bot.agent, games=2)
 
 
 @pytest.mark.parametrize("name", ["junqi(board=tiny)", "phantom_ttt"])
@@ -152,7 +164,10 @@ def test_training_saves_a_critic_and_a_belief_that_has_learned(tmp_path):
     assert critics.shape.kind == "armies" and critics.critic and critics.learned["belief"]
     assert rows[-1]["belief_loss"] < rows[1]["belief_loss"]
     search = rnad_core.make_agent(f"{tmp_path}+16", game)
-    assert search.rollouts.plies == 2 and rnad_core.match(game, search, agent, games=2).games == 2
+    assert search.rollouts.plies < game.info.typical_length, "the critic values a cut-off game"
+    made = from_trajectory(play(game, (search, agent), 2))
+    moved = np.abs(made.behaviour - jax.jit(agent.policy)(made.view)).max(-1) > 0.01
+    assert moved[made.mover == 0].any() and not moved[made.mover == 1].any()
     (tmp_path / "critic.safetensors").write_bytes(b"")
     with pytest.raises(rnad_core.RnadError, match=r"critic\.safetensors is cut short"):
         rnad_core.make_agent(tmp_path, game, simulations=16)

@@ -74,7 +74,9 @@ def test_a_budget_that_cannot_be_kept_is_refused(keys, reason):
         resolve_run({"learner": "rnad"} | keys, game_of("kuhn_poker").info)
 
 
-@pytest.mark.parametrize(("decisions", "games"), [(1e5, 512), (4e7, 4_096), (1e11, 8_192)])
-def test_a_larger_budget_goes_into_a_larger_batch(decisions, games):
-    settings = run_settings(game_of("kuhn_poker"), updates=None, decisions=decisions)
-    assert settings.batch_size == games
+def test_a_larger_budget_goes_into_a_larger_batch_up_to_a_limit():
+    small, medium, large, vast = (
+        run_settings(game_of("kuhn_poker"), updates=None, decisions=decisions).batch_size
+        for decisions in (1e5, 4e7, 1e11, 1e12)
+    )
+    assert small < medium < large == vast

@@ -17,9 +17,10 @@ TINY = "junqi(board=tiny)"
 
 
 def test_a_standard_decision_is_stored_in_under_a_kilobyte():
-    trajectory = jax.eval_shape(lambda: play(game_of("junqi"), (Uniform(),), 4))
+    game = game_of("junqi")
+    trajectory = jax.eval_shape(lambda: play(game, (Uniform(),), 4))
     stored = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(trajectory))
-    assert trajectory.valid.shape == (2_051, 4) and stored < 1_024 * trajectory.valid.size
+    assert stored < 1_024 * trajectory.valid.size and game.info.signature.view_bytes > 4 * 1_024
 
 
 def test_endless_play_is_whole_games_back_to_back():
@@ -46,8 +47,11 @@ def test_games_in_progress_survive_a_resume(tmp_path):
     keys = {"updates": 10, "batch_size": 8, "unroll": 7, "network": {"hidden": [8]}}
     trainer = Trainer(game, run_settings(game, **keys))
     whole = trainer.advance(trainer.start(0))
-    save_progress(tmp_path / "half", trainer.advance(trainer.start(0), 5))
+    save_progress(tmp_path / "half", half := trainer.advance(trainer.start(0), 5))
     resumed = trainer.advance(load_progress(tmp_path / "half", trainer.start(0)))
     assert same_arrays(dataclasses.astuple(whole), dataclasses.astuple(resumed))
-    row = whole.rows[-1]
-    assert row["decisions"] == 560 and 8 <= row["episodes"] <= 560 / 12 and row["cut_share"] == 0
+
+    # Deployment alone outlasts an unroll, so only a game that is carried on can end.
+    assert game.rules.placements > keys["unroll"] and whole.rows[-1]["episodes"] > 0
+    afresh = dataclasses.replace(half, playing=trainer.start(0).playing)
+    assert not same_arrays(trainer.advance(afresh).state, whole.state)

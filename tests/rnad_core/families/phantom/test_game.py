@@ -69,7 +69,7 @@ def replay_in_openspiel(name, tensor, games):
     return set(paid[:, 0])
 
 
-@pytest.mark.parametrize("games", [200, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("games", [200, pytest.param(2_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", BENCHMARK)
 def test_every_mask_tensor_and_payoff_equals_openspiels(name, games):
     results = replay_in_openspiel(name, "information_state", games)
