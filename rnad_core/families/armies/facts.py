@@ -18,7 +18,7 @@ import scipy
 from jaxtyping import Bool, Int
 
 from rnad_core.errors import ErrorContext, RnadError
-from rnad_core.settings import Range, parse_choice
+from rnad_core.settings import Range
 
 FLAG = 0
 """Its number among the kinds."""
@@ -173,7 +173,8 @@ class ArmyFacts:
         for attacker in self._attackers:
             for defender in range(FLAG + 1, len(self.kinds)):
                 pair = self.kinds[attacker], self.kinds[defender]
-                result = parse_choice(self.fight(*pair), _RESULTS, f"fight{pair}")
+                if (result := self.fight(*pair)) not in list(_RESULTS):
+                    raise RnadError(f"fight{pair} gives {result!r}; return one of {[*_RESULTS]}")
                 table[attacker, defender] = _RESULTS[result]
         return table
 
