@@ -11,7 +11,7 @@ import enum
 import string
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import scipy
@@ -168,9 +168,10 @@ class ArmyFacts:
 
     @cached_property
     def fights(self) -> Int[np.ndarray, "K K"]:
-        """The `Outcome`, by attacker and defender. Any piece takes the flag."""
+        """The `Outcome`, by attacker and defender. Any piece takes the flag, so `fight` is not
+        asked about that, nor about an attack by a kind that cannot move."""
         table = np.full((len(self.kinds),) * 2, Outcome.WON, np.int8)
-        for attacker in self._attackers:
+        for attacker in np.flatnonzero(self.is_mobile):
             for defender in range(FLAG + 1, len(self.kinds)):
                 pair = self.kinds[attacker], self.kinds[defender]
                 if (result := self.fight(*pair)) not in list(_RESULTS):
@@ -229,11 +230,6 @@ class ArmyFacts:
                 rows, columns = np.divmod(corners, self.columns)
                 chosen[min(rows) : max(rows) + 1, min(columns) : max(columns) + 1] = True
         return chosen.ravel()
-
-    @property
-    def _attackers(self) -> Any:
-        """`fight` is not asked about an attack that cannot happen."""
-        return np.flatnonzero(self.is_mobile)
 
     @property
     def _grid(self) -> Int[np.ndarray, "rows columns"]:

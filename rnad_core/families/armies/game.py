@@ -30,6 +30,7 @@ class ArmyGame(ArmyRules):
 
     catalog_name: ClassVar[str]
     """Its name in a module's `GAMES`."""
+    views = None
 
     def __init_subclass__(cls) -> None:
         for name in vars(cls).get("__annotations__", {}).keys() & dir(ArmyGame):
@@ -57,15 +58,11 @@ class ArmyGame(ArmyRules):
 
     @property
     def sampler(self) -> ArmySampler:
-        return ArmySampler(ArmySquares(self))
+        return ArmySampler(self)
 
     @property
     def histories(self) -> float:
         return math.inf
-
-    @property
-    def views(self) -> None:
-        return None
 
     def position(self, text: str | None) -> ArmyPosition:
         return ArmyPosition.read(self, text)

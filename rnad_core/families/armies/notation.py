@@ -49,23 +49,20 @@ def read(facts: ArmyFacts, text: str) -> tuple[list[Army], int, bool]:
     return armies, SIDES.index(parse_choice(fields.get("turn", "red"), SIDES, "turn")), deploying
 
 
-def arrange(facts: ArmyFacts, blank: State, armies: list[Army], mover: int) -> State:
+def arrange(facts: ArmyFacts, blank: Any, armies: list[Army], mover: int) -> State:
     """A state in play. Nothing is known of any piece, but the missing ones count as dead."""
     layouts: Any = np.full((2, facts.squares), NOBODY, np.int8)
     for layout, army in zip(layouts, armies, strict=True):
         layout[list(army)] = [facts.kinds.index(letter) for letter in army.values()]
-    arrays: dict[str, Any] = {
-        "owner": np.int8(np.where(layouts[0] >= 0, 0, np.where(layouts[1] >= 0, 1, NOBODY))),
-        "kind": layouts.max(0).clip(0),
-        "suspects": np.full(facts.squares, 2 ** len(facts.kinds) - 1, np.uint16),
-    }
-    shown = [facts.shows_flag not in ("", *army.values()) for army in armies]
-    rest: dict[str, Any] = {
-        "flag_shown": np.array(shown),
-        "placed": np.int32(facts.placements),
-        "mover": np.int32(mover),
-    }
-    return blank._replace(pieces=blank.pieces._replace(**arrays), layouts=layouts, **rest)
+    owner = np.int8(np.where(layouts[0] >= 0, 0, np.where(layouts[1] >= 0, 1, NOBODY)))
+    suspects = np.full(facts.squares, 2 ** len(facts.kinds) - 1, np.uint16)
+    return blank._replace(
+        pieces=blank.pieces._replace(owner=owner, kind=layouts.max(0).clip(0), suspects=suspects),
+        layouts=layouts,
+        flag_shown=np.array([facts.shows_flag not in ("", *army.values()) for army in armies]),
+        placed=np.int32(facts.placements),
+        mover=np.int32(mover),
+    )
 
 
 def _army(facts: ArmyFacts, side: str, text: str) -> Army:

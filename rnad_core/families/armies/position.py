@@ -11,24 +11,21 @@ import numpy as np
 from rnad_core.errors import RnadError
 from rnad_core.families.armies import notation, rules
 from rnad_core.families.armies.observation import Planes, split
-from rnad_core.families.armies.rules import State
 from rnad_core.families.armies.scene import Drawing
+from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import Move
 from rnad_core.games.text.scene import Scene
-from rnad_core.types import View
 
 _step = jax.jit(lambda game, state, action: game.step(state, action, None)[0])
 _legal = jax.jit(lambda game, state: game.view(state).legal)
 _settle = jax.jit(lambda game, state: game.settle(state))
-_observe = jax.jit(lambda game, state, player: game.observe(state, player))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class ArmyPosition:
-    game: Any
-    state: State
-    """In NumPy."""
-    path: tuple[int, ...] | None = ()
+class ArmyPosition(JaxPosition):
+    """Its text lists the pieces. One that was read from such a text has no `path`."""
+
+    path: Any = ()
     drawing: ClassVar[type[Drawing]] = Drawing
 
     @classmethod
@@ -46,7 +43,7 @@ class ArmyPosition:
     def text(self) -> str:
         return notation.write(self.game.facts, self.state)
 
-    @property
+    @functools.cached_property
     def mover(self) -> int | None:
         return None if self.state.ended else int(self.state.mover)
 
@@ -55,7 +52,7 @@ class ArmyPosition:
         return (rules.returns(self.state) + 0.0).tolist() if self.state.ended else None
 
     @property
-    def is_setting_up(self) -> bool:
+    def is_setting_up(self) -> bool:  # type: ignore[override]
         return bool(self.state.placed < self.game.facts.placements)
 
     @functools.cached_property
@@ -76,13 +73,7 @@ class ArmyPosition:
         earlier = sum(self._legal[:action].tolist())
         path = None if self.path is None else (*self.path, earlier)
         state = _step(self.game, self.state, np.int32(action))
-        return type(self)(self.game, jax.tree.map(np.asarray, state), path)
-
-    def view(self) -> View:
-        return View(_observe(self.game, self.state, self.state.mover)[None], self._legal[None])
-
-    def branches(self) -> tuple[int, ...] | None:
-        return self.path
+        return type(self)(self.game, jax.tree.map(np.asarray, state), path=path)
 
     def show(self, player: int) -> str:
         return self.drawing(self.game.facts, self._seen(player), player).diagram()
@@ -90,9 +81,6 @@ class ArmyPosition:
     def scene(self, player: int | None) -> Scene:
         views = {x: self._seen(x) for x in ((0, 1) if player is None else (player,))}
         return self.drawing(self.game.facts, views[player or 0], player or 0).scene(views)
-
-    def observation(self, player: int) -> Any:
-        return np.asarray(_observe(self.game, self.state, np.int32(player)))
 
     def why_illegal(self, typed: str) -> str | None:
         """Speaks only of what the mover can see."""

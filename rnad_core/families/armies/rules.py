@@ -144,14 +144,8 @@ def start(rules: ArmyRules) -> State:
         ended=jnp.bool_(False),
         winner=jnp.int32(NOBODY),
         shown=jnp.full((2, 2), NOBODY, jnp.int8) if facts.shows_ranks else None,
-        notes=jax.tree.map(lambda x: jnp.asarray(np.stack([x, x])), _blank_notes(rules)),
+        notes=jax.tree.map(lambda x: jnp.array([x, x]), rules.blank_notes()),
     )
-
-
-@functools.cache
-def _blank_notes(rules: ArmyRules) -> Any:
-    with jax.ensure_compile_time_eval():
-        return jax.tree.map(np.asarray, rules.blank_notes())
 
 
 def play(rules: ArmyRules, state: State, origin: Int[Array, ""], target: Int[Array, ""]) -> State:

@@ -42,11 +42,7 @@ class Record(NamedTuple):
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class ArmySampler:
-    squares: ArmySquares
-
-    @property
-    def rules(self) -> ArmyRules:
-        return self.squares.rules
+    rules: ArmyRules
 
     def blank(self) -> Record:
         facts, notes = self.rules.facts, engine.start(self.rules).notes
@@ -82,8 +78,8 @@ class ArmySampler:
             enemy = enemy[jnp.argsort(~record.able.any(-1)[enemy])[: len(facts.order)]]
         own_kinds, log_odds = seen.layout.argmax(-1), jnp.zeros(record.able.shape)
         if belief := model.learned.get("belief"):
-            odds = (guess(self.squares, belief, view.observation[None])[0] + 1e-4) / facts.counts
-            log_odds = _named(record).T @ jnp.log(odds)
+            chances = guess(ArmySquares(self.rules), belief, view.observation[None])[0]
+            log_odds = _named(record).T @ jnp.log((chances + 1e-4) / facts.counts)
         possible = self._possible(record, seen, own_kinds)[enemy][:, facts.order]
         cost = jnp.where(possible, -log_odds[enemy][:, facts.order], _IMPOSSIBLE)
 

@@ -1,10 +1,9 @@
 """The three boards as facts, with the tables that the railways need."""
 
 import dataclasses
-import functools
 import itertools
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Int, UInt32
@@ -28,12 +27,25 @@ NAMES = {
     "2": ("Lieutenant", "排长"),
     "1": ("Engineer", "工兵"),
 }
+_BEHIND_THE_FRONT = "a1-e2 a3-a5 c3 b4 d4 c5 e3-e5"
+
+
+def fight(attacker: str, defender: str, mine_dies: bool = False) -> str:
+    if BOMB in (attacker, defender) or attacker == defender:
+        return "both die"
+    if defender == MINE:
+        return "wins" if attacker == ENGINEER else "both die" if mine_dies else "loses"
+    return "wins" if attacker > defender else "loses"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class Board(ArmyFacts):
-    """An engineer has too many routes to list, so `edges` and `moves` come from the railways."""
+    """An engineer has too many routes to list, so `railways.py` replaces the kinds' own moves."""
 
+    fight: Callable[[str, str], str] = fight
+    shows_ranks: bool = False
+    stalemate_draws: bool = False
+    history: int = 16
     typical_moves: int = 0
     """As measured under the board's own limits."""
     camps: str = ""
@@ -118,84 +130,51 @@ class Board(ArmyFacts):
     def terrain(self) -> Bool[np.ndarray, "S 3"]:
         return np.stack([self.is_camp, self.is_headquarters, self.rail_bit > 0], -1)
 
-    @property
-    def _attackers(self) -> Any:
-        """All kinds, as the stored networks have them in their features."""
-        return range(len(self.kinds))
-
     def _stretches(self, text: str) -> list[Int[np.ndarray, " squares"]]:
         return [np.flatnonzero(self.area(ends)) for ends in text.split()]
 
 
-def _fight(mine_dies: bool, attacker: str, defender: str) -> str:
-    if BOMB in (attacker, defender) or attacker == defender:
-        return "both die"
-    if defender == MINE:
-        return "wins" if attacker == ENGINEER else "both die" if mine_dies else "loses"
-    return "wins" if attacker > defender else "loses"
+def _army(letters: str, **stands: str) -> list[PieceKind]:
+    kinds = dict.fromkeys(letters)
+    return [PieceKind(x, NAMES[x][0], letters.count(x), stands=stands.get(x, "")) for x in kinds]
 
 
-def board_named(name: str, mine_dies: bool, **limits: Any) -> Board:
-    given: dict[str, Any] = BOARDS[name] | limits
-    army, stands = given.pop("army"), given.pop("stands")
-    pieces = [
-        PieceKind(
-            letter,
-            NAMES[letter][0],
-            army.count(letter),
-            reach=int(letter not in FLAG + MINE),
-            stands=stands.get(letter, ""),
-        )
-        for letter in dict.fromkeys(army)
-    ]
-    return Board(
-        pieces=pieces,
-        fight=functools.partial(_fight, mine_dies),
-        shows_ranks=False,
-        shows_flag=MARSHAL * (MARSHAL in army),
-        stalemate_draws="headquarters" in given,
-        **given,
-    )
-
-
-BOARDS: dict[str, dict[str, Any]] = {
-    "tiny": {
-        "rows": 4,
-        "columns": 2,
-        "army": "F654",
-        "home": "a1-b2",
-        "stands": {FLAG: "a1-b1"},
-        "max_moves": 16,
-        "quiet_limit": 11,
-        "typical_moves": 8,
-        "history": 16,
-    },
-    "mid": {
-        "rows": 10,
-        "columns": 2,
-        "army": "FMB987654",
-        "home": "a1-b2 a3 a4-b5",
-        "stands": {FLAG: "a1-b1", MINE: "a1-b2", BOMB: "a1-b2 a3 a4-b4"},
-        "max_moves": 91,
-        "quiet_limit": 51,
-        "typical_moves": 56,
-        "history": 16,
-        "camps": "b3 b8",
-        "railways": "a1-a10",
-    },
-    "standard": {
-        "rows": 12,
-        "columns": 5,
-        "army": "FMMMBB9877665544333222111",
-        "home": "a1-e2 a3-a5 c3 b4 d4 c5 e3-e5 a6-e6",
-        "stands": {FLAG: "b1 d1", MINE: "a1-e2", BOMB: "a1-e2 a3-a5 c3 b4 d4 c5 e3-e5"},
-        "max_moves": 1_000,
-        "quiet_limit": 70,
-        "typical_moves": 370,
-        "history": 32,
-        "camps": "b3 d3 c4 b5 d5 b8 d8 c9 b10 d10",
-        "headquarters": "b1 d1 b12 d12",
-        "railways": "a2-e2 a6-e6 a7-e7 a11-e11 a2-a11 e2-e11 c6-c7",
-        "gaps": "b6-b7 d6-d7",
-    },
+BOARDS = {
+    "tiny": Board(
+        rows=4,
+        columns=2,
+        home="a1-b2",
+        pieces=_army("F654", F="a1-b1"),
+        max_moves=16,
+        quiet_limit=11,
+        typical_moves=8,
+    ),
+    "mid": Board(
+        rows=10,
+        columns=2,
+        home="a1-b2 a3 a4-b5",
+        pieces=_army("FMB987654", F="a1-b1", M="a1-b2", B="a1-b2 a3 a4-b4"),
+        shows_flag=MARSHAL,
+        max_moves=91,
+        quiet_limit=51,
+        typical_moves=56,
+        camps="b3 b8",
+        railways="a1-a10",
+    ),
+    "standard": Board(
+        rows=12,
+        columns=5,
+        home=f"{_BEHIND_THE_FRONT} a6-e6",
+        pieces=_army("FMMMBB9877665544333222111", F="b1 d1", M="a1-e2", B=_BEHIND_THE_FRONT),
+        shows_flag=MARSHAL,
+        max_moves=1_000,
+        quiet_limit=70,
+        typical_moves=370,
+        stalemate_draws=True,
+        history=32,
+        camps="b3 d3 c4 b5 d5 b8 d8 c9 b10 d10",
+        headquarters="b1 d1 b12 d12",
+        railways="a2-e2 a6-e6 a7-e7 a11-e11 a2-a11 e2-e11 c6-c7",
+        gaps="b6-b7 d6-d7",
+    ),
 }

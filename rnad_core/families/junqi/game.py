@@ -5,6 +5,7 @@ whole  an action is a placement or a move, as in any army game
 """
 
 import dataclasses
+import functools
 import math
 from typing import Any, Literal
 
@@ -21,7 +22,7 @@ from rnad_core.families.armies.rules import State
 from rnad_core.families.armies.sampler import ArmySampler, Record
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.families.junqi import railways
-from rnad_core.families.junqi.boards import BOARDS, PICKED, Board, board_named
+from rnad_core.families.junqi.boards import BOARDS, PICKED, Board, fight
 from rnad_core.families.junqi.family import JunqiFamily
 from rnad_core.families.junqi.position import JunqiPosition
 from rnad_core.games.text.spec import spell
@@ -42,11 +43,13 @@ class Junqi(ArmyGame):
 
     def __post_init__(self) -> None:
         for limit in ("max_moves", "quiet_limit"):
-            object.__setattr__(self, limit, getattr(self, limit) or BOARDS[self.board][limit])
+            usual = getattr(BOARDS[self.board], limit)
+            object.__setattr__(self, limit, getattr(self, limit) or usual)
 
     def describe(self) -> Board:
-        limits = {"max_moves": self.max_moves, "quiet_limit": self.quiet_limit}
-        return board_named(self.board, self.mine_dies, **limits)
+        limits: Any = {"max_moves": self.max_moves, "quiet_limit": self.quiet_limit}
+        fights = functools.partial(fight, mine_dies=self.mine_dies)
+        return dataclasses.replace(BOARDS[self.board], fight=fights, **limits)
 
     @property
     def facts(self) -> Any:
@@ -70,11 +73,11 @@ class Junqi(ArmyGame):
 
     @property
     def squares(self) -> ArmySquares | None:
-        return None if self._is_split else _Squares(self)
+        return None if self._is_split else super().squares
 
     @property
     def sampler(self) -> ArmySampler:
-        return _Sampler(_Squares(self))
+        return _Sampler(self)
 
     @property
     def histories(self) -> float:
@@ -136,13 +139,6 @@ class Junqi(ArmyGame):
 
 def _holding(board: Any, state: State, square: Int[Array, ""]) -> State:
     return state._replace(picked=square, legal=railways.destinations(board, state.pieces, square))
-
-
-@dataclasses.dataclass(frozen=True)
-class _Squares(ArmySquares):
-    def features(self, observation: Array) -> Float[Array, "S F"]:
-        """Junqi's own three planes say nothing that matters to a whole move."""
-        return super().features(observation[..., :-3])
 
 
 @jax.tree_util.register_static

@@ -6,6 +6,7 @@ from typing import Any
 
 from rnad_core.families.armies.position import ArmyPosition
 from rnad_core.families.armies.rules import NOBODY
+from rnad_core.families.junqi.boards import FLAG, MINE
 from rnad_core.families.junqi.scene import JunqiDrawing
 from rnad_core.games.text.position import Move
 
@@ -28,7 +29,7 @@ class JunqiPosition(ArmyPosition):
         board, (owner, kind, *_) = self.game.facts, self.state.pieces
         start, end = board.names[origin], board.names[target]
         return {
-            "flags and mines never move": not board.is_mobile[kind[origin]],
+            "flags and mines never move": board.kinds[kind[origin]] in FLAG + MINE,
             "a piece in a headquarters never moves": board.is_headquarters[origin],
             f"a friend stands on {end}": owner[target] == self.state.mover,
             "a piece in a camp is safe": owner[target] != NOBODY and board.is_camp[target],

@@ -141,7 +141,7 @@ def test_a_sampler_that_changes_the_view_is_caught():
             return states._replace(quiet_moves=jnp.zeros_like(states.quiet_moves)), fits
 
     class Mine(Skirmish):
-        sampler = property(lambda self: Forgetful(self.squares))
+        sampler = property(lambda self: Forgetful(self))
 
     with pytest.raises(RnadError, match=r"game: a state from its sampler gives the mover another"):
         rnad_core.check_game(Mine())
