@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pipeline.artifacts.keys import folder_digest
-from pipeline.artifacts.paths import SeedFiles, agent_name
+from pipeline.artifacts.paths import agent_name
 from pipeline.artifacts.trained import RunRecord, read_record
 from pipeline.cli.terminal import say
 from pipeline.results.means import mean_row
@@ -16,7 +16,7 @@ from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.tracking.failures import TrackingError, reaching_the_store
 from pipeline.tracking.location import Location
-from pipeline.tracking.store import Store
+from pipeline.tracking.store import TrackedRun
 from rnad_core.storage import write_json
 
 
@@ -24,11 +24,9 @@ def track(study: Study, *, keep_going: bool = False) -> None:
     """With `keep_going`, a store that fails is only a warning, so that the gates still run."""
     records = {name: read_record(study, run) for name, run in study.runs.items()}
     try:
-        location = Location.of(study.layout)
-        with reaching_the_store(location):
-            store = Store(location, study.layout)
+        with reaching_the_store(Location.of(study.layout)):
             for name, record in records.items():
-                _mirror_run(store, study, study.runs[name], record)
+                _mirror_run(study, study.runs[name], record)
         say(f"MLflow holds {', '.join(records)}; see them with `mlflow ui`")
     except TrackingError as error:
         if not keep_going:
@@ -38,25 +36,21 @@ def track(study: Study, *, keep_going: bool = False) -> None:
     write_json(study.layout.work / "tracked.json", {"runs": list(records)})
 
 
-def _mirror_run(store: Store, study: Study, run: Run, record: RunRecord) -> None:
+def _mirror_run(study: Study, run: Run, record: RunRecord) -> None:
     """Each child gets its seed's files and results. The parent gets their means, and the report."""
     report = study.layout.report(run.game)
     agents = read_summary(study, run.game)["agents"] if report.exists() else {}
-    trained = study.layout.trained(run.game, run.name)
     baselines = study.games[run.game].evaluate.baselines or ()
-    seeds, results = {seed: SeedFiles.under(trained, seed) for seed in run.seeds}, []
-    parent = store.parent(record, seeds)
-    ends = {seed: int(read_numbers(files.metrics)[-1]["update"]) for seed, files in seeds.items()}
-    for seed, files in seeds.items():
+    tracked = TrackedRun(study.layout, record, study.output_of(run))
+    results, ends = [], []
+    for seed, files in tracked.seeds.items():
         results.append(_results(agents.get(agent_name(run.name, seed), {}), baselines))
-        child = store.child(record, parent, seed)
-        child.log_finished_seed(files)
-        child.log_results(results[-1], ends[seed])
-
-    parent.log_mean_curves(list(seeds.values()))
-    parent.log_results(mean_row(results), max(ends.values()))
-    parent.log_folder(report, "evaluation", folder_digest(report))
-    parent.set_status("FINISHED")
+        ends.append(int(read_numbers(files.metrics)[-1]["update"]))
+        tracked.finish_seed(seed)
+        tracked.children[seed].log_results(results[-1], ends[-1])
+    tracked.parent.log_results(mean_row(results), max(ends))
+    tracked.parent.log_folder(report, "evaluation", folder_digest(report))
+    tracked.finish()
 
 
 def _results(agent: Mapping[str, Any], baselines: Sequence[str]) -> dict[str, float]:

@@ -1,10 +1,9 @@
 """The train stage: one named run, once for each seed.
 
-Training happens in the study's work folder, under the run's training key. The run's artifacts are
-copied from there once every seed is finished.
+Training happens in the study's work folder, under the run's training digest. The run's artifacts
+are copied from there once every seed is finished.
 """
 
-import contextlib
 import functools
 import math
 import sys
@@ -21,9 +20,8 @@ from pipeline.artifacts.earlier import take_over
 from pipeline.artifacts.paths import SeedFiles, agent_name, numbered_folders
 from pipeline.artifacts.seals import copy_folder
 from pipeline.artifacts.seed_run import SeedRun, Start, final_row, finish, headline, make_trainer
-from pipeline.artifacts.sources import source_runs
 from pipeline.artifacts.trained import RunRecord, read_record
-from pipeline.artifacts.work import Work, keep_outputs, locked
+from pipeline.artifacts.work import Work, keep_outputs
 from pipeline.cli.interrupts import deferred_stop
 from pipeline.cli.terminal import say
 from pipeline.results.tables import read_numbers
@@ -44,25 +42,28 @@ Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
 def train(
     study: Study, name: str, *, tracking: bool = True, fresh: bool = False, watch: Watch = None
 ) -> None:
-    job = _Job(study, study.runs[name], tracking)
+    job = _Job(study, study.runs[name], tracking, watch)
     keep_outputs(study.layout, [job.work.output])
-    with locked(study.layout.attempts(name), name):
+    with job.work.lock():
         if fresh:
             # A machine that cannot train the run says so before anything is set aside.
             describe_device(study.runs[name].settings)
-        job.prepare(fresh=fresh)
-        job.train_every_seed(watch)
+        job.train_every_seed(fresh=fresh)
         job.work.publish()
 
 
 def train_together(study: Study, name: str, *, tracking: bool, fresh: bool) -> None:
     """In each of several processes that have joined. They all read the study, and one writes."""
-    job = _Job(study, study.runs[name], tracking)
-    sources = job.trained_sources()
+    run = study.runs[name]
+    collected = Collected.open(study, run.game, whole=True)
+    for source in study.sources_of(run):
+        read_record(study, source)
     if jax.process_index():
+        sources = {source.name: study.output_of(source) for source in study.sources_of(run)}
         # Only the leader can save the run, so it alone decides when to stop.
         with deferred_stop():
-            job.follow(sources)
+            trainer, start = make_trainer(run, collected, sources)
+            trainer.follow(start)
         return
     try:
         train(study, name, tracking=tracking, fresh=fresh)
@@ -72,21 +73,18 @@ def train_together(study: Study, name: str, *, tracking: bool, fresh: bool) -> N
 
 
 class _Job:
-    def __init__(self, study: Study, run: Run, tracking: bool) -> None:
-        self._study, self._run, self._tracking = study, run, tracking
-        self._collected = Collected.open(study, run.game)
-        self._collected.require_whole()
+    def __init__(self, study: Study, run: Run, tracking: bool, watch: Watch = None) -> None:
+        self._study, self._run, self._tracking, self._watch = study, run, tracking, watch
+        self._collected = Collected.open(study, run.game, whole=True)
         self.work = Work(study.layout, RunRecord.of(study, run, self._collected))
 
-    def prepare(self, *, fresh: bool = False) -> None:
-        self.work.prepare(fresh=fresh)
-        if not self.work.is_fresh:
-            take_over(self._study, self._run, self.work)
-
-    def train_every_seed(self, watch: Watch = None) -> None:
+    def train_every_seed(self, *, fresh: bool = False) -> None:
         run, work = self._run, self.work
+        work.prepare(fresh=fresh)
+        if not work.is_fresh:
+            take_over(self._study, run, work)
         device = work.record.device
-        if not all(map(work.is_finished, run.seeds)):
+        if waiting := [seed for seed in run.seeds if not work.seed(seed).is_finished()]:
             device = describe_device(run.settings)
             # The runs that this one needs are trained first, outside its own MLflow run.
             _ = self._trainer
@@ -98,30 +96,15 @@ class _Job:
                 f"{run.name}: solves {info.costly_states:,} information states every {period:,} "
                 "updates and at each seed's end; solve_every changes that"
             )
-        with LiveRun(self._study.layout, work.record, enabled=self._tracking) as live:
-            waiting = [seed for seed in run.seeds if not work.is_finished(seed)]
+        with LiveRun(work, enabled=self._tracking) as live:
             for seed in (seed for seed in run.seeds if seed not in waiting):
-                with live.seed(seed, work.seed(seed)):
-                    rows = read_numbers(work.seed(seed).metrics)
-                    self._on_row(seed, live, watch, rows, None)
-                self._announce(seed, "trained before")
+                self._on_row(live, seed, read_numbers(work.seed(seed).metrics))
+                self._on_end(live, seed, "trained before")
             if waiting:
                 # A sweep's trials share the device already, and are pruned by their first seed.
-                at_once = 1 if watch else self._trainer[0].seeds_at_once
+                at_once = 1 if self._watch else self._trainer[0].seeds_at_once
                 for group in np.array_split(waiting, math.ceil(len(waiting) / at_once)):
-                    self._train_group(group.tolist(), live, watch)
-            live.log_means([work.seed(seed) for seed in run.seeds])
-
-    def follow(self, sources: dict[str, Path]) -> None:
-        trainer, start = make_trainer(self._run, self._collected, sources)
-        trainer.follow(start)
-
-    def trained_sources(self) -> dict[str, Path]:
-        folders = {}
-        for source in source_runs(self._study, self._run):
-            read_record(self._study, source)
-            folders[source.name] = self._study.layout.trained(source.game, source.name)
-        return folders
+                    self._train_group(group.tolist(), live)
 
     def result(self) -> Path:
         """The folder of the run's seeds, for a run that needs them.
@@ -131,50 +114,44 @@ class _Job:
         """
         if self.work.is_published():
             return self.work.output
-        with locked(self._study.layout.attempts(self._run.name), self._run.name):
-            self.prepare()
+        with self.work.lock():
             self.train_every_seed()
         return self.work.folder
 
     @functools.cached_property
     def _trainer(self) -> tuple[Trainer, Start]:
         """Built only if a seed is left to train, since it needs the run's devices."""
-        sources = source_runs(self._study, self._run)
+        sources = self._study.sources_of(self._run)
         results = {x.name: _Job(self._study, x, self._tracking).result() for x in sources}
         return make_trainer(self._run, self._collected, results)
 
-    def _train_group(self, seeds: list[int], live: LiveRun, watch: Watch) -> None:
+    def _train_group(self, seeds: list[int], live: LiveRun) -> None:
         (trainer, start), started = self._trainer, time.monotonic()
         name, work = self._run.name, self.work
         label = agent_name(name, seeds[0]) + "".join(f",{seed}" for seed in seeds[1:])
 
         def begin(seed: int) -> SeedRun:
-            on_row = functools.partial(self._on_row, seed, live, watch)
-            places = work.seed(seed), work.states(seed)
-            return SeedRun(trainer, start(seed), *places, agent_name(name, seed), on_row)
+            on_row = functools.partial(self._on_row, live, seed)
+            return SeedRun(trainer, start(seed), work.seed(seed), agent_name(name, seed), on_row)
 
         try:
-            with contextlib.ExitStack() as stack:
-                for seed in seeds:
-                    stack.enter_context(live.seed(seed, work.seed(seed)))
-                with deferred_stop() as stop:
-                    finish(trainer, list(map(begin, seeds)), label, stop)
-                took = f"{time.monotonic() - started:.0f} s"
+            with deferred_stop() as stop:
+                finish(trainer, list(map(begin, seeds)), label, stop)
         except DivergedError as error:
             error.cause = f"{agent_name(name, error.seed)}: {error.cause}"
             error.remedy += f" (the last good checkpoint is {self._keep_last_good(error.seed)})"
             raise
+        took = f"{time.monotonic() - started:.0f} s" + f" for {len(seeds)} seeds" * (len(seeds) > 1)
         for seed in seeds:
-            self._announce(seed, took + f" for {len(seeds)} seeds" * (len(seeds) > 1))
+            self._on_end(live, seed, took)
 
-    def _on_row(
-        self, seed: int, live: LiveRun, watch: Watch, rows: Sequence[Row], speed: float | None
-    ) -> None:
-        live.log(seed, self.work.seed(seed), rows, speed)
-        if watch:
-            watch(seed, rows)
+    def _on_row(self, live: LiveRun, seed: int, rows: Sequence[Row]) -> None:
+        live.log(seed, rows)
+        if self._watch:
+            self._watch(seed, rows)
 
-    def _announce(self, seed: int, took: str) -> None:
+    def _on_end(self, live: LiveRun, seed: int, took: str) -> None:
+        live.finish(seed)
         row, label = final_row(self.work.seed(seed)), agent_name(self._run.name, seed)
         say(f"{label}: {headline(row)} after {row['update']:,} updates ({took})")
 

@@ -61,9 +61,7 @@ def _differences(
 
 def _in_run(study: Study, again: Study, run: Run) -> Iterator[Difference]:
     for seed in run.seeds:
-        old, new = (
-            SeedFiles.under(s.layout.trained(run.game, run.name), seed) for s in (study, again)
-        )
+        old, new = (SeedFiles.under(s.output_of(run), seed) for s in (study, again))
         found = list(_in_metrics(old.metrics, new.metrics))
         for folder in numbered_folders(new.checkpoints):
             found += _in_folder(old.checkpoints / folder.name, folder, int(folder.name))

@@ -1,9 +1,8 @@
 """The stored form of what collect gathers for one game."""
 
 import dataclasses
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +23,6 @@ from rnad_core.types import Deals, View
 
 FORMAT = storage.Format("collected set", 1, sealed=True)
 DEALS_FORMAT = storage.Format("set of deals", 1, sealed=True)
-
-_Record = TypeVar("_Record")
 
 
 def write_collected(
@@ -54,12 +51,15 @@ class Collected:
     key: Key
 
     @classmethod
-    def open(cls, study: Study, name: str) -> "Collected":
+    def open(cls, study: Study, name: str, *, whole: bool = False) -> "Collected":
+        """With `whole`, every file must match its checksum now, and not only when it is read."""
         bundle, wanted = _open(study.layout.collected(name), FORMAT, name), collect_key(study, name)
         key = Key(**bundle.fields.get("key", {}))
         if "key" not in bundle.fields and _keyless_origin_holds(bundle.fields, study, name):
             key = Key(wanted.settings, wanted.files)
         wanted.require(key, f"{bundle.folder} was made", bundle.remedy)
+        for file in bundle.checksums if whole else ():
+            bundle.content(file)
         return cls(study, name, bundle, key)
 
     def digest(self, *, games: bool) -> str:
@@ -72,31 +72,23 @@ class Collected:
         """The runs of release 0.1.0 name their data by this digest."""
         return digest([self.bundle.fields, self.bundle.checksums])
 
-    def require_whole(self) -> None:
-        for file in self.bundle.checksums:
-            self.bundle.content(file)
-
     def game(self) -> AnyGame:
-        tree = self._record(Tree, "tree") if "tree" in self.bundle.checksums else None
+        is_tabulated = "tree" in self.bundle.checksums
+        tree = Tree(**storage.nested(self.bundle.arrays("tree"))) if is_tabulated else None
         return build_game(self.study.games[self.name].settings, tree)
 
     def probes(self) -> View:
-        return self._record(View, "probes")
+        return View(**storage.nested(self.bundle.arrays("probes")))
 
     def decisions(self) -> Decisions:
-        arrays: dict[str, Any] = self.bundle.arrays("trajectories")
-        shown = [name for name in arrays if name.startswith("view/")]
-        view = View(**{name.removeprefix("view/"): arrays.pop(name) for name in shown})
-        return Decisions(view=view, **arrays)
+        arrays = storage.nested(self.bundle.arrays("trajectories"))
+        return Decisions(view=View(**arrays.pop("view")), **arrays)
 
     def deals(self) -> Any:
         bundle = _open(self.bundle.folder / "deals", DEALS_FORMAT, self.name)
         if bundle.fields != deals_origin(self.study, self.name):
             raise RnadError(f"{bundle.folder} was made with other settings; {bundle.remedy}")
         return bundle.arrays("deals")["deals"]
-
-    def _record(self, kind: Callable[..., _Record], file: str) -> _Record:
-        return kind(**self.bundle.arrays(file))
 
 
 def deals_origin(study: Study, name: str) -> dict[str, Any]:

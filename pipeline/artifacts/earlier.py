@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.artifacts.keys import Key, run_key
-from pipeline.artifacts.paths import SeedFiles, ended, numbered_folders, states_of
+from pipeline.artifacts.paths import SeedFiles, numbered_folders
 from pipeline.artifacts.seals import copy_folder, copy_seed, damaged_file
 from pipeline.artifacts.trained import RunRecord, find_record
 from pipeline.artifacts.work import Work
@@ -67,10 +67,10 @@ def furthest(earlier: Sequence[Earlier], run: Run, seed: int) -> Saved | None:
     """The latest saved state that lies on this seed's way."""
     (counter, budget), found = run.settings.budget, []
     for folder in (x.folder for x in earlier if not x.obstacles):
-        files, states = SeedFiles.under(folder, seed), states_of(folder, seed)
-        if files.seal.exists() and damaged_file(files):
+        files = SeedFiles.under(folder, seed)
+        if files.is_finished() and damaged_file(files):
             continue
-        for state in (*numbered_folders(states), *numbered_folders(ended(states))):
+        for state in (*numbered_folders(files.states), *numbered_folders(files.ended)):
             with contextlib.suppress(RnadError):
                 found.append(Saved(counters_of(state)[counter], state, files))
     return max((x for x in found if 0 < x.spent <= budget), key=lambda x: x.spent, default=None)
@@ -92,7 +92,7 @@ def why_afresh(earlier: Sequence[Earlier], run: Run) -> str | None:
 
 def take_over(study: Study, run: Run, work: Work) -> None:
     """Copies in what earlier training offers to the seeds that have not begun."""
-    seeds = [x for x in run.seeds if not (work.is_finished(x) or work.is_begun(x))]
+    seeds = [seed for seed in run.seeds if not work.seed(seed).is_begun()]
     earlier = [
         x
         for x in (earlier_training(study, run) if seeds else ())
@@ -101,15 +101,15 @@ def take_over(study: Study, run: Run, work: Work) -> None:
     ]
     for seed in seeds:
         if same := next((x for x in earlier if x.finished(seed)), None):
-            copy_seed(same.folder, work.folder, seed)
+            copy_seed(SeedFiles.under(same.folder, seed), work.seed(seed))
         elif saved := furthest(earlier, run, seed):
             for checkpoint in numbered_folders(saved.files.checkpoints):
                 update = int(checkpoint.name)
                 if update <= int(saved.state.name) and not update % run.settings.checkpoint_every:
                     copy_folder(checkpoint, work.seed(seed).checkpoints / checkpoint.name)
             # The state goes last, since it marks the seed as begun.
-            copy_folder(saved.state, work.states(seed) / saved.state.name)
-    is_fresh = not any(work.is_finished(x) or work.is_begun(x) for x in seeds)
+            copy_folder(saved.state, work.seed(seed).states / saved.state.name)
+    is_fresh = not any(work.seed(seed).is_begun() for seed in seeds)
     if is_fresh and (notice := why_afresh(earlier, run)):
         say(f"{run.name}: {notice}")
 

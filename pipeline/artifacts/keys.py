@@ -1,7 +1,7 @@
-"""A result's key: all that can change the result, and nothing else.
+"""A result's digest, which covers all that can change the result, and nothing else.
 
-A key is computed from the study alone, so the check stage can stamp it for DVC before any work.
-A result stores its key, and is compared with the present one whenever it is read.
+It is computed from the study alone, so the check stage can stamp it for DVC before any work. A
+result stores its digest, which is compared with the present one whenever the result is read.
 """
 
 import dataclasses
@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pipeline.artifacts import code
-from pipeline.artifacts.sources import matching_seed, source_runs, with_ancestors
 from pipeline.study import Run, Study
 from pipeline.study.named_files import files_in_game, files_in_settings, find_checkpoint
 from rnad_core.agents.pool import PAST
@@ -56,6 +55,8 @@ def _in_full(run: Run) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Key:
+    """A result's digest, in the parts that a message tells apart."""
+
     settings: str = ""
     """A digest of the resolved settings, in which a checkpoint stands for its content."""
     files: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -92,7 +93,7 @@ def collect_key(study: Study, game: str) -> Key:
 def run_key(study: Study, run: Run, spell: Spelling = _in_full) -> Key:
     """Of each seed of a run, apart from the kind of device.
 
-    Training is repeatable, so the key of a run that this one starts from stands for its weights.
+    Training is repeatable, so the digest of a source run stands for its weights.
     """
     return run_keys(study, [run], spell)[run.name]
 
@@ -100,8 +101,8 @@ def run_key(study: Study, run: Run, spell: Spelling = _in_full) -> Key:
 def run_keys(study: Study, runs: Iterable[Run], spell: Spelling = _in_full) -> dict[str, Key]:
     """By name, for the runs and their ancestors. Each is computed once, however many share it."""
     found: dict[str, Key] = {}
-    for run in with_ancestors(study, runs):
-        sources = {x.name: found[x.name] for x in source_runs(study, run)}
+    for run in study.with_ancestors(runs):
+        sources = {x.name: found[x.name] for x in study.sources_of(run)}
         found[run.name] = _run_key(study, run, spell(run), sources)
     return found
 
@@ -115,7 +116,7 @@ def _run_key(study: Study, run: Run, spelled: dict[str, Any], sources: Mapping[s
     def identity(name: Any) -> Any:
         if not (source := study.runs.get(name)):
             return _agent(study, run.game, name)
-        stand_ins = {seed: matching_seed(source, seed) for seed in run.seeds}
+        stand_ins = {seed: source.matching_seed(seed) for seed in run.seeds}
         return [sources[name].settings, [x for x in sorted(stand_ins.items()) if x[0] != x[1]]]
 
     settings["start_from"] = identity(run.settings.start_from)

@@ -1,6 +1,5 @@
 """The training that a study no longer uses, which `rnad clean` lists and deletes."""
 
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.artifacts.earlier import earlier_training
 from pipeline.artifacts.keys import run_key
-from pipeline.artifacts.paths import ended, states_of
+from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.trained import find_record
 from pipeline.artifacts.work import locked
 from pipeline.study import Run, Study
@@ -37,7 +36,7 @@ def leftovers(study: Study) -> list[Leftover]:
             found += _in_attempt(study, run, folder)
         else:
             found.append(Leftover(folder, folder.parent.name, "the run is not in the params"))
-    outputs = {layout.trained(run.game, run.name) for run in study.runs.values()}
+    outputs = {study.output_of(run) for run in study.runs.values()}
     grids = {layout.trained(run.game, run.entry) for run in study.runs.values()} - outputs
     folders = _folders(layout.trained("*", "*").parents[1], "*/[!.]*")
     for folder in (*folders, *(x for grid in sorted(grids) for x in _folders(grid, "[!.]*"))):
@@ -52,16 +51,15 @@ def delete(study: Study, leftover: Leftover) -> None:
     with locked(study.layout.attempts(leftover.run), leftover.run):
         # A training that held the lock may have published this very folder.
         if leftover in leftovers(study):
-            if seed := re.fullmatch(r"seed-(\d+)", leftover.folder.name):
-                last_state = ended(states_of(leftover.folder.parent, int(seed[1])))
-                shutil.rmtree(last_state, ignore_errors=True)
+            if leftover.folder.name.startswith("seed-"):
+                shutil.rmtree(SeedFiles(leftover.folder).ended, ignore_errors=True)
             shutil.rmtree(leftover.folder)
 
 
 def _yet_to_take_over(study: Study) -> Iterator[Path]:
     """The earlier training of each run that was renamed, made longer, or given more seeds."""
     for run in study.runs.values():
-        output = study.layout.trained(run.game, run.name)
+        output = study.output_of(run)
         record = find_record(output)
         if record and record.key == run_key(study, run) and set(run.seeds) <= set(record.seeds):
             continue
@@ -76,7 +74,7 @@ def _overlap(folder: Path, other: Path) -> bool:
 
 
 def _in_attempt(study: Study, run: Run, folder: Path) -> Iterator[Leftover]:
-    record, published = find_record(folder), find_record(study.layout.trained(run.game, run.name))
+    record, published = find_record(folder), find_record(study.output_of(run))
     is_published = published and published.training_key == folder.name
     if not (is_published or (record and record.key == run_key(study, run))):
         yield Leftover(folder, run.name, "trained with other settings, files or code")

@@ -39,7 +39,7 @@ class Layout:
         return self.work / "named"
 
     def attempts(self, run: str) -> Path:
-        """Holds a folder for each training key that the run has had."""
+        """Holds a folder for each training digest that the run has had."""
         return self.work / "runs" / run
 
     def collected(self, game: str) -> Path:
@@ -94,15 +94,21 @@ class SeedFiles:
     def checkpoints(self) -> Path:
         return self.folder / "checkpoints"
 
+    @property
+    def states(self) -> Path:
+        """Where the seed saves its states while it trains."""
+        return self.folder.parent / "resume" / self.folder.name.removeprefix("seed-")
 
-def states_of(run_folder: Path, seed: int) -> Path:
-    """Where a seed in training saves its states."""
-    return run_folder / "resume" / str(seed)
+    @property
+    def ended(self) -> Path:
+        """Where the last of them stays afterwards, for a longer run to go on from."""
+        return self.states.with_name(f"ended-{self.states.name}")
 
+    def is_begun(self) -> bool:
+        return self.is_finished() or any(self.states.glob("[!.]*"))
 
-def ended(states: Path) -> Path:
-    """Where the last of them stays afterwards, for a longer run to go on from."""
-    return states.with_name(f"ended-{states.name}")
+    def is_finished(self) -> bool:
+        return self.seal.exists()
 
 
 def numbered_folders(parent: Path) -> list[Path]:

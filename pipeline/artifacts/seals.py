@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.artifacts.keys import digest
-from pipeline.artifacts.paths import SeedFiles, ended, numbered_folders, states_of
+from pipeline.artifacts.paths import SeedFiles, numbered_folders
 from rnad_core import storage
 from rnad_core.errors import RnadError
 
@@ -35,13 +35,12 @@ def seals_digest(run_folder: Path, seeds: Iterable[int]) -> str | None:
     return digest([storage.checksum(seal.read_bytes()) for seal in seals])
 
 
-def copy_seed(source: Path, destination: Path, seed: int) -> None:
-    """From one run's folder to another's, with the last state, which a longer run goes on from."""
-    states = states_of(source, seed)
+def copy_seed(source: SeedFiles, destination: SeedFiles) -> None:
+    """With the last state, which a longer run goes on from."""
     # A kill just after the seal leaves the state where it was during training.
-    for last in [*numbered_folders(ended(states)), *numbered_folders(states)][-1:]:
-        copy_folder(last, ended(states_of(destination, seed)) / last.name)
-    copy_folder(SeedFiles.under(source, seed).folder, SeedFiles.under(destination, seed).folder)
+    for last in [*numbered_folders(source.ended), *numbered_folders(source.states)][-1:]:
+        copy_folder(last, destination.ended / last.name)
+    copy_folder(source.folder, destination.folder)
 
 
 def copy_folder(source: Path, destination: Path) -> None:

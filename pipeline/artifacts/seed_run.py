@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pipeline.artifacts.collected import Collected
-from pipeline.artifacts.paths import SeedFiles, ended, numbered_folders
+from pipeline.artifacts.paths import SeedFiles, numbered_folders
 from pipeline.artifacts.seals import seal
-from pipeline.artifacts.sources import matching_seed
 from pipeline.cli.interrupts import Stop
 from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import read_numbers, write_table
@@ -30,6 +29,8 @@ _SECONDS_BETWEEN_SAVES = 10
 
 Start: TypeAlias = Callable[[int], Progress]
 """Takes a seed, and gives its state before the first update."""
+OnRow: TypeAlias = Callable[[Sequence[Row]], None]
+"""Takes all of a seed's rows so far. The last has the speed since the one before, if timed."""
 
 
 def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tuple[Trainer, Start]:
@@ -42,7 +43,7 @@ def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tu
     def source(name: str, seed: int) -> str:
         if name not in sources:
             return locate(name, game.info.name, study.layout.root)
-        files = SeedFiles.under(sources[name], matching_seed(study.runs[name], seed))
+        files = SeedFiles.under(sources[name], study.runs[name].matching_seed(seed))
         return str(files.final.absolute())
 
     def start(seed: int) -> Progress:
@@ -58,21 +59,14 @@ class SeedRun:
     """One seed's files. It begins from the last saved state, if there is one."""
 
     def __init__(
-        self,
-        trainer: Trainer,
-        fresh: Progress,
-        files: SeedFiles,
-        states: Path,
-        label: str,
-        on_row: Callable[[Sequence[Row], float | None], None],
+        self, trainer: Trainer, fresh: Progress, files: SeedFiles, label: str, on_row: OnRow
     ) -> None:
-        """`on_row` takes all the rows so far, and the decisions a second since the one before."""
-        self.trainer, self.files, self.states, self.label = trainer, files, states, label
+        self.trainer, self.files, self.label = trainer, files, label
         self.progress, self._on_row = self._first_progress(fresh), on_row
         self._save(self.progress)
         self._save_at = time.monotonic() + _SECONDS_BETWEEN_SAVES
         self._seconds, self._decisions = 0.0, 0
-        on_row(self.progress.rows, None)
+        on_row(self.progress.rows)
 
     def move_to(self, progress: Progress, seconds: float | None, *, must_save: bool) -> None:
         """`seconds` is how long that took, unless it included compiling."""
@@ -85,18 +79,21 @@ class SeedRun:
             # A large state is saved less often, so that saving stays a small share.
             self._save_at = now + max(_SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - now))
         if len(progress.rows) > len(before.rows):
-            self._on_row(progress.rows, self._decisions / self._seconds if self._seconds else None)
+            *earlier, last = progress.rows
+            if self._seconds:
+                last = last | {"decisions_per_second": self._decisions / self._seconds}
+            self._on_row([*earlier, last])
             self._seconds, self._decisions = 0.0, 0
 
     def close(self) -> None:
         save_checkpoint(self.files.final, *self.trainer.checkpoint(self.progress, final=True))
         seal(self.files)
-        for stale in (ended(self.states), *numbered_folders(self.states)[:-1]):
+        for stale in (self.files.ended, *numbered_folders(self.files.states)[:-1]):
             shutil.rmtree(stale, ignore_errors=True)
-        self.states.rename(ended(self.states))
+        self.files.states.rename(self.files.ended)
 
     def _first_progress(self, fresh: Progress) -> Progress:
-        for folder in reversed(numbered_folders(self.states)):
+        for folder in reversed(numbered_folders(self.files.states)):
             try:
                 progress = load_progress(folder, fresh)
             except RnadError as damage:
@@ -113,8 +110,8 @@ class SeedRun:
             folder = self.files.checkpoints / str(progress.update)
             save_checkpoint(folder, *self.trainer.checkpoint(progress))
         write_table(self.files.metrics, progress.rows, columns=progress.rows[-1])
-        save_progress(self.states / str(progress.update), progress.unlogged or progress)
-        for stale in numbered_folders(self.states)[:-2]:
+        save_progress(self.files.states / str(progress.update), progress.unlogged or progress)
+        for stale in numbered_folders(self.files.states)[:-2]:
             shutil.rmtree(stale)
 
 

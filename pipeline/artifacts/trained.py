@@ -10,7 +10,6 @@ from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import Key, Spelling, digest, run_key
 from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.seals import damaged_file, seals_digest
-from pipeline.artifacts.sources import learns_offline, with_ancestors
 from pipeline.study import Run, Study
 from rnad_core import storage
 from rnad_core.errors import RnadError
@@ -37,7 +36,7 @@ class RunRecord:
     versions: dict[str, str]
     device: str
     inputs: str = ""
-    """The settings' digest in the run's key. Release 0.1.0 stored none, and sealed no seed."""
+    """The settings' part of the run's digest. Release 0.1.0 stored none, and sealed no seed."""
     files: dict[str, str] = dataclasses.field(default_factory=dict)
     retrained: str = dataclasses.field(default="", compare=False)
     """A digest of the seeds, if `--fresh` put them in the place of other weights."""
@@ -67,7 +66,7 @@ class RunRecord:
 
     @property
     def training_key(self) -> str:
-        """Equal keys give equal weights, seed for seed, so work under one key is never repeated."""
+        """Equal digests give equal weights, seed for seed, so no work under one is repeated."""
         if not self.inputs:
             return digest([self.settings, self.sources, self.collected, self.code, self.versions])
         return digest([plain(self.key), self.collected, self.device, self.sources])
@@ -94,22 +93,27 @@ def device_kind(study: Study, run: Run) -> str | None:
     with contextlib.suppress(RnadError):
         return _placed(run)
     for folder, record in records_with(study, run, run_key(study, run)):
-        if all(SeedFiles.under(folder, seed).seal.exists() for seed in run.seeds):
+        if all(SeedFiles.under(folder, seed).is_finished() for seed in run.seeds):
             return record.device
     return None
 
 
 def records_with(study: Study, run: Run, key: Key) -> Iterator[tuple[Path, RunRecord]]:
-    """The run's folders that have this key: its artifacts, and then its attempts, latest first."""
+    """The run's folders with this digest: its artifacts, and then its attempts, latest first."""
     attempts = study.layout.attempts(run.name).glob(f"*/{_FILE}")
     latest = sorted(attempts, key=lambda file: -file.stat().st_mtime_ns)
-    for folder in (study.layout.trained(run.game, run.name), *(file.parent for file in latest)):
+    for folder in (study.output_of(run), *(file.parent for file in latest)):
         if (record := find_record(folder)) and record.key == key:
             yield folder, record
 
 
 def source_devices(study: Study, run: Run) -> list[str | None]:
-    return [device_kind(study, x) for x in with_ancestors(study, [run])[:-1]]
+    return [device_kind(study, x) for x in study.with_ancestors([run])[:-1]]
+
+
+def learns_offline(study: Study, run: Run) -> bool:
+    """Whether the collected games reach the run's weights, directly or through a source."""
+    return any(x.settings.offline_updates for x in study.with_ancestors([run]))
 
 
 def _placed(run: Run) -> str:
@@ -133,7 +137,7 @@ def read_record(study: Study, run: Run, *, whole: bool = True) -> RunRecord:
 
     With `whole`, every file of its seeds must also match its checksum.
     """
-    folder, remedy = study.layout.trained(run.game, run.name), f"run `rnad train {run.name}`"
+    folder, remedy = study.output_of(run), f"run `rnad train {run.name}`"
     if not (folder / _FILE).is_file():
         raise RnadError(f"{run.name} is not trained; {remedy} first")
     spell, game = as_stored(study), plain(study.games[run.game].settings)
@@ -158,7 +162,7 @@ def as_stored(study: Study) -> Spelling:
     """
 
     def spell(run: Run) -> Any:
-        record = find_record(study.layout.trained(run.game, run.name))
+        record = find_record(study.output_of(run))
         return _respelled(run.settings, record.settings if record else None, run.given)
 
     return spell
@@ -189,7 +193,7 @@ def require_data(record: RunRecord, collected: Collected) -> None:
 
 def weights_digest(study: Study, run: Run) -> str | None:
     """Changes with any file of the run's seeds. None, if they are not on this machine."""
-    return seals_digest(study.layout.trained(run.game, run.name), run.seeds)
+    return seals_digest(study.output_of(run), run.seeds)
 
 
 def _read(path: Path, remedy: str) -> RunRecord:

@@ -1,18 +1,17 @@
-"""Where a run is trained: a folder for each training key, outside the outputs that DVC deletes.
+"""Where a run is trained: a folder for each training digest, outside the outputs that DVC deletes.
 
 Nothing here deletes a finished seed. What is replaced stays, until `rnad clean` removes it.
 """
 
-import contextlib
 import dataclasses
 import itertools
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import filelock
 
-from pipeline.artifacts.paths import Layout, SeedFiles, ended, states_of
+from pipeline.artifacts.paths import Layout, SeedFiles
 from pipeline.artifacts.seals import copy_seed, damaged_file, seals_digest
 from pipeline.artifacts.trained import RunRecord, find_record, write_record
 from pipeline.cli.terminal import say
@@ -37,11 +36,12 @@ class Work:
     def seed(self, seed: int) -> SeedFiles:
         return SeedFiles.under(self.folder, seed)
 
-    def states(self, seed: int) -> Path:
-        return states_of(self.folder, seed)
+    @property
+    def seeds(self) -> list[SeedFiles]:
+        return [self.seed(seed) for seed in self.record.seeds]
 
-    def is_finished(self, seed: int) -> bool:
-        return self.seed(seed).seal.exists()
+    def lock(self) -> filelock.AcquireReturnProxy:
+        return locked(self.folder.parent, self.record.name)
 
     def is_published(self) -> bool:
         """Whether the artifacts hold this very run, whole."""
@@ -59,8 +59,8 @@ class Work:
         write_record(self.folder, self._stored_record())
         if fresh:
             (self.folder / _FRESH).touch()
-            for seed in self.record.seeds:
-                self._set_aside(seed)
+            for files in self.seeds:
+                _set_aside(files)
 
     def publish(self) -> None:
         record, weights = self._stored_record(), seals_digest(self.folder, self.record.seeds)
@@ -69,7 +69,7 @@ class Work:
             write_record(self.folder, record)
         with replacing_folder(self.output) as folder:
             for seed in record.seeds:
-                copy_seed(self.folder, folder, seed)
+                copy_seed(self.seed(seed), SeedFiles.under(folder, seed))
             write_record(folder, record)
         (self.folder / _FRESH).unlink(missing_ok=True)
 
@@ -91,32 +91,28 @@ class Work:
         self._set_damage_aside()
         for seed in self.lacking(output):
             write_record(self.folder, self.record)
-            self._set_aside(seed)
-            copy_seed(output, self.folder, seed)
+            _set_aside(self.seed(seed))
+            copy_seed(SeedFiles.under(output, seed), self.seed(seed))
 
     def _stored_record(self) -> RunRecord:
         stored = find_record(self.folder) or self.record
         return dataclasses.replace(self.record, retrained=stored.retrained)
 
     def _set_damage_aside(self) -> None:
-        for seed in self.record.seeds if self.record.inputs else ():
-            files = self.seed(seed)
-            has_ended = files.seal.exists() or (files.final.exists() and not self.is_begun(seed))
+        for files in self.seeds if self.record.inputs else ():
+            has_ended = files.is_finished() or (files.final.exists() and not files.is_begun())
             if has_ended and (file := damaged_file(files)):
-                self._set_aside(seed)
+                _set_aside(files)
                 say(f"warning: {file} is damaged, so that copy of the seed is set aside")
 
-    def is_begun(self, seed: int) -> bool:
-        return any(self.states(seed).glob("[!.]*"))
 
-    def _set_aside(self, seed: int) -> None:
-        """Leaves the seed to be trained from the start. Only an unfinished one is deleted."""
-        files = self.seed(seed)
-        if files.final.exists() or files.seal.exists():
-            names = (files.folder.with_suffix(f".replaced-{n}") for n in itertools.count(1))
-            files.folder.rename(next(name for name in names if not name.exists()))
-        for folder in (self.states(seed), ended(self.states(seed)), files.folder):
-            shutil.rmtree(folder, ignore_errors=True)
+def _set_aside(files: SeedFiles) -> None:
+    """Leaves the seed to be trained from the start. Only an unfinished one is deleted."""
+    if files.final.exists() or files.is_finished():
+        names = (files.folder.with_suffix(f".replaced-{n}") for n in itertools.count(1))
+        files.folder.rename(next(name for name in names if not name.exists()))
+    for folder in (files.states, files.ended, files.folder):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def keep_outputs(layout: Layout, outputs: Iterable[Path]) -> None:
@@ -126,22 +122,17 @@ def keep_outputs(layout: Layout, outputs: Iterable[Path]) -> None:
     """
     for folder in (x for output in outputs for x in (output, *sorted(output.glob("[!.]*")))):
         if (record := find_record(folder)) and (work := Work(layout, record)).lacking(folder):
-            with locked(layout.attempts(record.name), record.name):
+            with work.lock():
                 if find_record(folder) == record:
                     work.take_in(folder)
 
 
-@contextlib.contextmanager
-def locked(folder: Path, name: str) -> Iterator[None]:
+def locked(folder: Path, name: str) -> filelock.AcquireReturnProxy:
     """Killing DVC leaves its stage running, so a second `dvc repro` may find the run in use."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder.with_name(f"{folder.name}.lock"))
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except filelock.Timeout:
         say(f"{name}: another process is at work on it; waiting for that")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()

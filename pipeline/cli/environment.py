@@ -9,6 +9,25 @@ from pathlib import Path
 from pipeline.cli import plugins
 from rnad_core.runtime import cores
 
+_PATIENCE = "10"
+"""Seconds of silence after which a server counts as down. MLflow would wait for many minutes."""
+_DEFAULTS = {
+    # Otherwise each process, even one that only draws, takes three quarters of a GPU's memory.
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    # SOAP's matrices are small, and idle BLAS threads spin on the cores that the seeds need.
+    "OPENBLAS_NUM_THREADS": "1",
+    "DVC_NO_ANALYTICS": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": _PATIENCE,
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "PGCONNECT_TIMEOUT": _PATIENCE,
+    # Its errors reach the user as a `TrackingError`, and its log would repeat them as tracebacks.
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # A uv project around the study would be copied into each model, in place of its requirements.
+    "MLFLOW_UV_AUTO_DETECT": "false",
+}
+
 
 def prepare() -> None:
     """Libraries read these as they are imported, so this comes first."""
@@ -17,12 +36,8 @@ def prepare() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     os.environ["JAX_ENABLE_X64"] = "false"
-    # Otherwise each process, even one that only draws, takes three quarters of a GPU's memory.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    # SOAP's matrices are small, and idle BLAS threads spin on the cores that the seeds need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
     plugins.shorten_log()
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         # Without a home folder that can be written, there is no cache.

@@ -1,8 +1,9 @@
 """A study: a params file that has been checked, with every default filled in."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
 
 from pipeline.artifacts.paths import Layout
 from pipeline.study.modules import OwnModule
@@ -10,8 +11,6 @@ from pipeline.study.schema import GameEntry, Gate, Params
 from rnad_core.errors import RnadError, suggest
 from rnad_core.learners.settings import RunSettings
 from rnad_core.settings import plain
-
-_Entry = TypeVar("_Entry")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +28,10 @@ class Run:
         """Its key under `runs`, which the runs of a grid share."""
         return self.name.partition(".")[0]
 
+    def matching_seed(self, seed: int) -> int:
+        """For a run that takes an agent from this one: the same seed, or else this one's first."""
+        return seed if seed in self.seeds else self.seeds[0]
+
 
 @dataclasses.dataclass(frozen=True)
 class Study:
@@ -44,6 +47,29 @@ class Study:
 
     def runs_of(self, game: str) -> list[Run]:
         return [run for run in self.runs.values() if run.game == game]
+
+    def output_of(self, run: Run) -> Path:
+        """The run's folder among the artifacts."""
+        return self.layout.trained(run.game, run.name)
+
+    def sources_of(self, run: Run) -> list[Run]:
+        """The runs that it takes an agent from: the one that it starts from, and its opponents."""
+        names = dict.fromkeys([run.settings.start_from, *run.settings.pool])
+        return [self.runs[name] for name in names if name in self.runs]
+
+    def with_ancestors(self, runs: Iterable[Run]) -> list[Run]:
+        """The runs, and their sources at any depth. Each comes once, and after its own sources."""
+        found: dict[str, Run] = {}
+
+        def visit(run: Run) -> None:
+            if run.name not in found:
+                for source in self.sources_of(run):
+                    visit(source)
+                found[run.name] = run
+
+        for run in runs:
+            visit(run)
+        return list(found.values())
 
     def games_named(self, names: Iterable[str] | None) -> list[str]:
         return choose(self.games, names, "game")
@@ -65,7 +91,7 @@ class Study:
         return plain(Params(self.seeds, self.games, runs, self.gates, self.modules))
 
 
-def choose(entries: Mapping[str, _Entry], names: Iterable[str] | None, kind: str) -> list[str]:
+def choose(entries: Collection[str], names: Iterable[str] | None, kind: str) -> list[str]:
     """The games or runs that a command names, or else all of them."""
     for name in names or ():
         if name not in entries:

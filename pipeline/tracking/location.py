@@ -18,19 +18,6 @@ if TYPE_CHECKING:
 
 _ARTIFACTS = "mlartifacts"
 _DATABASES = ("mssql", "mysql", "postgresql", "sqlite")
-_PATIENCE = "10"
-"""Seconds of silence after which a server counts as down. MLflow would wait for many minutes."""
-_DEFAULTS = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": _PATIENCE,
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "PGCONNECT_TIMEOUT": _PATIENCE,
-    # Its errors reach the user as a `TrackingError`, and its log would repeat them as tracebacks.
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # A uv project around the study would be copied into each model, in place of its requirements.
-    "MLFLOW_UV_AUTO_DETECT": "false",
-}
 _ARTIFACT_COLUMNS = {
     "experiments": ("artifact_location",),
     "runs": ("artifact_uri",),
@@ -75,8 +62,6 @@ class Location:
         return filelock.FileLock(f"{self.file or Layout(self.root).work / 'mlflow'}.lock")
 
     def connect(self) -> "MlflowClient":
-        for name, value in _DEFAULTS.items():
-            os.environ.setdefault(name, value)
         from mlflow import MlflowClient
 
         if self.file and not self.file.exists():

@@ -3,27 +3,24 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run
 
 from pipeline.artifacts.keys import checkpoint_digest, files_in
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
-from pipeline.results.means import mean_row
-from pipeline.results.tables import align_seeds, read_numbers
+from pipeline.results.tables import read_numbers
 from pipeline.tracking.model import log_model
 from pipeline.tracking.names import metric_name
 from rnad_core.catalog import checkpoint
-from rnad_core.storage import open_bundle
+from rnad_core.storage import MANIFEST, open_bundle
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.entities import Run
-
-_MOST_METRICS, _MOST_PARAMS = 1_000, 100
+_MOST_METRICS = 1_000
 """What MLflow takes in one transaction."""
 
 
 class Mirror:
-    def __init__(self, client: "MlflowClient", run: "Run") -> None:
+    def __init__(self, client: MlflowClient, run: Run) -> None:
         self._client, self._experiment = client, run.info.experiment_id
         self.run_id: str = run.info.run_id
         self._status: str = run.info.status
@@ -42,11 +39,8 @@ class Mirror:
         )
 
     def log_params(self, params: Mapping[str, str]) -> None:
-        from mlflow.entities import Param
-
         missing = [Param(name, value) for name, value in params.items() if name not in self._params]
-        for start in range(0, len(missing), _MOST_PARAMS):
-            self._client.log_batch(self.run_id, params=missing[start : start + _MOST_PARAMS])
+        self._client.log_batch(self.run_id, params=missing)
         self._params |= params
 
     def log_rows(self, rows: Sequence[Mapping[str, float]]) -> None:
@@ -63,31 +57,28 @@ class Mirror:
         if changed:
             self._log([(update, changed)], self._model_id)
 
-    def log_checkpoints(self, files: SeedFiles) -> None:
+    def log_progress(self, files: SeedFiles, rows: Sequence[Mapping[str, float]]) -> None:
+        self.log_rows(rows)
         for name, folder in _checkpoints(files).items():
-            checksum = checkpoint_digest(folder)
-            if not self._holds(folder, name, checksum):
-                # Reading the weights checks them, so that a damaged file replaces no good copy.
-                open_bundle(folder, checkpoint.FORMAT).arrays("weights")
-                self._upload(folder, name, checksum)
+            self.log_folder(folder, name, checkpoint_digest(folder))
 
     def log_folder(self, folder: Path, name: str, checksum: str) -> None:
-        if not self._holds(folder, name, checksum):
-            self._upload(folder, name, checksum)
+        if (name, checksum) not in self._seen and not self._holds(folder, name, checksum):
+            if (folder / MANIFEST).exists():
+                # Reading the weights checks them, so that a damaged file replaces no good copy.
+                open_bundle(folder, checkpoint.FORMAT).arrays("weights")
+            for file in files_in(folder):
+                self._client.log_artifact(self.run_id, str(file), name)
+            self._tag(f"rnad.{name}", checksum)
+        self._seen.add((name, checksum))
 
     def log_finished_seed(self, files: SeedFiles) -> None:
-        self.log_rows(read_numbers(files.metrics))
-        self.log_checkpoints(files)
+        self.log_progress(files, read_numbers(files.metrics))
         self._model_id = log_model(
             self._client, self._experiment, self.run_id, files.final, self._params
         )
-        if self._tags.get("rnad.model") != (uri := f"models:/{self._model_id}"):
-            self._tag("rnad.model", uri)
+        self._tag("rnad.model", f"models:/{self._model_id}")
         self.set_status("FINISHED")
-
-    def log_mean_curves(self, seeds: Sequence[SeedFiles]) -> None:
-        curves = [read_numbers(files.metrics) for files in seeds]
-        self.log_rows([mean_row(rows) for rows in align_seeds(curves)])
 
     def set_status(self, status: str) -> None:
         """A finished run is complete, whatever becomes of a second training of it."""
@@ -101,24 +92,14 @@ class Mirror:
 
     def _holds(self, folder: Path, name: str, checksum: str) -> bool:
         """A tag says what was uploaded, and a listing says whether it is still there."""
-        if (name, checksum) not in self._seen and self._tags.get(f"rnad.{name}") == checksum:
-            listed = self._client.list_artifacts(self.run_id, name)
-            sizes = {file.path: file.file_size for file in listed}
-            if all(sizes.get(f"{name}/{f.name}") == f.stat().st_size for f in files_in(folder)):
-                self._seen.add((name, checksum))
-        return (name, checksum) in self._seen
-
-    def _upload(self, folder: Path, name: str, checksum: str) -> None:
-        for file in files_in(folder):
-            self._client.log_artifact(self.run_id, str(file), name)
-        self._tag(f"rnad.{name}", checksum)
-        self._seen.add((name, checksum))
+        if self._tags.get(f"rnad.{name}") != checksum:
+            return False
+        sizes = {x.path: x.file_size for x in self._client.list_artifacts(self.run_id, name)}
+        return all(sizes.get(f"{name}/{x.name}") == x.stat().st_size for x in files_in(folder))
 
     def _log(
         self, rows: Iterable[tuple[int, Mapping[str, float]]], model_id: str | None = None
     ) -> None:
-        from mlflow.entities import Metric
-
         now = int(time.time() * 1000)
         metrics = [
             Metric(metric_name(name), value, now, step, model_id=model_id)
@@ -129,8 +110,9 @@ class Mirror:
         self._latest |= {metric.key: metric.value for metric in metrics}
 
     def _tag(self, name: str, value: str) -> None:
-        self._client.set_tag(self.run_id, name, value)
-        self._tags[name] = value
+        if self._tags.get(name) != value:
+            self._client.set_tag(self.run_id, name, value)
+            self._tags[name] = value
 
 
 def _checkpoints(files: SeedFiles) -> dict[str, Path]:

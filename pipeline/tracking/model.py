@@ -3,9 +3,13 @@
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import mlflow.pyfunc
 import numpy as np
+from mlflow import MlflowClient
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import Model, ModelSignature
+from mlflow.types import Schema, TensorSpec
 
 from pipeline.tracking.dependencies import dependencies_of, file_of_network
 from rnad_core import serving
@@ -13,20 +17,13 @@ from rnad_core.catalog.checkpoint import read_manifest
 from rnad_core.networks.base import remembers
 from rnad_core.serving import PolicyModel
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.models import Model, ModelSignature
-
 _NAME = "model"
 
 
 def log_model(
-    client: "MlflowClient", experiment: str, run: str, checkpoint: Path, params: Mapping[str, str]
+    client: MlflowClient, experiment: str, run: str, checkpoint: Path, params: Mapping[str, str]
 ) -> str:
     """The id of the run's model, which is created or filled again if the store lacks it."""
-    from mlflow.entities import LoggedModelOutput
-    from mlflow.models import Model
-
     manifest = read_manifest(checkpoint)
     # A model that was logged without its memory plays wrongly, so a new one joins it.
     tags = {"rnad.memory": "input"} if remembers(manifest.network) else {}
@@ -49,10 +46,8 @@ def log_model(
     return model.model_id
 
 
-def save_model(folder: Path, checkpoint: Path, ids: "Model | None" = None) -> None:
+def save_model(folder: Path, checkpoint: Path, ids: Model | None = None) -> None:
     """No index has this package, so the model carries its code. It holds no pickle."""
-    import mlflow.pyfunc
-
     manifest = read_manifest(checkpoint)
     network_file = file_of_network(manifest.network.kind)
     code, requirements = dependencies_of(network_file)
@@ -72,10 +67,7 @@ def save_model(folder: Path, checkpoint: Path, ids: "Model | None" = None) -> No
         )
 
 
-def _signature(example: Mapping[str, np.ndarray]) -> "ModelSignature":
-    from mlflow.models import ModelSignature
-    from mlflow.types import Schema, TensorSpec
-
+def _signature(example: Mapping[str, np.ndarray]) -> ModelSignature:
     inputs = [TensorSpec(rows.dtype, (-1, *rows.shape[1:]), name) for name, rows in example.items()]
     widths: dict[str | None, int] = {None: example["legal"].shape[1]}
     if "memory" in example:

@@ -16,13 +16,13 @@ from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 from scipy import stats
 
 import rnad_core
-from pipeline.artifacts.paths import Layout, SeedFiles
+from pipeline.artifacts.paths import Layout
 from pipeline.artifacts.trained import find_record
-from pipeline.cli import main
+from pipeline.cli import environment, main
 from pipeline.tracking.failures import TrackingError, reaching_the_store
 from pipeline.tracking.location import Location
 from pipeline.tracking.model import log_model
-from pipeline.tracking.store import Store
+from pipeline.tracking.store import TrackedRun
 from rnad_core.training.loop import Trainer
 from tests.kit import contents, game_of
 
@@ -152,29 +152,27 @@ def test_a_parents_results_and_intervals_are_the_reports(tracked_study):
 
 
 @pytest.fixture
-def opened(study, client):
-    """The store, and the record of a run."""
-    layout = Layout(study)
-    return Store(Location.of(layout), layout), find_record(layout.trained("kuhn", "main"))
+def record(study):
+    return find_record(Layout(study).trained("kuhn", "main"))
 
 
-def test_a_parents_curve_has_the_interval_over_its_seeds(opened, client, tmp_path):
-    (store, record), values = opened, [0.1, 0.2, 0.6]
-    seeds = [SeedFiles(tmp_path / str(x)) for x in values]
-    for files, x in zip(seeds, values, strict=True):
+def test_a_parents_curve_has_the_interval_over_its_seeds(record, client, study):
+    values = [0.1, 0.2, 0.6]
+    tracked = TrackedRun(Layout(study), dataclasses.replace(record, seeds=(0, 1, 2)), study)
+    for files, x in zip(tracked.seeds.values(), values, strict=True):
         files.folder.mkdir()
         header = "update,mean_return,mean_return_low,mean_return_high,clip_low,../kl@1"
         files.metrics.write_text(f"{header}\n5,{x},{x - 0.01},{x + 0.01},{x},{x}\n")
-    store.parent(record, {}).log_mean_curves(seeds)
+    tracked.finish()
     low, high = stats.t.interval(0.95, 2, 0.3, stats.sem(values))
     wanted = {"mean_return": 0.3, "mean_return_low": low, "mean_return_high": high}
     wanted |= {"update": 5, "clip_low": 0.3, "_/kl_1": 0.3}
     assert runs(client)["main"].data.metrics == pytest.approx(wanted)
 
 
-def test_a_model_that_was_logged_without_its_memory_gets_a_successor(opened, client):
-    store, record = opened
-    run, experiment = store.parent(record, {}).run_id, runs(client)["main"].info.experiment_id
+def test_a_model_that_was_logged_without_its_memory_gets_a_successor(record, client, study):
+    run = TrackedRun(Layout(study), record, study).parent.run_id
+    experiment = runs(client)["main"].info.experiment_id
     old = client.create_logged_model(experiment, "model", run).model_id
     lstm = Path(__file__).parents[1] / "stored/v2/mlflow_model/data/policy/checkpoint"
     new, again = (log_model(client, experiment, run, lstm, {}) for _ in range(2))
@@ -182,12 +180,12 @@ def test_a_model_that_was_logged_without_its_memory_gets_a_successor(opened, cli
 
 
 @pytest.mark.parametrize("member", ["grid.eta=0.1,gap=4", "../../old/final/", "old/final+64"])
-def test_a_pool_of_any_names_is_logged_even_to_a_run_that_it_once_broke(opened, client, member):
-    (store, record), pool = opened, {member: 2.0, "cfr": 1.0}
+def test_a_pool_of_any_names_is_logged_even_to_a_run_that_it_once_broke(record, client, member):
+    pool = {member: 2.0, "cfr": 1.0}
     record = dataclasses.replace(record, settings=record.settings | {"opponent": pool})
-    experiment = client.get_experiment_by_name("rnad-pipeline").experiment_id
+    experiment = client.create_experiment("rnad-pipeline")
     client.create_run(experiment, tags={"rnad.identity": record.identity}, run_name="main")
-    store.parent(record, {})
+    TrackedRun(Layout(Path()), record, Path())
     params = runs(client)["main"].data.params
     assert json.loads(params["opponent"]) == pool and params["network.kind"] == "mlp"
 
@@ -333,9 +331,9 @@ def test_a_server_that_is_down_or_silent_costs_no_training(study, rnad, monkeypa
         assert rnad("track", "--keep-going").status == 0
 
 
-def test_a_silent_server_is_given_up_within_half_a_minute(empty_store):
+def test_a_silent_server_is_given_up_within_half_a_minute():
     from mlflow import environment_variables as limits
 
-    Location.of(Layout(empty_store.parent)).connect()
+    environment.prepare()
     tries = 1 + limits.MLFLOW_HTTP_REQUEST_MAX_RETRIES.get()
     assert tries * limits.MLFLOW_HTTP_REQUEST_TIMEOUT.get() <= 30

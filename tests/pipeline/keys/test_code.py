@@ -160,7 +160,7 @@ def test_every_function_that_runs_is_in_the_key(learner, monkeypatch):
 
     def train():
         trainer, start = make_trainer(run, collected, {})
-        seed = SeedRun(trainer, start(0), SeedFiles(Path("seed")), Path("states"), "", print)
+        seed = SeedRun(trainer, start(0), SeedFiles(Path("seed-0")), "", print)
         finish(trainer, [seed], "", Stop())
 
     def keyed(key_of):

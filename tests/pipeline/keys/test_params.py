@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.artifacts import keys
-from pipeline.artifacts.sources import learns_offline
+from pipeline.artifacts.trained import learns_offline
 from pipeline.check import stamps
 from pipeline.study import schema
 from pipeline.study.loading import load_study
