@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from rnad_core.types import Weights, take
@@ -62,6 +63,17 @@ class Chunks(NamedTuple):
     def _rows(self, batch: Any, number: Array | int) -> Any:
         last = len(jax.tree.leaves(batch)[0]) - 1
         return take(jax.tree.map(jnp.asarray, batch), jnp.minimum(self.order[number], last))
+
+
+def in_blocks(function: Callable[[Any, np.ndarray], Any], batch: Any, size: int) -> Any:
+    """On the host: calls `function` on each `size` rows, and joins its results in NumPy.
+
+    The last block is filled with copies of the last row, so it is also told which rows are real.
+    """
+    count = len(jax.tree.leaves(batch)[0])
+    blocks = (np.arange(first, first + size) for first in range(0, count, size))
+    results = [function(take(batch, np.minimum(rows, count - 1)), rows < count) for rows in blocks]
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 
 def representatives(

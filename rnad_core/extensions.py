@@ -18,7 +18,6 @@ import jax
 from rnad_core.catalog.baselines import BASELINES, custom_baseline
 from rnad_core.catalog.games import OWN_GAMES, describe
 from rnad_core.errors import ErrorContext, RnadError, warn
-from rnad_core.games.text.jax_position import numbered_position
 from rnad_core.learners.base import require_learner
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.networks.catalog import NETWORKS
@@ -31,7 +30,7 @@ class _Table(NamedTuple):
 
 
 def _game(name: str, kind: Any) -> Any:
-    _complete(name, kind, ("info",), histories=float("inf"), views=None, position=numbered_position)
+    _require_class(name, kind, "info")
     kind.catalog_name = name
     if not jax.tree_util.is_tree_node(kind):
         jax.tree_util.register_static(kind)
@@ -39,10 +38,12 @@ def _game(name: str, kind: Any) -> Any:
 
 
 def _network(name: str, kind: Any) -> Any:
-    parts = ("kind", "init", "apply")
-    _complete(name, kind, parts, needs_slots=False, fitted_to=lambda self, game: self)
+    _require_class(name, kind, "kind", "init", "apply")
     if kind.kind != name:
         raise RnadError(f"{name} needs the field `kind: str = '{name}'`; add it")
+    kind.needs_slots = getattr(kind, "needs_slots", False)
+    if not hasattr(kind, "fitted_to"):
+        kind.fitted_to = lambda self, game: self
     return kind
 
 
@@ -164,13 +165,10 @@ def _advice(title: str, value: object) -> str | None:
     return None
 
 
-def _complete(name: str, kind: Any, needed: tuple[str, ...], **defaults: Any) -> None:
-    """Requires a frozen dataclass with the `needed` parts, and adds the optional ones."""
+def _require_class(name: str, kind: Any, *needed: str) -> None:
+    """It must be a frozen dataclass with the `needed` parts."""
     is_frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
     if not (inspect.isclass(kind) and is_frozen):
         raise RnadError(f"{name} must be a class, under @dataclass(frozen=True); make it so")
     if missing := [part for part in needed if not hasattr(kind, part)]:
         raise RnadError(f"{name} has no `{missing[0]}`; add it")
-    for part, value in defaults.items():
-        if not hasattr(kind, part):
-            setattr(kind, part, value)

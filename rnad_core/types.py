@@ -6,7 +6,7 @@ table of views, `D` decisions in a flat list.
 
 import dataclasses
 import math
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
@@ -204,6 +204,18 @@ def select(chosen: Bool[Array, " B"], first: _Tree, second: _Tree) -> _Tree:
     return first if first is second else jax.tree.map(pick, first, second)
 
 
-def static() -> Any:
+def static(default: Any = dataclasses.MISSING) -> Any:
     """Marks a dataclass field as part of a compiled program, and not an argument to it."""
-    return dataclasses.field(metadata={"static": True})
+    return dataclasses.field(default=default, metadata={"static": True})
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static, dataclasses.field))
+def pytree_dataclass(kind: type[_Tree]) -> type[_Tree]:
+    """A frozen dataclass whose fields enter `jit` as arguments, unless they are `static`."""
+    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(kind))
+
+
+@dataclass_transform(frozen_default=True)
+def static_dataclass(kind: type[_Tree]) -> type[_Tree]:
+    """A frozen dataclass that is all part of the compiled program. Equal ones share a program."""
+    return jax.tree_util.register_static(dataclasses.dataclass(frozen=True)(kind))

@@ -1,15 +1,15 @@
 """What an agent is."""
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, TypeGuard, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from rnad_core.errors import RnadError
 from rnad_core.games.base import Turn
-from rnad_core.types import Deals, Memory, View
+from rnad_core.types import Deals, Memory, View, pytree_dataclass
 
 
 class Agent(Protocol):
@@ -41,11 +41,22 @@ class Reactive:
         return self.policy(view), memory
 
 
-@runtime_checkable
-class OnHost(Protocol):
+class OnHost:
     """An agent that reads a host game's own states, and so is asked outside the compiled step."""
 
-    def follow(self, deals: Deals, key: PRNGKeyArray) -> "Follower": ...
+    name: str
+
+    def follow(self, deals: Deals, key: PRNGKeyArray) -> "Follower":
+        raise NotImplementedError
+
+    def initial_memory(self, games: int) -> Memory:
+        return None
+
+    def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
+        raise RnadError(
+            f"{self.name} reads the states of a game on the host, which this game does not keep; "
+            "make the agent for the game that it is to play"
+        )
 
 
 class Follower(NamedTuple):
@@ -64,8 +75,7 @@ class Follower(NamedTuple):
         return policy
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class Decided(Reactive):
     """Stands in for an `OnHost` agent inside the compiled step, with the answers that it gave."""
 

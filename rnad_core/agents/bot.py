@@ -19,7 +19,6 @@ from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
 from rnad_core.games.text.position import Freeform, Move, Position
 from rnad_core.games.tree.game import TreeGame
-from rnad_core.networks.base import remembers
 from rnad_core.types import Memory, View
 
 
@@ -97,7 +96,7 @@ class Bot:
         if shape.kind != "value":
             sides = [position.observation(x)[None] for x in (mover, 1 - mover)]
             both = View(jax.numpy.concatenate(sides, -1), view.legal)
-        value = float(_value(agent, self.critics, view, both, self._memory(mover))[0])
+        value = float(_estimate(self.critics, agent, view, both, self._memory(mover))[0])
         return info.even_payoff + shape.unit(info) * (value if mover == seat else -value)
 
     def _memory(self, seat: int) -> Memory:
@@ -129,13 +128,7 @@ class Bot:
         return position.view()._replace(slot=tree.slot[state], information_state=state)
 
 
-@jax.jit
-def _value(agent: NetworkAgent, critics: Any, view: View, both: View | None, memory: Memory) -> Any:
-    if both is not None:
-        return critics.privileged_value(agent, view, both)
-    if remembers(agent.network):
-        return agent.network.step(agent.weights, view, memory)[0].value
-    return agent.network.apply(agent.weights, view).value
+_estimate = jax.jit(Critics.estimate)
 
 
 @jax.jit

@@ -2,7 +2,6 @@
 
 import dataclasses
 
-import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
@@ -10,19 +9,25 @@ from rnad_core.agents.rounding import Rounding
 from rnad_core.agents.uniform import uniform_policy
 from rnad_core.games.base import Game
 from rnad_core.networks.base import Network, Output, greedy_policy, policy, remembers
-from rnad_core.types import Memory, Signature, View, Weights, static
+from rnad_core.types import (
+    Memory,
+    Signature,
+    View,
+    Weights,
+    pytree_dataclass,
+    static,
+)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class NetworkAgent(Reactive):
     """The softmax of a network's logits over the legal actions."""
 
     weights: Weights
     network: Network = static()
     signature: Signature = static()
-    rounding: Rounding | None = dataclasses.field(default=None, metadata={"static": True})
-    greedy: bool = dataclasses.field(default=False, metadata={"static": True})
+    rounding: Rounding | None = static(default=None)
+    greedy: bool = static(default=False)
     """It takes the action with the largest logit, and draws none."""
 
     def policy(self, view: View) -> Float[Array, "B A"]:
@@ -33,10 +38,13 @@ class NetworkAgent(Reactive):
         return self.network.initial_memory(games) if remembers(self.network) else None
 
     def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
-        if not remembers(self.network):
-            return self.policy(view), memory
-        output, memory = self.network.step(self.weights, view, memory)
+        output, memory = self.output(view, memory)
         return self.distribution(output.logits, view), memory
+
+    def output(self, view: View, memory: Memory) -> tuple[Output, Memory]:
+        if remembers(self.network):
+            return self.network.step(self.weights, view, memory)
+        return self.network.apply(self.weights, view), memory
 
     def judge(self, game: Game, views: View, key: PRNGKeyArray) -> Output:
         """Gives a tree search its priors and its values."""
@@ -70,8 +78,7 @@ class Wrapped(Reactive):
         return self.alter(own, view), memory
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class Exploring(Wrapped):
     """It makes a `share` of its decisions uniformly at random."""
 
@@ -81,8 +88,7 @@ class Exploring(Wrapped):
         return (1 - self.share) * own + self.share * uniform_policy(view.legal)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class Greedy(Wrapped):
     """It always takes its likeliest action."""
 

@@ -1,6 +1,5 @@
 """Several agents as one opponent: each game draws a member, who plays all of that game."""
 
-import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -11,14 +10,13 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Agent, OnHost, Reactive, shown_to
 from rnad_core.errors import RnadError
-from rnad_core.types import Memory, View
+from rnad_core.types import Memory, View, pytree_dataclass, static_dataclass
 
 PAST = "past"
 """The name, in a pool, of the run's own checkpoints."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class Mixture:
     """Its memory is each game's member, drawn at the first turn, and the members' own memories."""
 
@@ -41,8 +39,7 @@ class Mixture:
         return jnp.stack(policies)[chosen, jnp.arange(len(chosen))], (chosen, memories)
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class Past(Reactive):
     """Holds a place, which the training loop gives to one of the run's checkpoints."""
 

@@ -10,18 +10,18 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of, shown_to
+from rnad_core.chunks import in_blocks
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.arrays import ranges
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.solvers.base import Choices
 from rnad_core.solvers.sequence_form import TreeForm, sequence_form
-from rnad_core.types import Memory, View, take
+from rnad_core.types import Memory, View, pytree_dataclass, take
 
 _BLOCK = 256
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class TabularAgent(Reactive):
     table: Float[Array, "S A"]
     is_cheap: ClassVar[bool] = True
@@ -63,7 +63,7 @@ def _by_walking(game: TreeGame, agent: Agent) -> Float[np.ndarray, "S A"]:
         )
         if len(states):
             asked = nodes[turns[first]], take(memories, own[turns, seats][first])
-            table[states], after = _in_blocks(game, agent, *asked)
+            table[states], after = _ask(game, agent, *asked)
             own[turns, seats], made = made + place, made + len(states)
             memories = jax.tree.map(lambda *parts: np.concatenate(parts), memories, after)
         own = np.repeat(own, tree.children[nodes], 0)
@@ -76,18 +76,15 @@ def searched(game: TreeGame, agent: Agent) -> TabularAgent:
     tree = game.exact.tree
     turns = np.flatnonzero(tree.mover >= 0)
     _, first = np.unique(tree.slot[tree.information_state[turns]], return_index=True)
-    return TabularAgent(jnp.asarray(_in_blocks(game, agent, turns[first], None)[0][tree.slot]))
+    return TabularAgent(jnp.asarray(_ask(game, agent, turns[first], None)[0][tree.slot]))
 
 
-def _in_blocks(game: TreeGame, agent: Agent, nodes: np.ndarray, memory: Memory) -> Any:
-    """Blocks have one size, so that one program serves."""
-    answers = []
-    for first in range(0, len(nodes), _BLOCK):
-        rows = np.arange(first, first + _BLOCK)
-        block = take((nodes, memory), np.minimum(rows, len(nodes) - 1))
-        answer = jax.device_get(_act(game, agent, *block, rows < len(nodes), jax.random.key(first)))
-        answers.append(take(answer, slice(len(nodes) - first)))
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *answers)
+def _ask(game: TreeGame, agent: Agent, nodes: np.ndarray, memory: Memory) -> Any:
+    def ask(block: Any, real: np.ndarray) -> Any:
+        nodes, memory, rows = block
+        return _act(game, agent, nodes, memory, real, jax.random.key(int(rows[0])))
+
+    return in_blocks(ask, (nodes, memory, np.arange(len(nodes))), _BLOCK)
 
 
 @jax.jit

@@ -1,18 +1,15 @@
 """The agent that plays every legal action equally often."""
 
-import dataclasses
 from typing import ClassVar
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from rnad_core.agents.base import Reactive
-from rnad_core.types import View
+from rnad_core.types import View, static_dataclass
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class Uniform(Reactive):
     is_cheap: ClassVar[bool] = True
 

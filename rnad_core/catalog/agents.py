@@ -14,8 +14,8 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import PAST, Past, make_pool
-from rnad_core.agents.search.mcts import Simulations, require_searchable
-from rnad_core.catalog.baselines import BASELINES, unsuited
+from rnad_core.agents.search.mcts import Simulations
+from rnad_core.catalog.baselines import BASELINES, require_suited
 from rnad_core.catalog.checkpoint import (
     TRAINED,
     folder_named,
@@ -23,8 +23,8 @@ from rnad_core.catalog.checkpoint import (
     load_critics,
     read_manifest,
 )
-from rnad_core.catalog.custom import build_custom
-from rnad_core.catalog.games import build_game, describe, own_game, require_solvable, same_game
+from rnad_core.catalog.custom import build_custom, reads_states
+from rnad_core.catalog.games import build_game, describe, own_game, same_game
 from rnad_core.catalog.search import require_search, searching
 from rnad_core.errors import ErrorContext, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
@@ -58,17 +58,15 @@ def make_agent(
     name, in_name = split_search(os.fspath(name))
     simulations = in_name or parse_value(Simulations | None, simulations or None, "simulations")
     if name.lower() in BASELINES:
-        _check_search(name, in_name, game.info)
+        _require_baseline(name, in_name, game.info)
         agent = BASELINES[name.lower()].build(game, simulations=simulations, **options)
         with ErrorContext(name):
             require_fit(agent, game.info)
         return agent
-    folder = _folder(name, game.info)
-    trained = load_agent(folder, rounded=rounded)
-    with ErrorContext(name):
-        agent = fitted(trained, game.info)
-    _check_search(name, simulations, game.info)
-    return searching(trained, load_critics(folder), game, simulations) if simulations else agent
+    trained = _trained(name, simulations, game.info, rounded)
+    if not simulations:
+        return trained
+    return searching(trained, load_critics(_folder(name, game.info)), game, simulations)
 
 
 def make_bot(name: str, settings: GameSettings, rounded: bool = False, **options: Any) -> Bot:
@@ -119,28 +117,31 @@ def _folder(name: str, game: GameInfo) -> Path:
 def require_playable(name: str, settings: GameSettings) -> None:
     """Refuses an agent that could not play the game, without building the game to find out."""
     name, simulations = split_search(name)
-    _check_search(name, simulations, info := describe(settings))
     if name.lower() in BASELINES:
-        if BASELINES[name.lower()].needs_tree:
-            require_solvable(settings, name)
-        if not BASELINES[name.lower()].suits(info):
-            raise unsuited(name, info)
+        _require_baseline(name, simulations, describe(settings), settings)
     else:
-        agent = load_agent(_folder(name, info))
-        with ErrorContext(name):
-            fitted(agent, info)
+        _trained(name, simulations, describe(settings))
 
 
-def _check_search(name: str, simulations: int | None, game: GameInfo) -> None:
-    if name.lower() == "mcts":
-        require_searchable(game, name)
-    elif simulations:
-        if name.lower() in BASELINES:
-            raise RnadError(f"{name} does not search; remove +{simulations}")
-        manifest = read_manifest(_folder(name, game))
-        if not same_game(manifest.game, game.name):
-            raise RnadError(f"{name} can search only its own game; name {manifest.game}")
-        require_search(name, manifest.network, game)
+def _require_baseline(
+    name: str, simulations: int | None, game: GameInfo, settings: GameSettings | None = None
+) -> None:
+    if simulations and name.lower() != "mcts":
+        raise RnadError(f"{name} does not search; remove +{simulations}")
+    require_suited(name.lower(), game, settings)
+
+
+def _trained(name: str, simulations: int | None, game: GameInfo, rounded: bool = False) -> Any:
+    """A checkpoint's agent, adapted to the game unless it is to search."""
+    agent = load_agent(_folder(name, game), rounded=rounded)
+    with ErrorContext(name):
+        adapted = fitted(agent, game)
+    if not simulations:
+        return adapted
+    if not same_game(agent.signature.game, game.name):
+        raise RnadError(f"{name} can search only its own game; name {agent.signature.game}")
+    require_search(name, agent.network, game)
+    return agent
 
 
 def needs_tree(name: str, game: GameInfo) -> bool:
@@ -155,7 +156,7 @@ def needs_tree(name: str, game: GameInfo) -> bool:
 
 def is_custom(name: str) -> bool:
     """Whether the agent comes from a user's module."""
-    return name.lower() in BASELINES and BASELINES[name.lower()].is_custom
+    return name.lower() in BASELINES and BASELINES[name.lower()].entry is not None
 
 
 def without_tree(settings: GameSettings) -> GameSettings:
@@ -173,8 +174,9 @@ def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
     trained = (x for x in map(read_manifest, folders) if same_game(x.game, settings.name))
     if inputs := {manifest.input for manifest in trained}:
         settings = dataclasses.replace(settings, input=inputs.pop() if len(inputs) == 1 else "auto")
-    info, baselines = describe(settings), [BASELINES[x.lower()] for x in names if is_custom(x)]
-    if info.family.port(info) and not info.tabulated and any(x.needs_host(info) for x in baselines):
+    info, customs = describe(settings), map(str.lower, filter(is_custom, names))
+    is_ported = info.family.port(info) and not info.tabulated
+    if is_ported and any(reads_states(x, BASELINES[x].entry, info) for x in customs):
         return dataclasses.replace(settings, backend="host")
     return settings
 

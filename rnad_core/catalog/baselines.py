@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.search.mcts import Search, searchable, with_search
+from rnad_core.agents.search.mcts import Search, require_searchable, searchable, with_search
 from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.solver import solver_of
 from rnad_core.agents.uniform import Uniform
-from rnad_core.catalog.custom import arguments_of, build_custom, reads_states
+from rnad_core.catalog.custom import arguments_of, build_custom
 from rnad_core.catalog.games import require_solver
 from rnad_core.errors import RnadError, warn
-from rnad_core.games.base import AnyGame
+from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.solvers.cfr import cfr_plus
 from rnad_core.types import GameInfo
 
@@ -27,9 +27,6 @@ def _uniform(game: AnyGame, **_: Any) -> Agent:
 
 
 def _cfr(game: AnyGame, *, cfr_iterations: int | None = None, **_: Any) -> Agent:
-    require_solver(game.info, "cfr")
-    if not _suits_cfr(game.info):
-        raise unsuited("cfr", game.info)
     states = game.info.costly_states
     iterations = cfr_iterations or (COSTLY_CFR_ITERATIONS if states else CFR_ITERATIONS)
     if states * iterations > 10**8:
@@ -50,9 +47,7 @@ def _brought(name: str) -> "Baseline":
     """One that each game writes for itself, and brings in its family."""
 
     def build(game: AnyGame, **_: Any) -> Agent:
-        if name not in (entries := game.info.family.baselines):
-            raise unsuited(name, game.info)
-        return build_custom(name, entries[name], game)
+        return build_custom(name, game.info.family.baselines[name], game)
 
     return Baseline(build, lambda game: name in game.family.baselines)
 
@@ -69,15 +64,12 @@ class Baseline(NamedTuple):
     needs_tree: bool = False
     is_slow: bool = False
     """It enters a round robin only when it is named."""
-    is_custom: bool = False
-    """It comes from a user's module."""
+    entry: Any = None
+    """What a user's module has for it in `AGENTS`, if it comes from there."""
 
     def is_quick(self, game: GameInfo) -> bool:
         """Whether it enters a round robin without being named."""
         return not (self.is_slow or (self.needs_tree and game.costly_states))
-
-    needs_host: Callable[[GameInfo], bool] = lambda game: False
-    """Whether it can play the game only where OpenSpiel steps it."""
 
 
 BASELINES = {
@@ -92,20 +84,21 @@ BASELINES = {
 def custom_baseline(name: str, entry: Any) -> Baseline:
     """For an entry of a module's `AGENTS`. Only building it shows whether it suits a game."""
     arguments_of(name, entry)
-    return Baseline(
-        functools.partial(build_custom, name, entry),
-        suits=lambda game: True,
-        is_slow=True,
-        is_custom=True,
-        needs_host=functools.partial(reads_states, name, entry),
-    )
+    build = functools.partial(build_custom, name, entry)
+    return Baseline(build, lambda game: True, is_slow=True, entry=entry)
 
 
 def baselines_for(game: GameInfo) -> list[str]:
     return [name for name, baseline in BASELINES.items() if baseline.suits(game)]
 
 
-def unsuited(name: str, game: GameInfo) -> RnadError:
-    return RnadError(
-        f"{name} cannot play {game.name}; choose from {', '.join(baselines_for(game))}"
-    )
+def require_suited(name: str, game: GameInfo, settings: GameSettings | None = None) -> None:
+    """The `settings` that gave the game make the remedy more precise."""
+    if (baseline := BASELINES[name]).needs_tree:
+        require_solver(game, name, settings)
+    if name == "mcts":
+        require_searchable(game, name)
+    if not baseline.suits(game):
+        raise RnadError(
+            f"{name} cannot play {game.name}; choose from {', '.join(baselines_for(game))}"
+        )

@@ -74,7 +74,8 @@ def build_custom(name: str, entry: Any, game: AnyGame, **_: Any) -> Agent:
     # A policy keeps no state and may be costly to make, so all games share it.
     with running(name):
         policies = made, maker.make(1, 0) if "player_id" in (maker.wanted or ()) else made
-    agent = OpenSpielAgent(name, maker.rules, maker.make if is_bot else lambda p, _: policies[p])
+    make = maker.make if is_bot else lambda player, seed: policies[player]
+    agent = OpenSpielAgent(name, maker.rules, make, is_bot)
     agent.audit()
     if not isinstance(game, TreeGame):
         return agent

@@ -9,22 +9,23 @@ from typing import Any
 from rnad_core.errors import ErrorContext, RnadError, suggest, warn
 from rnad_core.families.connect_four import ConnectFour
 from rnad_core.families.junqi.game import Junqi
-from rnad_core.families.pgx.game import FACTS, Pgx
+from rnad_core.families.pgx import FACTS, Pgx
 from rnad_core.families.phantom.family import phantom_family
-from rnad_core.families.poker.family import poker_family
+from rnad_core.families.poker import poker_family
 from rnad_core.families.rummikub.game import Rummikub
 from rnad_core.families.solo.cartpole import CartPole
 from rnad_core.families.solo.corridor import Corridor
 from rnad_core.families.tafl.game import Tafl
 from rnad_core.families.tafl.rule_sets import RULE_SETS
 from rnad_core.family import Family, check_family
-from rnad_core.games.base import AnyGame, GameSettings, OwnGame
+from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.centred import centred
 from rnad_core.games.openspiel import information, loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.position import OpenSpielPosition
 from rnad_core.games.openspiel.tabulation import tabulate_tree
 from rnad_core.games.text import spec
+from rnad_core.games.text.jax_position import numbered_position
 from rnad_core.games.text.position import Position
 from rnad_core.games.tree.arrays import Tree
 from rnad_core.games.tree.game import tabulated_game
@@ -32,7 +33,7 @@ from rnad_core.games.tree.walk import walk_tree
 from rnad_core.settings import parse
 from rnad_core.types import Backend, GameInfo, Signature
 
-OWN_GAMES: dict[str, type[OwnGame]] = {
+OWN_GAMES: dict[str, type] = {
     "junqi": Junqi,
     "tafl": Tafl,
     "connect_four": ConnectFour,
@@ -41,6 +42,7 @@ OWN_GAMES: dict[str, type[OwnGame]] = {
     "corridor": Corridor,
     "pgx": Pgx,
 }
+"""Each is a `Game` or a `HostGame`, and a frozen dataclass whose fields are its parameters."""
 
 OPENSPIEL_FAMILIES: dict[str, Callable[[loading.Rules], Family]] = {
     "dark_hex": phantom_family,
@@ -99,7 +101,7 @@ def build_game(settings: GameSettings, tree: Tree | None = None) -> AnyGame:
 def read_position(settings: GameSettings, text: str | None = None) -> Position:
     """The position that the text describes, or else the game's start."""
     if own := _own_with_input(settings):
-        return own.position(text)
+        return own.position(text) if hasattr(own, "position") else numbered_position(own, text)
     rules = loading.load(settings.name, settings.input)
     return OpenSpielPosition.read(rules, text, _family_of(rules))
 
@@ -116,7 +118,7 @@ def own_game(name: str) -> Any:
         given = spec.parameters(name)
         with ErrorContext(short_name):
             return parse(OWN_GAMES[short_name], given)
-    if short_name not in (known := [*OWN_GAMES, *loading.names(short_name)]):
+    if short_name not in (known := [*OWN_GAMES, *loading.kinds(short_name)]):
         hint = suggest(short_name, known)
         remedy = hint if hint.endswith("?") else "`rnad games` lists the games"
         raise RnadError(f"unknown game '{short_name}'; {remedy}")
@@ -141,7 +143,7 @@ def describe(settings: GameSettings) -> GameInfo:
     """Checks that a game can be played as asked, in a second or so, without tabulating it."""
     may_tabulate = settings.backend in ("auto", "tree")
     if own := _own_with_input(settings):
-        info, fits = own.info, own.histories <= settings.max_histories
+        info, fits = own.info, getattr(own, "histories", math.inf) <= settings.max_histories
         check_family(info.family)
         if settings.input not in ("auto", info.signature.input):
             raise RnadError(f"{info.name} has no {settings.input} tensor; set input to auto")

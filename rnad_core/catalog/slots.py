@@ -9,7 +9,7 @@ from jaxtyping import UInt8
 
 from rnad_core.catalog.games import build_game
 from rnad_core.errors import RnadError
-from rnad_core.games.base import MOST_HISTORIES, Game, GameSettings
+from rnad_core.games.base import MOST_HISTORIES, GameSettings
 from rnad_core.types import Signature, View
 
 
@@ -27,8 +27,8 @@ class Slots:
 
 
 def listed_views(signature: Signature) -> View:
-    game = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
-    return jax.device_get(cast(Game, game).views)
+    game: Any = build_game(GameSettings(signature.game, "auto", signature.input, MOST_HISTORIES))
+    return jax.device_get(game.views)
 
 
 def hashes_of(views: View) -> UInt8[np.ndarray, "N 16"]:

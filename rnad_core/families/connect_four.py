@@ -1,8 +1,6 @@
 """Connect Four. An action is a column, and people number the columns from 1 to 7."""
 
-import dataclasses
-import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +12,7 @@ from rnad_core.games.base import Symmetries
 from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import play_line
 from rnad_core.games.text.scene import Cell, Piece, Scene
-from rnad_core.types import GameInfo, Signature, View
+from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 ROWS, COLUMNS = 6, 7
 _DISCS = None, Piece("×", "red", name="disc"), Piece("○", "yellow", name="disc")
@@ -34,12 +32,8 @@ class _Family(Family):
     mirrors_openspiel = True
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class ConnectFour:
-    histories: ClassVar[float] = math.inf
-    views: ClassVar[None] = None
-
     @property
     def info(self) -> GameInfo:
         return GameInfo(

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, run
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.games.text.position import Position
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, View
 
@@ -30,14 +29,16 @@ class Game(Protocol):
 
     Chance happens inside `start` and `step`, and a player may move many times in a row. Every
     function must accept an ended state: the results are discarded, but have to be finite.
+
+    A game may have these attributes too:
+
+    - `views`: every distinct view, in the order of their slots;
+    - `histories`: about how many its tree has, if it has no chance and so can be walked;
+    - `position(text)`: the `Position` that the text describes, or else the start.
     """
 
     @property
     def info(self) -> GameInfo: ...
-
-    @property
-    def views(self) -> View | None:
-        """Every distinct view, in the order of their slots, if there are few enough to list."""
 
     def start(self, key: PRNGKeyArray) -> State: ...
 
@@ -62,20 +63,6 @@ class Symmetries(NamedTuple):
 
     squares: Int[np.ndarray, "K squares"]
     actions: Int[np.ndarray, "K A"]
-
-
-class OwnGame(Protocol):
-    """A `Game` or `HostGame` of ours: a frozen dataclass whose fields are its parameters."""
-
-    @property
-    def info(self) -> GameInfo: ...
-
-    @property
-    def histories(self) -> float:
-        """About how many its tree has. Infinite for a game with chance, which cannot be walked."""
-
-    def position(self, text: str | None) -> Position:
-        """The position that the text describes, or else the start."""
 
 
 class Turn(NamedTuple):

@@ -4,7 +4,7 @@ A sampler is given views, and never the true state, so nothing hidden can reach 
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
@@ -34,10 +34,7 @@ class Sampler(Protocol):
         """A stack of `count` states, and whether they fit. If not, the agent does not search."""
 
 
-class HostSampler(Protocol):
-    """A `HostGame`'s optional attribute `sampler`. It must read only what the mover knows."""
-
-    def draw(
-        self, batch: Any, game: int, count: int, repeats: int, rng: np.random.Generator
-    ) -> HostBatch:
-        """`count` games that fit that one of the batch, with the whole list `repeats` times."""
+HostSampler: TypeAlias = Callable[[Any, int, int, int, np.random.Generator], HostBatch]
+"""A `HostGame`'s optional attribute `sampler(batch, game, count, repeats, rng)`. From only what the
+mover knows, it makes `count` games that fit that one of the batch, and lists them `repeats` times.
+"""

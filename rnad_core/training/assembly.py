@@ -46,7 +46,7 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
     on_device = None if isinstance(game, HostGame) else game
     is_plain = not (settings.unroll or has_opponent(settings) or remembers(network))
     is_small = info.signature.slots * settings.devices <= batch_steps(settings, info)
-    table = on_device.views if on_device and is_plain and (is_small or not settings.games) else None
+    table = getattr(game, "views", None) if is_plain and (is_small or not settings.games) else None
     name = choose_plan(settings, info, device)
     plan = Plan(
         name,

@@ -1,5 +1,6 @@
 """An OpenSpiel `Policy` or `Bot` as an agent. It reads OpenSpiel's states, outside JAX."""
 
+import dataclasses
 import inspect
 import random
 from collections.abc import Callable, Iterator
@@ -7,34 +8,27 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray
 
-from rnad_core.agents.base import Follower
+from rnad_core.agents.base import Follower, OnHost
 from rnad_core.agents.custom.answers import running, to_policy
-from rnad_core.errors import AgentError, RnadError
+from rnad_core.errors import AgentError
 from rnad_core.games.base import Turn
 from rnad_core.games.openspiel.host import OpenSpielBatch, resolve_chance
 from rnad_core.games.openspiel.loading import Rules, SpielState
-from rnad_core.types import Deals, Memory, View
+from rnad_core.types import Deals
 
 _AUDIT_GAMES, _AUDIT_DECISIONS = 24, 4
 
 
 @jax.tree_util.register_static
-class OpenSpielAgent:
-    """`make` takes a player and a seed, and gives a new `Bot`, or the one `Policy`."""
-
-    def __init__(self, name: str, rules: Rules, make: Callable[[int, int], Any]) -> None:
-        self.name, self.rules, self.make = name, rules, make
-
-    def initial_memory(self, games: int) -> Memory:
-        return None
-
-    def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
-        raise RnadError(
-            f"{self.name} reads OpenSpiel's states, which this game does not keep; make the agent "
-            "for the game that it is to play"
-        )
+@dataclasses.dataclass(frozen=True, eq=False)
+class OpenSpielAgent(OnHost):
+    name: str
+    rules: Rules
+    make: Callable[[int, int], Any]
+    """Takes a player and a seed, and gives a new `Bot`, or the one `Policy`."""
+    is_bot: bool
 
     def follow(self, deals: Deals, key: PRNGKeyArray) -> Follower:
         batch = OpenSpielBatch(self.rules, np.asarray(deals))
@@ -97,35 +91,28 @@ class SeededAgent:
         self._agent, self._seed = agent, seed
         self._seats: dict[int, _Seat] = {}
         self.calls = 0
-        """The decisions put to the user's code so far."""
+        """The decisions put to a bot so far."""
 
     def policy(self, state: SpielState) -> Float[np.ndarray, " A"]:
-        player, rules = state.current_player(), self._agent.rules
-        with running(self._agent.name):
-            seat = self._seats.get(player)
-            if seat is None or not seat.leads_to(state):
-                made = self._agent.make(player, 2 * self._seed + player)
-                kind = _PolicySeat if hasattr(made, "action_probabilities") else _BotSeat
-                seat = self._seats[player] = kind(made, player, rules)
-            self.calls -= seat.calls
-            answer = seat.answer(state)
-            self.calls += seat.calls
-            return to_policy(answer, state.legal_actions(), rules.signature.actions)
+        agent, player = self._agent, state.current_player()
+        with running(agent.name):
+            if agent.is_bot:
+                answer = self._ask_bot(state, player)
+            else:
+                answer = agent.make(player, self._seed).action_probabilities(state.clone())
+            return to_policy(answer, state.legal_actions(), agent.rules.signature.actions)
+
+    def _ask_bot(self, state: SpielState, player: int) -> object:
+        seat = self._seats.get(player)
+        if seat is None or not seat.leads_to(state):
+            bot = self._agent.make(player, 2 * self._seed + player)
+            seat = self._seats[player] = _Seat(bot, player, self._agent.rules)
+        before, answer = seat.calls, seat.answer(state)
+        self.calls += seat.calls - before
+        return answer
 
 
-class _PolicySeat:
-    def __init__(self, policy: Any, player: int, rules: Rules) -> None:
-        self._policy, self.calls = policy, 0
-
-    def leads_to(self, state: SpielState) -> bool:
-        return True
-
-    def answer(self, state: SpielState) -> object:
-        self.calls += 1
-        return self._policy.action_probabilities(state.clone())
-
-
-class _BotSeat:
+class _Seat:
     def __init__(self, bot: Any, player: int, rules: Rules) -> None:
         self._bot, self._player, self.calls = bot, player, 0
         self._state = rules.game.new_initial_state()
@@ -166,9 +153,6 @@ class _BotSeat:
         # A Python bot that has no `restart_at` would inherit one that raises.
         if is_overruled and (_in_python(bot, "restart_at") or not _in_python(bot, "step")):
             bot.restart_at(self._state.clone())
-
-
-_Seat = _PolicySeat | _BotSeat
 
 
 def _in_python(bot: Any, method: str) -> bool:

@@ -1,9 +1,5 @@
 """An OpenSpiel `Policy` or `Bot` as a table over a tabulated game's information states."""
 
-import dataclasses
-from typing import NamedTuple
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
@@ -13,24 +9,17 @@ from rnad_core.agents.tabular import TabularAgent
 from rnad_core.errors import warn
 from rnad_core.games.openspiel.tabulation import chance_outcomes
 from rnad_core.games.tree.arrays import CHANCE, END, Tree
-from rnad_core.types import static
+from rnad_core.types import pytree_dataclass, static
 
 _FEWEST_SEEDS, _MOST_SEEDS, _BUDGET, _NODES_PER_CALL = 8, 1_000, 20_000, 100
 """A bot's seeds are as many as fit a budget of calls, in which walking the tree counts a little."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class SampledTable(TabularAgent):
     """It stands for a bot whose play depends on its seed, so its results are estimates."""
 
     seeds: int = static()
-
-
-class _Strategy(NamedTuple):
-    plan: Float[np.ndarray, "S A"]
-    """The probability that the player's own actions lead to a state, and then to each action."""
-    cost: float
 
 
 def tabulate_bot(agent: OpenSpielAgent, tree: Tree, seeded: bool) -> TabularAgent:
@@ -56,11 +45,12 @@ def tabulate_bot(agent: OpenSpielAgent, tree: Tree, seeded: bool) -> TabularAgen
     return SampledTable(table, seeds)
 
 
-def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
+def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> tuple[Float[np.ndarray, "S A"], float]:
     """Depth first, through OpenSpiel's states and the tree's nodes side by side.
 
     The first seed is asked in every state, to hold it to its information. The others are asked once
-    for each information state.
+    for each information state. Returns the probability that the player's own actions lead to each
+    state and then to each action, and the walk's cost.
     """
     seeded, nodes = SeededAgent(agent, seed), 0
     rows: dict[int, np.ndarray] = {}
@@ -85,4 +75,4 @@ def _walk(agent: OpenSpielAgent, tree: Tree, seed: int) -> _Strategy:
             after = (reached[0], own) if mover else (own, reached[1])
             if any(after) and tree.mover[child] != END:
                 pending.append((child, state.child(action), after))
-    return _Strategy(plan, seeded.calls + nodes / _NODES_PER_CALL)
+    return plan, seeded.calls + nodes / _NODES_PER_CALL

@@ -13,7 +13,7 @@ from rnad_core.games.base import Game, State
 from rnad_core.networks.base import Output, blank_view
 from rnad_core.networks.critic import Critic
 from rnad_core.networks.mlp import Widths
-from rnad_core.types import GameInfo, View, Weights
+from rnad_core.types import GameInfo, Memory, View, Weights, pytree_dataclass, static
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,12 +29,11 @@ class CriticShape:
         return game.reward_scale if self.scaled else 1.0
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@pytree_dataclass
 class Critics:
-    shape: CriticShape | None = dataclasses.field(default=None, metadata={"static": True})
+    shape: CriticShape | None = static(default=None)
     """None if no value was trained."""
-    network: Critic | None = dataclasses.field(default=None, metadata={"static": True})
+    network: Critic | None = static(default=None)
     critic: Weights | None = None
     learned: dict[str, Weights] = dataclasses.field(default_factory=dict)
     """What the game's auxiliaries saved, by their names."""
@@ -48,21 +47,23 @@ class Critics:
     def value(self, agent: NetworkAgent, game: Game, states: State) -> Float[Array, " N"]:
         """The mover's, in units of the game's `reward_scale`."""
         assert self.shape
-        views, unit = jax.vmap(game.view)(states), self.shape.unit(game.info)
-        if self.shape.kind == "value":
-            value = agent.network.apply(agent.weights, views).value
-        else:
-            value = self.privileged_value(agent, views, both_observations(game, states))
-        return value * (unit / game.info.reward_scale)
+        views = jax.vmap(game.view)(states)
+        both = None if self.shape.kind == "value" else both_observations(game, states)
+        scale = self.shape.unit(game.info) / game.info.reward_scale
+        return self.estimate(agent, views, both) * scale
 
-    def privileged_value(self, agent: NetworkAgent, views: View, both: View) -> Float[Array, " N"]:
+    def estimate(
+        self, agent: NetworkAgent, views: View, both: View | None, memory: Memory = None
+    ) -> Float[Array, " N"]:
+        """As it was learned: the critic's of `both` observations, or else the network's own."""
+        if both is None:
+            return agent.output(views, memory)[0].value
         assert self.network
         q = self.network.apply(self.critic, both).q
         return q[:, 0] if q.shape[-1] == 1 else jnp.sum(agent.policy(views) * q, -1)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class NetworkGuide:
     """For a tree search: the agent's priors, and its trained value or else a random playout's."""
 

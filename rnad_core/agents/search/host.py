@@ -8,30 +8,24 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rnad_core.agents.base import Follower
+from rnad_core.agents.base import Follower, OnHost
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.step import Rollouts, improved
-from rnad_core.errors import RnadError
 from rnad_core.games.base import HostGame, Turn
 from rnad_core.games.sampling import HostSampler
-from rnad_core.types import Deals, Memory, View, take
+from rnad_core.types import Deals, View, take
 
 
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True, eq=False)
-class HostLookahead:
+class HostLookahead(OnHost):
     agent: NetworkAgent
     game: HostGame
     sampler: HostSampler
     rollouts: Rollouts
     unit: float
     """The payoff that a value of one stands for."""
-
-    def initial_memory(self, games: int) -> Memory:
-        return None
-
-    def act(self, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
-        raise RnadError(f"a search of {self.game.info.name} needs the game, and not only a view")
+    name = "a search"
 
     def follow(self, deals: Deals, key: PRNGKeyArray) -> Follower:
         rng = np.random.default_rng([*np.asarray(jax.random.key_data(key)), 1])
@@ -50,7 +44,7 @@ class HostLookahead:
             return np.asarray(prior)[0]
         moves = np.asarray(self.rollouts.likeliest(prior, view.legal))[0]
         tried, place = np.unique(moves, return_inverse=True)
-        worlds = self.sampler.draw(batch, turn.games[row], samples, len(tried), rng)
+        worlds = self.sampler(batch, turn.games[row], samples, len(tried), rng)
         returns = self._returns(worlds, np.repeat(tried, samples), turn.mover[row], rng)
         by_move = returns.reshape(-1, samples)[place]
         return np.asarray(improved(prior, moves[None], by_move[None]))[0]

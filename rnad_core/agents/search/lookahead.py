@@ -4,7 +4,6 @@ Each candidate move is played in the same sampled states, with the same random n
 goes on in both seats, each of which sees only its own view of the sample.
 """
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +14,7 @@ from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.step import Rollouts, improved
 from rnad_core.games.base import Game, State
 from rnad_core.games.sampling import Model
-from rnad_core.types import Memory, View, select, static
+from rnad_core.types import Memory, View, pytree_dataclass, select, static
 
 _ROLLOUTS_AT_ONCE = 64
 
@@ -27,8 +26,7 @@ class _Playing(NamedTuple):
     ply: Int[Array, ""]
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class Lookahead:
     agent: Any
     critics: Critics

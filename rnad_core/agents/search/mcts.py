@@ -15,7 +15,14 @@ from rnad_core.games.base import Game, State
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.networks.base import Output
 from rnad_core.settings import Range
-from rnad_core.types import GameInfo, Memory, View, select, static
+from rnad_core.types import (
+    GameInfo,
+    Memory,
+    View,
+    pytree_dataclass,
+    select,
+    static,
+)
 
 Simulations = Annotated[int, Range(1, 10_000)]
 
@@ -46,8 +53,7 @@ class _Node(NamedTuple):
     actions: Int[Array, "B K"]
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class SearchAgent:
     guide: Guide
     game: Game

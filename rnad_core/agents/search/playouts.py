@@ -1,6 +1,5 @@
 """The guide of the `mcts` baseline: no prior, and the result of one random game as the value."""
 
-import dataclasses
 from typing import NamedTuple
 
 import jax
@@ -10,7 +9,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from rnad_core.games.base import Game, State
 from rnad_core.games.hashing import scramble
 from rnad_core.networks.base import Output
-from rnad_core.types import View, select
+from rnad_core.types import View, select, static_dataclass
 
 
 class _Playout(NamedTuple):
@@ -19,8 +18,7 @@ class _Playout(NamedTuple):
     steps: Int[Array, ""]
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class Playouts:
     def judge(self, game: Game, views: View, key: PRNGKeyArray) -> Output:
         """The logits are noise, which puts the moves in a random order."""

@@ -2,16 +2,21 @@
 
 import dataclasses
 import functools
+import math
 from typing import Any
 
 from rnad_core.families.phantom.board import Board
 from rnad_core.families.phantom.game import MOST_CELLS, PhantomGame
+from rnad_core.families.phantom.information import states_by_tries
 from rnad_core.families.phantom.scene import draw
-from rnad_core.families.phantom.size import solver_for
 from rnad_core.family import Family, OwnSolver
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.text.scene import Scene
+from rnad_core.memory import shortfall
 from rnad_core.types import GameInfo
+
+_MOST_SOLVED_CELLS = 9
+_BYTES_PER_STATE, _BYTES_BESIDES, _BYTES_PER_STATE_AND_AGENT = 160, 2**29, 9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +26,15 @@ class PhantomFamily(Family):
 
     @functools.cached_property
     def solver(self) -> OwnSolver:
-        return solver_for(self.name, self.board)
+        """It says what solving the board takes, or why this machine cannot."""
+        if self.board.cells > _MOST_SOLVED_CELLS:
+            return OwnSolver("phantom", _solver, refusal=_too_big(self.name, self.board))
+        states = _states(self.board)
+        memory = _BYTES_BESIDES + _BYTES_PER_STATE * states
+        if short := shortfall(memory):
+            cause = f"the {states:,} information states of {self.name} need {short}"
+            return OwnSolver("phantom", _solver, refusal=f"{cause}; give it more memory")
+        return OwnSolver("phantom", _solver, states, memory, _BYTES_PER_STATE_AND_AGENT * states)
 
     @property
     def response_keys(self) -> dict[str, Any]:
@@ -44,3 +57,25 @@ def phantom_family(rules: Rules) -> Family:
     board = Board("hex", given["num_rows"], given["num_cols"], given["gameversion"] == "adh")
     # In OpenSpiel's hex, nobody can join two sides that are the same row or column.
     return PhantomFamily(name, board) if min(board.rows, board.columns) > 1 else Family()
+
+
+def _solver(game: GameInfo) -> Any:
+    # Numba takes a while to import, and few games need it.
+    from rnad_core.families.phantom.solver.agents import PhantomSolver
+
+    return PhantomSolver(game.family.port(game))
+
+
+def _too_big(name: str, board: Board) -> str:
+    """Most states are late in the game, so they grow about as the orders of the cells do."""
+    orders = (math.lgamma(board.cells + 1) - math.lgamma(3 * 3 + 1)) / math.log(10)
+    states = orders + math.log10(_states(Board(board.kind, 3, 3, board.abrupt)))
+    gibibytes = states + math.log10(_BYTES_PER_STATE / 2**30)
+    return (
+        f"{name} has some 10^{states:.0f} information states, which would need some "
+        f"10^{gibibytes:.0f} GiB; use a board of up to {_MOST_SOLVED_CELLS} cells"
+    )
+
+
+def _states(board: Board) -> int:
+    return sum(sum(states_by_tries(board, player)) for player in range(2))

@@ -1,16 +1,14 @@
 """The phantom games in JAX, with OpenSpiel's actions and tensors. An action is a cell."""
 
-import dataclasses
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.families.phantom.board import Board
 from rnad_core.families.phantom.sampler import PhantomSampler
-from rnad_core.types import GameInfo, View
+from rnad_core.types import GameInfo, View, static_dataclass
 
 MOST_CELLS = 16
 """A win is looked up in a table of every set of cells."""
@@ -29,12 +27,10 @@ class State(NamedTuple):
     won: Bool[Array, " P"]
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class PhantomGame:
     board: Board
     info: GameInfo
-    views: ClassVar[None] = None
 
     @property
     def sampler(self) -> PhantomSampler | None:

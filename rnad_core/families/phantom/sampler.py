@@ -4,7 +4,6 @@ Particles replay the mover's tries. The opponent follows its policy among the ce
 what the mover has seen, and a particle's weight is the policy's mass on those cells.
 """
 
-import dataclasses
 from typing import Any
 
 import jax
@@ -14,13 +13,12 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from rnad_core.games.base import State
 from rnad_core.games.sampling import Model
-from rnad_core.types import View, select, take
+from rnad_core.types import View, select, static_dataclass, take
 
 _LEAST_PARTICLES, _TREMBLE = 256, 1e-4
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class PhantomSampler:
     game: Any
     """The `PhantomGame`."""

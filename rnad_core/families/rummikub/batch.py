@@ -9,8 +9,8 @@ from jaxtyping import Bool, Float, Int
 from rnad_core.families.rummikub import arrangements, counts
 from rnad_core.families.rummikub.candidates import FEATURES, offer
 from rnad_core.families.rummikub.tiles import GROUP, KINDS, RACK, RUN, VALUES, counted, table_of
-from rnad_core.games.base import Turn
-from rnad_core.types import View
+from rnad_core.games.base import HostBatch, Turn
+from rnad_core.types import View, take
 
 TILES = 2 * KINDS
 
@@ -78,17 +78,25 @@ class RummikubBatch:
         self._features = np.zeros((len(live), self._slots, FEATURES), np.float32)
         self._outcomes = np.empty((len(live), self._slots, *games.table.shape[1:]), np.int8)
         mover = games.mover[live]
-        asked = games.table[live], games.racks[live, mover], games.opened[live, mover]
+        racks, opened = games.racks[live, mover], games.opened[live, mover]
+        asked = games.table[live], games.on_table[live] * opened[:, None], racks, opened
         self._offered = _offer_each(*asked, self._features, self._outcomes, workspace())
         legal: Any = np.arange(self._slots) < self._offered[:, None]
         features: Any = self._features
         if self._in_counts:
-            features = counts.of_actions(games.racks[live, mover], features)
+            features = counts.of_actions(racks, features)
         return Turn(live, mover, View(self.observe(mover), legal, action_features=features))
 
-    def holding(self, games: Games) -> "RummikubBatch":
-        """Other games of the same form."""
-        return RummikubBatch(games, self._slots, self._shaping, self._form)
+    def redealt(self, game: int, count: int, repeats: int, rng: np.random.Generator) -> HostBatch:
+        """The game's `HostSampler`. The tiles that the mover cannot see are dealt afresh."""
+        true = take(self.games, game)
+        copies, other = take(self.games, np.full(count, game)), 1 - true.mover
+        unseen = np.repeat(np.arange(KINDS), 2 - true.racks[true.mover] - true.on_table)
+        shuffled, held = rng.permuted(np.tile(unseen, (count, 1)), axis=1), true.racks[other].sum()
+        copies.racks[:, other] = [counted(tiles[:held]) for tiles in shuffled]
+        copies.pool[:] = np.pad(shuffled[:, held:], ((0, 0), (0, TILES - len(unseen) + held)))
+        repeated = take(copies, np.tile(np.arange(count), repeats))
+        return RummikubBatch(repeated, self._slots, self._shaping, self._form)
 
     def observe(self, players: Int[np.ndarray, " live"]) -> Any:
         """The player who waits has no candidates."""
@@ -131,13 +139,14 @@ class RummikubBatch:
 @arrangements.compiled
 def _offer_each(
     tables: np.ndarray,
+    usable: np.ndarray,
     racks: np.ndarray,
     opened: np.ndarray,
     features: np.ndarray,
     outcomes: np.ndarray,
     space: arrangements.Workspace,
 ) -> np.ndarray:
-    offered = np.zeros(len(racks), np.int32)
+    found = np.zeros(len(racks), np.int32)
     for i in range(len(racks)):
-        offered[i] = offer(tables[i], racks[i], opened[i], features[i], outcomes[i], space)
-    return offered
+        found[i] = offer(tables[i], usable[i], racks[i], opened[i], features[i], outcomes[i], space)
+    return found

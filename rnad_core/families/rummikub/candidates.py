@@ -18,6 +18,7 @@ _KEEPING_JOKERS = np.append(_MOST_TILES[:JOKER], -(2**30))
 @compiled
 def offer(
     table: np.ndarray,
+    on_table: np.ndarray,
     rack: np.ndarray,
     opened: bool,
     features: np.ndarray,
@@ -27,9 +28,9 @@ def offer(
     """Fills a row of `features` and a table of `outcomes` for each candidate, and counts them.
 
     The first is the draw. The second lays the most tiles, so it wins if any play does.
+    `on_table` counts the table's tiles that the player may use, which are none before opening.
     """
     features[0, KINDS], outcomes[0] = 1.0, table
-    on_table = tiles_on(table) * np.int8(opened)
     graph = build(on_table, rack, not opened, space)
     plays = np.zeros((3 + 9 * rack.sum(), KINDS), np.int8)
     plays[0] = best_play(graph, on_table, _MOST_TILES)
@@ -51,17 +52,6 @@ def offer(
                     add_sets(outcomes[count], table)
                 count += 1
     return count
-
-
-@compiled
-def tiles_on(table: np.ndarray) -> np.ndarray:
-    counts = np.zeros(KINDS, np.int8)
-    for row in table:
-        for kind in row[1:]:
-            if kind < 0:
-                break
-            counts[kind] += 1
-    return counts
 
 
 @compiled

@@ -1,6 +1,5 @@
 """What Rummikub brings."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +8,10 @@ from jaxtyping import Array, Float
 
 from rnad_core.agents.base import Reactive
 from rnad_core.family import Family
-from rnad_core.types import GameInfo, View
+from rnad_core.types import GameInfo, View, static_dataclass
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class _MostTiles(Reactive):
     """The second candidate lays the most tiles. The first is the draw."""
 

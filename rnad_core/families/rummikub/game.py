@@ -1,8 +1,7 @@
 """Rummikub as a `HostGame`. Numba loads only once a game is dealt."""
 
 import dataclasses
-import math
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -25,7 +24,6 @@ class Rummikub:
     """The most candidates, the draw among them."""
     shaping: Annotated[float, Range(0, 1)] = 0.0
     features: Literal["tiles", "counts"] = "counts"
-    histories: ClassVar[float] = math.inf
 
     @property
     def info(self) -> GameInfo:
@@ -46,9 +44,9 @@ class Rummikub:
 
     @property
     def sampler(self) -> HostSampler:
-        from rnad_core.families.rummikub.sampler import RummikubSampler
+        from rnad_core.families.rummikub.batch import RummikubBatch
 
-        return RummikubSampler()
+        return RummikubBatch.redealt
 
     @staticmethod
     def upgraded_name(stored: str) -> str:

@@ -1,6 +1,5 @@
 """What the one-player games share: their fixed parts, and a `Position` for a person to play."""
 
-import math
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
@@ -14,10 +13,9 @@ from rnad_core.types import View
 
 
 class Solo:
-    """The base of a one-player `OwnGame` in which every action is always legal."""
+    """The base of a one-player `Game` in which every action is always legal."""
 
     action_names: ClassVar[tuple[str, ...]]
-    histories: ClassVar[float] = math.inf
 
     def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, " O"]:
         return self.view(state).observation

@@ -1,6 +1,5 @@
 """The pole balancing of Barto, Sutton and Anderson (1983), as Gymnasium's `CartPole-v1`."""
 
-import dataclasses
 import math
 from typing import Any, ClassVar
 
@@ -11,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Reactive
 from rnad_core.families.solo.base import Solo
 from rnad_core.family import Family
-from rnad_core.types import GameInfo, Signature, View
+from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 _GRAVITY, _CART_MASS, _POLE_MASS, _HALF_POLE, _PUSH, _TICK = 9.8, 1.0, 0.1, 0.5, 10.0, 0.02
 _TRACK_END, _FALLEN = 2.4, math.radians(12)
@@ -20,8 +19,7 @@ _State = Float[Array, " 4"]
 """The cart's place and speed, then the pole's angle and its rate."""
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class _PushUnderThePole(Reactive):
     def policy(self, view: View) -> Float[Array, "B A"]:
         falling_right = view.observation @ jnp.array([0.05, 0.2, 3.0, 1.0]) > 0
@@ -35,11 +33,9 @@ class _Family(Family):
     baselines = BASELINES
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class CartPole(Solo):
     action_names: ClassVar[tuple[str, ...]] = ("left", "right")
-    views: ClassVar[None] = None
 
     @property
     def info(self) -> GameInfo:

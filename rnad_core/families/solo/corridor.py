@@ -1,6 +1,5 @@
 """A slippery corridor with a goal in the middle, small enough to evaluate exactly."""
 
-import dataclasses
 from typing import Any, ClassVar
 
 import jax
@@ -11,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.agents.base import Reactive
 from rnad_core.families.solo.base import Solo
 from rnad_core.family import Family
-from rnad_core.types import GameInfo, Signature, View
+from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 REACH = 5
 """The cells run from `-REACH` to `REACH`. The state is the cell, and the goal is 0."""
@@ -21,8 +20,7 @@ _STARTS = {"": np.array([-3, -2, -1, 1, 2, 3]), "far_": np.array([-5, -4, 4, 5])
 """Episodes begin at the first set. The far starts are for evaluation alone."""
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class _WalkToTheGoal(Reactive):
     def policy(self, view: View) -> Float[Array, "B A"]:
         return jax.nn.one_hot(1 - jnp.sign(view.observation.argmax(-1) - REACH), 3)
@@ -35,8 +33,7 @@ class _Family(Family):
     baselines = BASELINES
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class Corridor(Solo):
     action_names: ClassVar[tuple[str, ...]] = ("left", "stay", "right")
 

@@ -1,8 +1,7 @@
 """Hnefatafl as a `Game`."""
 
 import dataclasses
-import math
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +18,7 @@ from rnad_core.games.base import Symmetries
 from rnad_core.games.squares import Squares
 from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
-from rnad_core.types import GameInfo, Signature, View
+from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 _PLANES = 8
 _RANDOM_GAME = {"brandubh": 70, "tablut": 100, "fetlar": 400, "copenhagen": 400}
@@ -52,14 +51,11 @@ class _Board(Family, Squares):
         return observation.reshape(self.size**2, -1)
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class Tafl:
     rules: Literal["brandubh", "tablut", "fetlar", "copenhagen"] = "copenhagen"
     repetition: bool = True
     max_moves: Annotated[int, Range(1, 10_000)] | None = None
-    histories: ClassVar[float] = math.inf
-    views: ClassVar[None] = None
 
     @property
     def rule_set(self) -> RuleSet:

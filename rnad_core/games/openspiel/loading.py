@@ -107,16 +107,20 @@ def identity(spec: str) -> tuple[str, dict[str, Any]]:
     return kind.short_name, {**kind.parameter_specification, **game.get_parameters()}
 
 
-def names(wanted: str | None = None) -> list[str]:
+def kinds(wanted: str | None = None) -> dict[str, Any]:
     """The registered games. Those written in Python load only if `wanted` is none of the rest."""
-    return list(_kinds(wanted))
+    import pyspiel
+
+    if wanted not in pyspiel.registered_names():
+        importlib.import_module("open_spiel.python.games")
+    return {kind.short_name: kind for kind in pyspiel.registered_games()}
 
 
 def constant_sum_names() -> list[str]:
     """The games for two whose payoffs add up to zero, or to another constant."""
     return sorted(
         name
-        for name, kind in _kinds().items()
+        for name, kind in kinds().items()
         if _is_constant_sum(kind) and kind.min_num_players <= 2 <= kind.max_num_players
     )
 
@@ -140,14 +144,6 @@ def reporting_failures(name: str) -> Iterator[None]:
         os.close(saved)
 
 
-def _kinds(wanted: str | None = None) -> dict[str, Any]:
-    import pyspiel
-
-    if wanted not in pyspiel.registered_names():
-        importlib.import_module("open_spiel.python.games")
-    return {kind.short_name: kind for kind in pyspiel.registered_games()}
-
-
 def _is_constant_sum(kind: Any) -> bool:
     return kind.utility in (type(kind).Utility.ZERO_SUM, type(kind).Utility.CONSTANT_SUM)
 
@@ -158,7 +154,7 @@ def _load_game(name: str) -> SpielGame:
     with reporting_failures(name):
         parameters = _respelled(pyspiel.game_parameters_from_string(name), name)
     short_name = parameters.pop("name")
-    if not (parameters or _kinds(short_name)[short_name].default_loadable):
+    if not (parameters or kinds(short_name)[short_name].default_loadable):
         raise RnadError(f"{name} needs parameters; give them as {name}(key=value)")
     if parameters and (fault := probe.fatal_fault(json.dumps(parameters | {"name": short_name}))):
         raise RnadError(
@@ -174,9 +170,9 @@ def _respelled(given: dict[str, Any], text: str) -> dict[str, Any]:
     OpenSpiel guesses a type from the text, so it takes the `4` of `nim(pile_sizes=4)` for a number.
     """
     game = given.get("name", "")
-    if game not in (kinds := _kinds(game)):
+    if game not in (registered := kinds(game)):
         raise RnadError(f"{game} is not one of OpenSpiel's games; `rnad games` lists them")
-    known, parameters = kinds[game].parameter_specification, {"name": game}
+    known, parameters = registered[game].parameter_specification, {"name": game}
     for key, value in given.items():
         if key == "name":
             continue

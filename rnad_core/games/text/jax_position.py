@@ -20,7 +20,8 @@ def numbered_position(game: Any, text: str | None) -> Position:
     """A game that may have chance begins with a numbered deal, which fixes all of its chance."""
     if isinstance(game, HostGame):
         raise RnadError(f"{game.info.name} has no words for a position; add a `position` method")
-    state = jax.device_get(game.start(jax.random.key(0))) if math.isfinite(game.histories) else None
+    may_have_chance = getattr(game, "histories", math.inf) == math.inf
+    state = None if may_have_chance else jax.device_get(game.start(jax.random.key(0)))
     return play_line(JaxPosition(game, state), text or "")
 
 
@@ -33,7 +34,6 @@ class JaxPosition:
     """In NumPy. None before the deal."""
     earned: Any = 0.0
     deal: int = 0
-    history: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     path: tuple[int, ...] = ()
     """Each decision's place among the legal actions."""
@@ -69,14 +69,14 @@ class JaxPosition:
 
     def after(self, action: int) -> Self:
         place = [move.actions[0] for move in self.moves].index(action)
-        game, past = self.game, ((*self.history, action), (*self.names, self.moves[place].name))
+        game, names = self.game, (*self.names, self.moves[place].name)
         if self.state is None:
             state = jax.device_get(game.start(jax.random.key(action)))
-            return type(self)(game, state, 0.0, action, *past)
+            return type(self)(game, state, 0.0, action, names)
         step = self.first_step + len(self.path)
         state, reward = jax.device_get(_step(game, self.state, action, self.deal, step))
         earned = self.earned + game.info.discount ** len(self.path) * reward.astype(float)
-        return type(self)(game, state, earned, self.deal, *past, (*self.path, place))
+        return type(self)(game, state, earned, self.deal, names, (*self.path, place))
 
     def view(self) -> View:
         return _view(self.game, self.state)

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.hashing import scramble
 from rnad_core.games.tree.arrays import CHANCE, END, Tree
-from rnad_core.types import GameInfo, View, static
+from rnad_core.types import GameInfo, View, pytree_dataclass, static
 
 
 class ExactTree:
@@ -22,8 +22,7 @@ class ExactTree:
         """Its sequence form, once a solver has built that."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class TreeGame:
     """A `Game` whose state is a node's number. `tabulated_game` builds one."""
 

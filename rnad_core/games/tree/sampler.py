@@ -1,6 +1,5 @@
 """The exact posterior over the histories of an information state, under a policy."""
 
-import dataclasses
 from typing import Self
 
 import jax
@@ -10,14 +9,13 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.games.sampling import Model
 from rnad_core.games.tree.arrays import Tree
-from rnad_core.types import View
+from rnad_core.types import View, pytree_dataclass
 
 _TREMBLE = 1e-9
 """Gives a posterior also where the policy never goes."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class TreeSampler:
     nodes: Int[Array, " M"]
     """Those at which a player moves, in the order of their information states."""

@@ -1,13 +1,12 @@
 """Walks a two-player JAX game without chance, one depth at a time, into a `Tree`."""
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rnad_core.chunks import in_blocks
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Game, State
 from rnad_core.games.tree.arrays import END, Tree, require_within_limits
@@ -23,17 +22,14 @@ def walk_tree(game: Game, max_histories: int) -> Tree:
     total, last_choice = np.zeros((1, 2)), np.full((1, 2), -1)
     levels: list[dict[str, np.ndarray]] = []
     signature, nodes = game.info.signature, 1
+
+    def numbered(block: State, real: np.ndarray) -> tuple[np.ndarray, ...]:
+        mover, seen, legal, unseen = jax.device_get(_look(game, block, real))
+        slot = views.number(seen, legal, mover=mover)
+        return mover, legal, slot, waiting.number(unseen, mover=mover)
+
     while len(total):
-        parts = [
-            (
-                mover,
-                legal,
-                views.number(seen, legal, mover=mover),
-                waiting.number(unseen, mover=mover),
-            )
-            for mover, seen, legal, unseen in _in_blocks(_look, game, frontier)
-        ]
-        mover, legal, slot, waiting_slot = map(np.concatenate, zip(*parts, strict=True))
+        mover, legal, slot, waiting_slot = in_blocks(numbered, frontier, _BLOCK)
         own_past = last_choice[np.arange(len(mover)), np.maximum(mover, 0)]
         number = states.number(np.stack([slot, mover, own_past], -1), mover=mover)
         children = legal.sum(-1, dtype=np.int32)
@@ -53,8 +49,8 @@ def walk_tree(game: Game, max_histories: int) -> Tree:
         require_within_limits(signature.game, nodes, table_bytes, max_histories)
         if not len(parent):
             break
-        stepped = _in_blocks(_advance, game, (take(frontier, parent), action.astype(np.int32)))
-        frontier, reward = jax.tree.map(lambda *blocks: np.concatenate(blocks), *stepped)
+        played = take(frontier, parent), action.astype(np.int32)
+        frontier, reward = in_blocks(lambda block, _: _advance(game, block), played, _BLOCK)
         total = total[parent] + reward
         choice = number[parent].astype(np.int64) * signature.actions + action
         moved = mover[parent, None] == np.arange(2)
@@ -103,18 +99,10 @@ class _Numbering:
         return np.frombuffer(b"".join(self.known), dtype).reshape(len(self.known), -1)
 
 
-def _in_blocks(function: Callable[..., Any], game: Game, batch: Any) -> Iterator[Any]:
-    """Blocks have one size, so that one program serves."""
-    size = len(jax.tree.leaves(batch)[0])
-    for first in range(0, size, _BLOCK):
-        block = take(batch, np.minimum(np.arange(first, first + _BLOCK), size - 1))
-        yield take(jax.device_get(function(game, block)), slice(size - first))
-
-
 @jax.jit
-@functools.partial(jax.vmap, in_axes=(None, 0))
-def _look(game: Game, state: State) -> tuple[jax.Array, ...]:
-    view, mover, ended = game.view(state), game.mover(state), game.ended(state)
+@functools.partial(jax.vmap, in_axes=(None, 0, 0))
+def _look(game: Game, state: State, real: jax.Array) -> tuple[jax.Array, ...]:
+    view, mover, ended = game.view(state), game.mover(state), game.ended(state) | ~real
     unseen = game.observe(state, 1 - mover)
     return jnp.where(ended, END, mover), view.observation, view.legal & ~ended, unseen
 

@@ -103,7 +103,7 @@ class TestInAStudyOfEveryFamily:
             ("junqi.heuristic", b"_TEMPERATURE", {"train rival", "evaluate junqi"}),
             ("rummikub.family", b"_MostTiles", {"evaluate rummikub"}),
             ("solo.corridor", b"jnp.sign", {"evaluate solo"}),
-            ("poker.scene", b"_SEATS", {"evaluate poker"}),
+            ("poker", b"_SEATS", {"evaluate poker"}),
             ("phantom.scene", b"_HEX_ROW", {"evaluate phantom"}),
             ("tafl.position", b"_SIDES", {"evaluate tafl"}),
         ],

@@ -137,7 +137,7 @@ def test_rummikub_gets_the_same_move_whatever_the_opponent_holds():
         0,
     )
     while searched < 4:
-        sample = game.sampler.draw(position.batch(), 0, 1, 1, rng)
+        sample = game.sampler(position.batch(), 0, 1, 1, rng)
         twin = RummikubPosition(32, sample.games, "counts")
         policy = bot.policy(position)
         assert twin.text != position.text and policy == bot.policy(twin)

@@ -196,7 +196,7 @@ def test_rummikub_deals_afresh_just_the_tiles_that_the_mover_cannot_see():
     batch = RummikubBatch(Games.dealt(np.array([[1, 2]])), 32)
     for ply in range(24):
         view = batch.turn().view
-        samples = game_of("rummikub").sampler.draw(batch, 0, 3, 1, np.random.default_rng(ply))
+        samples = game_of("rummikub").sampler(batch, 0, 3, 1, np.random.default_rng(ply))
         assert same_arrays(samples.turn().view, take(view, [0, 0, 0]))
         games = samples.games
         for racks, table, pool in zip(games.racks, games.on_table, games.pool, strict=True):

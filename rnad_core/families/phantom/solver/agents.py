@@ -1,22 +1,24 @@
 """From an agent to its choices in every information state of a phantom game, and back."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from rnad_core.agents.base import Agent, OnHost, Reactive, shown_to
 from rnad_core.agents.search.lookahead import Lookahead
+from rnad_core.chunks import in_blocks
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.families.phantom.game import UNTRIED, PhantomGame
 from rnad_core.families.phantom.solver.form import PhantomForm, phantom_form
 from rnad_core.families.phantom.solver.numbering import BLOCKED, PLACED, ROOT
 from rnad_core.solvers.base import Choices
-from rnad_core.types import Memory, View, static, take
+from rnad_core.types import Memory, View, pytree_dataclass, static, take
 
 _CHUNK = 2_048
 """The states that an agent is asked about at once."""
@@ -24,8 +26,7 @@ _BLOCK = 16 * _CHUNK
 """The states of one level that are held at once, with the agent's memory in each."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class PhantomTable(Reactive):
     """Finds its information state by following the tries in the tensor through the numbering."""
 
@@ -110,7 +111,8 @@ class PhantomSolver:
         """Writes the agent's choices in these states and, a block at a time, in all below them."""
         layers, following = self.form.numbering.layers[player], self.form.numbering.following
         layer = layers[tries]
-        policy, memory = self._ask(agent, player, layer.own[at.rows], at)
+        ask = functools.partial(_act, self.game, agent, np.int32(player))
+        policy, memory = in_blocks(ask, (at.order, layer.own[at.rows], at.memory), _CHUNK)
         untried = np.flatnonzero(at.order == UNTRIED).reshape(-1, layer.width)
         shares = policy.ravel()[untried]
         sequences = layer.first + layer.width * at.rows[:, None] + np.arange(layer.width)
@@ -129,25 +131,10 @@ class PhantomSolver:
                 choices, agent, player, tries + 1, _States(rows, order, take(memory, parents))
             )
 
-    def _ask(self, agent: Agent, player: int, stones: np.ndarray, at: _States) -> Any:
-        """Chunks have one size, so that one program serves."""
-        answers, count = [], len(stones)
-        for start in range(0, count, _CHUNK):
-            rows = np.arange(start, start + _CHUNK)
-            chunk = take((at.order, stones, at.memory), np.minimum(rows, count - 1))
-            answers.append(_act(self.game, agent, np.int32(player), rows < count, *chunk))
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *answers)
-
 
 @jax.jit
-def _act(
-    game: PhantomGame,
-    agent: Agent,
-    player: Int[Array, ""],
-    wanted: Bool[Array, " B"],
-    order: Int[Array, "B cells"],
-    stones: Int[Array, " B"],
-    memory: Memory,
-) -> tuple[Float[Array, "B A"], Memory]:
+def _act(game: PhantomGame, agent: Agent, player: Array, states: Any, real: Array) -> Any:
+    """The policy and the next memory, from the player's tries, stones and memory in each state."""
+    order, stones, memory = states
     view = jax.vmap(game.private_view, (None, 0, 0))(player, order, stones)
-    return agent.act(shown_to(agent, view, wanted), memory, jax.random.key(0))
+    return agent.act(shown_to(agent, view, real), memory, jax.random.key(0))

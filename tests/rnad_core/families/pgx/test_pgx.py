@@ -9,7 +9,7 @@ from open_spiel.python.policy import TabularPolicy
 
 import rnad_core
 from rnad_core.agents.uniform import Uniform
-from rnad_core.families.pgx.game import FACTS
+from rnad_core.families.pgx import FACTS
 from rnad_core.networks.lstm import Lstm
 from rnad_core.types import Signature
 from tests.kit import game_of, play, random_agent

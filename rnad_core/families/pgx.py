@@ -3,20 +3,18 @@
 import dataclasses
 import functools
 import importlib.util
-import math
 import warnings
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.agents.network import NetworkAgent, Wrapped
 from rnad_core.errors import RnadError
-from rnad_core.families.pgx.inputs import RecallFamily
-from rnad_core.games.text.jax_position import numbered_position
-from rnad_core.games.text.position import Position
+from rnad_core.family import Family
 from rnad_core.settings import parse_choice
-from rnad_core.types import GameInfo, Signature, View
+from rnad_core.types import GameInfo, Signature, View, pytree_dataclass, static_dataclass
 
 
 class _Facts(NamedTuple):
@@ -56,12 +54,9 @@ class State(NamedTuple):
     """Those so far, one-hot, if the information state is shown."""
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class Pgx:
     name: str = "tic_tac_toe"
-    histories: ClassVar[float] = math.inf
-    views: ClassVar[None] = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", parse_choice(self.name, FACTS))
@@ -87,9 +82,6 @@ class Pgx:
         return (
             WithRecall(self.name) if FACTS[self.name].forgets and wanted != "observation" else self
         )
-
-    def position(self, text: str | None) -> Position:
-        return numbered_position(self, text)
 
     def start(self, key: PRNGKeyArray) -> State:
         inner = _rules(self.name).init(key)
@@ -117,8 +109,7 @@ class Pgx:
         return state.inner.terminated | state.inner.truncated
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class WithRecall(Pgx):
     """Shows the information state: pgx's observation, the seat, and every action so far."""
 
@@ -148,6 +139,24 @@ class WithRecall(Pgx):
     def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, " O"]:
         parts = super().observe(state, player), jax.nn.one_hot(player, 2), state.actions
         return jnp.concatenate(jax.tree.map(jnp.ravel, parts))
+
+
+@dataclasses.dataclass(frozen=True)
+class RecallFamily(Family):
+    observed: Signature
+    """Of the game that shows only the observation, with which the information state begins."""
+
+    def adapt(self, agent: NetworkAgent, game: GameInfo) -> Wrapped | None:
+        return _OnObservation(agent) if agent.signature == self.observed else None
+
+
+@pytree_dataclass
+class _OnObservation(Wrapped):
+    agent: NetworkAgent
+
+    def shown(self, view: View) -> View:
+        (size,) = self.agent.signature.observation_shape
+        return view._replace(observation=view.observation[..., :size])
 
 
 @functools.cache

@@ -1,12 +1,29 @@
-"""A table of Kuhn or Leduc poker, for the browser."""
+"""What Kuhn and Leduc poker bring: a table for the browser."""
 
-from rnad_core.games.openspiel.loading import SpielState
+import dataclasses
+
+from rnad_core.family import Family
+from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.text.scene import Hand, Piece, Scene
 
 _SEATS = ("first", "second")
 
 
-def draw(state: SpielState, player: int | None, suits: int) -> Scene:
+@dataclasses.dataclass(frozen=True)
+class PokerFamily(Family):
+    suits: int
+
+    def scene(self, state: SpielState, player: int | None) -> Scene:
+        return _draw(state, player, self.suits)
+
+
+def poker_family(rules: Rules) -> Family:
+    if rules.game.get_parameters().get("suit_isomorphism"):
+        return Family()
+    return PokerFamily(suits=2 if rules.innermost == "leduc_poker" else 1)
+
+
+def _draw(state: SpielState, player: int | None, suits: int) -> Scene:
     """Each seat has a card, and any later deal is public."""
     earlier, dealt, bets, notes = state.get_game().new_initial_state(), [], [], []
     for seat, action in ((x.player, x.action) for x in state.full_history()):

@@ -1,1 +1,0 @@
-"""OpenSpiel's poker games."""
