@@ -1,7 +1,5 @@
 """Finds the agents that played a saved game."""
 
-from typing import NamedTuple
-
 from pipeline.board.lobby import Offer
 from pipeline.board.players import Player, players_in
 from pipeline.board.record import PERSON, Record
@@ -13,11 +11,6 @@ from rnad_core.errors import RnadError, warn
 from rnad_core.games.base import GameSettings
 
 
-class _Found(NamedTuple):
-    settings: GameSettings
-    player: Player
-
-
 def find_lineup(
     record: Record, study: Study | None, agent: str | None
 ) -> tuple[GameSettings, list[Analyst | None]]:
@@ -27,7 +20,7 @@ def find_lineup(
     opponent. Nobody stands in for an agent that is not found.
     """
     names = record.players[: describe(GameSettings(record.game)).players]
-    offers, found = _offers(record, study), dict[int, _Found]()
+    offers, found = _offers(record, study), dict[int, tuple[GameSettings, Player]]()
     for seat, name in enumerate(names):
         if agent:
             found[seat] = _find(agent, None, offers)
@@ -37,9 +30,9 @@ def find_lineup(
             except RnadError as error:
                 cause = f"the probabilities of {name} are left out, since {error.cause}"
                 warn(cause, "name its study with --params, or any agent with --agent")
-    settings = next((x.settings for x in found.values()), GameSettings(record.game))
-    settings = suited_to([x.player.source for x in found.values()], settings)
-    own = {seat: x.player.analyst(settings) for seat, x in found.items()}
+    settings = next((own for own, _ in found.values()), GameSettings(record.game))
+    settings = suited_to([player.source for _, player in found.values()], settings)
+    own = {seat: player.analyst(settings) for seat, (_, player) in found.items()}
     seats = [1 - seat if name == PERSON and not agent else seat for seat, name in enumerate(names)]
     return settings, [own.get(seat) for seat in seats]
 
@@ -55,7 +48,7 @@ def _offers(record: Record, study: Study | None) -> list[Offer]:
     return [*offers, Offer(GameSettings(record.game), {})]
 
 
-def _find(name: str, fingerprint: str | None, offers: list[Offer]) -> _Found:
+def _find(name: str, fingerprint: str | None, offers: list[Offer]) -> tuple[GameSettings, Player]:
     """A record of version 1 has no fingerprints, so there the name alone decides."""
     mistakes = []
     for settings, entrants in offers:
@@ -65,7 +58,7 @@ def _find(name: str, fingerprint: str | None, offers: list[Offer]) -> _Found:
             require_playable(player.source, suited_to([player.source], settings))
             if fingerprint not in (None, player.fingerprint(settings.name)):
                 raise RnadError("it has other weights or settings here than it played with")
-            return _Found(settings, player)
+            return settings, player
         except RnadError as mistake:
             mistakes.append(mistake)
     raise mistakes[0]

@@ -95,7 +95,7 @@ class Lobby:
         game, agent = self.listing[0]["name"], self.listing[0]["agents"][0]["name"]
         bot = self.analyst(game, self.player(game, agent, self.simulations)).bot
         rng, made = random.Random(0), 0
-        step = Step(self.start(game), bot.new_game(rng))
+        step = Step.first(self.start(game), [bot], rng)
         while (position := step.position).returns is None and made < 2:
             if position.mover is not None and not position.is_setting_up:
                 made += bool(scene_of(position, position.mover))

@@ -3,9 +3,10 @@
 import base64
 import dataclasses
 import gzip
+import itertools
 import json
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pipeline.board.record import PERSON, Record
@@ -31,44 +32,44 @@ class Analyst(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A position, and the bot that has followed the moves to it."""
+    """A position, and the bots that have followed the moves to it. A game is a list of steps."""
 
     position: Position
-    bot: Bot
+    bots: tuple[Any, ...]
+    """A `Bot` for each seat, or one for all of them."""
     move: Move | None = None
     """The move that led here."""
     shares: Shares | None = None
-    """What the bot drew that move from, if it did."""
+    """What a bot drew that move from, if one did."""
+
+    @classmethod
+    def first(cls, start: Position, bots: Iterable[Bot | None], rng: random.Random) -> "Step":
+        return cls(start, tuple(x and x.new_game(rng) for x in bots))
+
+    @property
+    def bot(self) -> Bot:
+        return self.bots[(self.position.mover or 0) % len(self.bots)]
 
     def after(self, move: Move) -> "Step":
-        return Step(play(self.position, move), self.bot.after(self.position, move), move)
+        bots = tuple(x and x.after(self.position, move) for x in self.bots)
+        return Step(play(self.position, move), bots, move)
+
+    def line(self, moves: Iterable[Move]) -> list["Step"]:
+        return list(itertools.accumulate(moves, Step.after, initial=self))
 
     def after_bots_move(self, rng: random.Random) -> "Step":
         move, policy = self.bot.choose(self.position, rng)
         return self.after(move)._replace(shares=likeliest(policy))
 
 
-class Played(NamedTuple):
-    moves: list[Move]
-    returns: list[float] | None
-    """None if the game had to be cut short."""
-    shares: dict[int, Shares]
-    """What each move was drawn from, by its place in `moves`."""
-
-
-def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> Played:
-    """One game between agents."""
-    position, moves, shares = start, list[Move](), {}
-    bots = [x.bot.new_game(rng) for x in seated]
-    decisions = min(bots[0].game.info.longest, _LONGEST)
-    while position.returns is None and decisions:
-        move, policy = bots[position.mover or 0].choose(position, rng)
-        shares[len(moves)] = likeliest(policy)
-        decisions -= position.mover is not None
-        bots = [bot.after(position, move) for bot in bots]
-        position = play(position, move)
-        moves.append(move)
-    return Played(moves, position.returns, shares)
+def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> list[Step]:
+    """Plays one game between agents. A very long one is cut short."""
+    line = [Step.first(start, (x.bot for x in seated), rng)]
+    decisions = min(seated[0].bot.game.info.longest, _LONGEST)
+    while line[-1].position.returns is None and decisions:
+        decisions -= line[-1].position.mover is not None
+        line.append(line[-1].after_bots_move(rng))
+    return line
 
 
 def likeliest(policy: dict[Move, float]) -> Shares:
@@ -79,13 +80,11 @@ def likeliest(policy: dict[Move, float]) -> Shares:
 def replay(
     title: str,
     record: Record,
-    start: Position,
-    moves: Sequence[Move],
+    line: Sequence[Step],
     seated: Sequence[Analyst | None],
     judge: int | None = None,
-    shares: Mapping[int, Shares] = {},
 ) -> dict[str, str]:
-    """The game as the page takes it. An analyst gives the probabilities that `shares` lacks.
+    """The game as the page takes it. The analysts give the probabilities that the line lacks.
 
     The values are for the seat `judge`, or else for the first that a checkpoint played. A view
     holds only what has changed since the last frame, and the frames are compressed.
@@ -97,18 +96,22 @@ def replay(
         )
     views: list[int | None] = [*range(len(seated)), None]
     earlier: list[dict[str, Any]] = [{} for _ in views]
-    frames, following = [], [*(x and x.bot for x in seated), valuers[judge]]
-    for place, position, move, (*bots, valuer) in _positions(start, moves, following):
+    frames, bots = [], [*(x and x.bot for x in seated), valuers[judge]]
+    moves = [x.move for x in line if x.move]
+    followed = Step.first(line[0].position, bots, random.Random(0)).line(moves)
+    for here, made in zip(followed, [*line[1:], Step(line[-1].position, ())], strict=True):
+        if (position := here.position).mover is None and position.returns is None:
+            continue
         scenes = [plain(scene_of(position, player)) for player in views]
         frames.append(
             {
                 "views": list(map(_changes, earlier, scenes)),
                 "returns": position.returns,
-                "move": move and move.name,
+                "move": made.move and made.move.name,
                 "isSetUp": position.is_setting_up,
                 "mover": position.mover,
-                "policy": shares.get(place) or _policy(position, bots),
-                "value": _value(position, valuer, judge),
+                "policy": made.shares or _policy(here),
+                "value": _value(position, here.bots[-1], judge),
             }
         )
         earlier = scenes
@@ -124,23 +127,9 @@ def replay(
     return {"title": title, "record": record.text, "frames": base64.b64encode(packed).decode()}
 
 
-def _positions(
-    position: Position, moves: Sequence[Move], following: Sequence[Bot | None]
-) -> Iterator[tuple[int, Position, Move | None, Sequence[Bot | None]]]:
-    """Yields each position where a player moves, with its number and move, and then the last."""
-    bots = [x and x.new_game(random.Random(0)) for x in following]
-    for place, move in enumerate(moves):
-        if position.mover is not None:
-            yield place, position, move, bots
-        bots = [x and x.after(position, move) for x in bots]
-        position = play(position, move)
-    if position.mover is not None or position.returns is not None:
-        yield len(moves), position, None, bots
-
-
-def _policy(position: Position, bots: Sequence[Bot | None]) -> Shares:
-    bot = None if position.mover is None else bots[position.mover]
-    return likeliest(bot.policy(position)) if bot else []
+def _policy(step: Step) -> Shares:
+    bot = None if step.position.mover is None else step.bot
+    return likeliest(bot.policy(step.position)) if bot else []
 
 
 def _value(position: Position, valuer: Bot | None, seat: int) -> float | None:

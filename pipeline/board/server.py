@@ -18,7 +18,6 @@ from pipeline.board.record import Record
 from pipeline.board.replay import Analyst, play_out, replay
 from pipeline.board.table import Table
 from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Position
 
 WEB = Path(__file__).parent / "web"
 _MOST_TABLES = 64
@@ -56,7 +55,6 @@ class _Game(NamedTuple):
 
     seating: Seating
     table: Table
-    start: Position
     record: Record
     analysts: list[Analyst]
 
@@ -122,12 +120,12 @@ def make_app(
 
     @app.get("/api/tables/{key}/replay")
     async def look_back(key: str) -> Response:
-        _, table, start, record, analysts = find(key)
+        _, table, record, analysts = find(key)
         if not table.is_over:
             raise HTTPException(409, "a replay shows everything; finish the game or resign first")
         resigned = table.seat if table.has_resigned else None
-        played = dataclasses.replace(record, resigned=resigned), start, table.moves
-        return JSONResponse(replay("Your game", *played, analysts, shares=table.shares))
+        record = dataclasses.replace(record, resigned=resigned)
+        return JSONResponse(replay("Your game", record, table.line, analysts))
 
     @app.post("/api/watch")
     async def watch(asked: Watching) -> Response:
@@ -144,18 +142,16 @@ def _begin(lobby: Lobby, seating: Seating, seed: int) -> _Game:
     # A search of the person's every move would keep them waiting for the replay.
     own, plain = (lobby.analyst(game, x) for x in (player, lobby.player(game, seating.agent)))
     analysts = [plain if x == seating.seat else own for x in seats]
-    return _Game(seating, Table(start, own.bot, seating.seat, seed), start, record, analysts)
+    return _Game(seating, Table(start, own.bot, seating.seat, seed), record, analysts)
 
 
 def _watch(lobby: Lobby, asked: Watching) -> dict[str, str]:
     game, names = asked.game, asked.seated[: lobby.players(asked.game)]
     if len(names) < lobby.players(game):
         raise RnadError("name an agent for each seat")
-    seated = [
-        lobby.player(game, x, 0 if seat else asked.simulations) for seat, x in enumerate(names)
-    ]
-    record, start = lobby.blank_record(game, seated), lobby.start(game)
+    sizes = asked.simulations, 0
+    seated = [lobby.player(game, name, size) for name, size in zip(names, sizes, strict=False)]
     analysts = [lobby.analyst(game, player) for player in seated]
-    played = play_out(start, analysts, random.Random(asked.seed))
+    line = play_out(lobby.start(game), analysts, random.Random(asked.seed))
     title = " against ".join(x.name for x in analysts)
-    return replay(title, record, start, played.moves, analysts, shares=played.shares)
+    return replay(title, lobby.blank_record(game, seated), line, analysts)

@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.board.replay import Shares, Step, likeliest
 from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Freeform, Move, Position, find_move
+from rnad_core.games.text.position import Freeform, Position, find_move
 from rnad_core.games.text.scene import Scene, scene_of
 from rnad_core.settings import plain
 
@@ -19,36 +19,26 @@ class Table:
         self.seat, self.has_resigned, self._seed = seat, False, seed
         self.turn = 0
         """Counts the person's changes. A count of all moves would tell of unseen ones."""
-        self._line = [Step(start, bot.new_game(self._rng("game")))]
+        self.line = [Step.first(start, [bot], self._rng("game"))]
         self._marks: dict[str, str] = {}
         self._is_arranging = start.is_setting_up
-        self._line = self._suggested(-1) if self._is_arranging else self._answered(self._line)
+        self.line = self._suggested(-1) if self._is_arranging else self._answered(self.line)
 
     @property
     def is_over(self) -> bool:
         return self.has_resigned or self._position.returns is not None
 
-    @property
-    def moves(self) -> list[Move]:
-        return [step.move for step in self._line if step.move]
-
-    @property
-    def shares(self) -> dict[int, Shares]:
-        """The policy behind each of the agent's moves, under that move's index in `moves`."""
-        return {place: step.shares for place, step in enumerate(self._line[1:]) if step.shares}
-
     def shown(self) -> dict[str, Any]:
         """All that the page gets while the game is in play."""
-        position, even = self._position, self._line[0].bot.game.info.even_payoff
+        position, even = self._position, self.line[0].bot.game.info.even_payoff
         phase = "over" if self.is_over else "arranging" if self._is_arranging else "playing"
         offered = position.candidates if isinstance(position, Freeform) else position.moves
         result = "You resigned." if self.has_resigned else None
         if position.returns is not None and not self.has_resigned:
             earned = position.returns[self.seat]
             outcome = "won" if earned > even else "lost" if earned < even else "drew"
-            result = (
-                f"You {outcome if len(position.returns) > 1 else 'earned'} ({earned + 0.0:+g})."
-            )
+            verb = outcome if len(position.returns) > 1 else "earned"
+            result = f"You {verb} ({earned + 0.0:+g})."
         return {
             "turn": self.turn,
             "seat": self.seat,
@@ -62,14 +52,14 @@ class Table:
 
     def move(self, name: str) -> None:
         self._require(arranging=False)
-        made = self._line[-1].after(find_move(self._position, name))
-        self._go_on(self._answered([*self._line, made]))
+        made = self.line[-1].after(find_move(self._position, name))
+        self._go_on(self._answered([*self.line, made]))
 
     def swap(self, first: str, second: str) -> None:
         """Moves the person's piece from the first cell to the second, and any piece there back."""
         self._require(arranging=True)
-        other, line = {first: second, second: first}, self._line[:1]
-        for move in (step.move for step in self._line if step.move):
+        other, line = {first: second, second: first}, self.line[:1]
+        for move in (step.move for step in self.line if step.move):
             here, (piece, cell) = line[-1].position, move.places or ("", "")
             if here.mover == self.seat and move.places and cell in other:
                 moved = [x for x in here.moves if x.places == (piece, other[cell])]
@@ -77,7 +67,7 @@ class Table:
                     raise RnadError(f"{piece} may not stand on {other[cell]}; choose other squares")
                 move = moved[0]
             line.append(line[-1].after(move))
-        if [step.move for step in line] == [step.move for step in self._line]:
+        if [step.move for step in line] == [step.move for step in self.line]:
             raise RnadError("a swap moves a piece of your own to another square; choose those")
         self._go_on(line)
 
@@ -87,7 +77,7 @@ class Table:
 
     def begin(self) -> None:
         self._require(arranging=True)
-        self._go_on(self._answered(self._line))
+        self._go_on(self._answered(self.line))
         self._is_arranging = False
 
     def resign(self) -> None:
@@ -97,7 +87,7 @@ class Table:
     def hint(self) -> Shares:
         self._require(arranging=False)
         seed = self._rng("hint", self.turn).getrandbits(31)
-        return likeliest(self._line[-1].bot.policy(self._position, seed))
+        return likeliest(self.line[-1].bot.policy(self._position, seed))
 
     def mark(self, cell: str, guess: str) -> None:
         """An empty guess takes the mark off."""
@@ -108,11 +98,11 @@ class Table:
 
     @property
     def _position(self) -> Position:
-        return self._line[-1].position
+        return self.line[-1].position
 
     def _home(self) -> list[str]:
         """The cells on which the person may set up some piece."""
-        turns = (step.position for step in self._line if step.position.mover == self.seat)
+        turns = (step.position for step in self.line if step.position.mover == self.seat)
         return sorted({move.places[1] for here in turns for move in here.moves if move.places})
 
     def _require(self, *, arranging: bool) -> None:
@@ -123,13 +113,13 @@ class Table:
 
     def _go_on(self, line: list[Step]) -> None:
         """A mark follows its piece, as far as the person can see it move."""
-        for step in line[len(self._line) :] if self._marks else ():
+        for step in line[len(self.line) :] if self._marks else ():
             scene = scene_of(step.position, self.seat)
             marks, hidden = self._marks, _hidden(scene)
             if len(scene.last) == 2 and scene.last[0] in marks:
                 marks = marks | {scene.last[1]: marks[scene.last[0]]}
             self._marks = {cell: guess for cell, guess in marks.items() if cell in hidden}
-        self._line, self.turn = line, self.turn + 1
+        self.line, self.turn = line, self.turn + 1
 
     def _answered(self, line: list[Step]) -> list[Step]:
         """Extends the line by the moves of the agent and of chance, up to the person's turn."""
@@ -140,7 +130,7 @@ class Table:
 
     def _suggested(self, draw: int) -> list[Step]:
         """Each draw has chance of its own, so the person's layout says nothing of the agent's."""
-        line = self._line[:1]
+        line = self.line[:1]
         while (here := line[-1].position).is_setting_up:
             rng = self._rng(len(line), draw if here.mover == self.seat else "agent")
             line.append(line[-1].after(line[-1].bot.choose(here, rng)[0]))

@@ -33,7 +33,7 @@ def play_games(
         seat = number % game.players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
-            earned = _Round(seat, rng).play_out(Step(start, bot.new_game(rng)))
+            earned = _Round(seat, rng).play_out(Step.first(start, [bot], rng))
         except _LeftError:
             break
         outcome = "won" if earned > even else "lost" if earned < even else "drew"

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Option
 
 from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
 from pipeline.cli.terminal import print_table, progress_bar, say
@@ -11,7 +11,7 @@ from rnad_core.errors import RnadError
 if TYPE_CHECKING:
     from rnad_core.games.base import GameSettings
 
-_Limit = Annotated[int | None, typer.Option(help="Tabulate games of up to this many histories.")]
+_Limit = Annotated[int | None, Option(help="Tabulate games of up to this many histories.")]
 
 
 def games(as_json: AsJson = False) -> None:
@@ -43,8 +43,8 @@ def match(
     game: GameName,
     a: AgentName,
     b: AgentName,
-    games: Annotated[int, typer.Option(help="How many games to play.")] = 1_000,
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' draws.")] = 0,
+    games: Annotated[int, Option(help="How many games to play.")] = 1_000,
+    seed: Annotated[int, Option(help="Fixes the deals and the agents' draws.")] = 0,
     rounded: Rounded = False,
     max_histories: _Limit = None,
     as_json: AsJson = False,
@@ -80,8 +80,8 @@ def match(
 def score(
     game: GameName,
     agent: AgentName,
-    games: Annotated[int, typer.Option(help="How many episodes to play.")] = 1_000,
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agent's draws.")] = 0,
+    games: Annotated[int, Option(help="How many episodes to play.")] = 1_000,
+    seed: Annotated[int, Option(help="Fixes the deals and the agent's draws.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Measure an agent's mean return in a one-player game."""
@@ -97,26 +97,24 @@ def score(
         print_json(figures)
         return
     for name in (name for name in figures if name.endswith("_return")):
-        low, high = (figures.get(f"{name}_{end}") for end in ("low", "high"))
-        print(
-            f"{name} {figures[name]:.6g}"
-            + ("" if low is None else f" (95%: {low:.6g} to {high:.6g})")
-        )
+        low, high = figures.get(f"{name}_low"), figures.get(f"{name}_high")
+        interval = "" if low is None else f" (95%: {low:.6g} to {high:.6g})"
+        print(f"{name} {figures[name]:.6g}{interval}")
 
 
 def exploit(
     game: GameName,
     agent: AgentName,
     exact: Annotated[
-        bool | None, typer.Option("--exact/--learned", help="By default, exact where possible.")
+        bool | None, Option("--exact/--learned", help="By default, exact where possible.")
     ] = None,
     learner: Annotated[
-        str | None, typer.Option(help="Learns the response: rnad, ppo, dqn, reinforce.")
+        str | None, Option(help="Learns the response: rnad, ppo, dqn, reinforce.")
     ] = None,
-    updates: Annotated[int | None, typer.Option(help="How long each try learns.")] = None,
-    tries: Annotated[int | None, typer.Option(help="How many responses to learn.")] = None,
-    games: Annotated[int | None, typer.Option(help="Fresh games to measure it on.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Fixes its training and its games.")] = None,
+    updates: Annotated[int | None, Option(help="How long each try learns.")] = None,
+    tries: Annotated[int | None, Option(help="How many responses to learn.")] = None,
+    games: Annotated[int | None, Option(help="Fresh games to measure it on.")] = None,
+    seed: Annotated[int | None, Option(help="Fixes its training and its games.")] = None,
     rounded: Rounded = False,
     max_histories: _Limit = None,
     as_json: AsJson = False,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
-import typer
+from typer import Argument, Option
 
 from pipeline.cli.agents import checked_game
 from pipeline.cli.options import (
@@ -29,16 +29,16 @@ if TYPE_CHECKING:
     from rnad_core.games.base import GameSettings
     from rnad_core.games.text.position import Position
 
-_Port = Annotated[int, typer.Option(min=0, max=65_535, help="Any free one, if left out.")]
+_Port = Annotated[int, Option(min=0, max=65_535, help="Any free one, if left out.")]
 
 
 def play(
     game: GameName,
     agent: AgentName,
-    games: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Fixes chance and the agent's draws.")] = None,
+    games: Annotated[int | None, Option(min=1, help="Stop after this many.")] = None,
+    seed: Annotated[int | None, Option(help="Fixes chance and the agent's draws.")] = None,
     rounded: Rounded = False,
-    web: Annotated[bool, typer.Option("--web", help="Play in the browser.")] = False,
+    web: Annotated[bool, Option("--web", help="Play in the browser.")] = False,
     port: _Port = 0,
 ) -> None:
     """Play against an agent yourself."""
@@ -75,17 +75,18 @@ def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="A saved game.")],
+    file: Annotated[Path, Argument(help="A saved game.")],
     agent: Annotated[
-        str | None, typer.Option(help="Whose thoughts to show. By default, the players'.")
+        str | None, Option(help="Whose thoughts to show. By default, the players'.")
     ] = None,
     params: Annotated[
-        Path | None, typer.Option(help="The players' study. By default, this folder's.")
+        Path | None, Option(help="The players' study. By default, this folder's.")
     ] = None,
 ) -> None:
     """Open a saved game in the browser, as a page beside the file."""
     from pipeline.board.lineup import find_lineup
     from pipeline.board.record import read_record
+    from pipeline.board.replay import Step
     from pipeline.board.replay import replay as prepare
     from pipeline.report.replays import write_viewer
     from rnad_core.catalog.games import read_position
@@ -98,7 +99,7 @@ def replay(
         record = read_record(file)
         moves = list(record.replayed(read_position(checked_game(record.game, []))))
     settings, seated = find_lineup(record, study, agent)
-    replayed = prepare(file.name, record, read_position(settings), moves, seated)
+    replayed = prepare(file.name, record, Step(read_position(settings), ()).line(moves), seated)
     write_viewer(page := file.with_name(f"{file.name}.html"), record.game, [replayed])
     print(f"the replay is {page}")
     if sys.stdout.isatty():
@@ -107,12 +108,12 @@ def replay(
 
 def position(
     game: GameName,
-    text: Annotated[str | None, typer.Argument(help="The start, if left out.")] = None,
+    text: Annotated[str | None, Argument(help="The start, if left out.")] = None,
     moves: Moves = "",
     perft: Annotated[
-        int | None, typer.Option(min=1, max=100, help="Count move sequences to this depth.")
+        int | None, Option(min=1, max=100, help="Count move sequences to this depth.")
     ] = None,
-    agent: Annotated[str | None, typer.Option(help="Show this agent's policy.")] = None,
+    agent: Annotated[str | None, Option(help="Show this agent's policy.")] = None,
     rounded: Rounded = False,
     as_json: AsJson = False,
 ) -> None:

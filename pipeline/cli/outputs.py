@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from pipeline.cli.agents import checked_game
 from pipeline.cli.board import policy_at
@@ -18,12 +18,12 @@ _USUALLY_SHOWN = 30
 def policy(
     game: GameName,
     agent: AgentName,
-    text: Annotated[str | None, typer.Option("--position", help="Only this position.")] = None,
+    text: Annotated[str | None, Option("--position", help="Only this position.")] = None,
     moves: Moves = "",
     top: Annotated[
-        int | None, typer.Option(min=1, help="Only this many states. A table has 30 by default.")
+        int | None, Option(min=1, help="Only this many states. A table has 30 by default.")
     ] = None,
-    csv: Annotated[Path | None, typer.Option(help="Write a row for each action here.")] = None,
+    csv: Annotated[Path | None, Option(help="Write a row for each action here.")] = None,
     rounded: Rounded = False,
     as_json: AsJson = False,
 ) -> None:
@@ -74,8 +74,8 @@ def _cells(state: dict[str, Any]) -> list[str]:
 
 
 def export(
-    checkpoint: Annotated[str, typer.Argument(help="A checkpoint's folder, or `trained`.")],
-    file: Annotated[Path, typer.Argument(help="The model to write.")] = Path("agent.onnx"),
+    checkpoint: Annotated[str, Argument(help="A checkpoint's folder, or `trained`.")],
+    file: Annotated[Path, Argument(help="The model to write.")] = Path("agent.onnx"),
     rounded: Rounded = False,
 ) -> None:
     """Write a checkpoint as an ONNX model, with a description of its inputs and actions."""
@@ -85,8 +85,8 @@ def export(
 
 
 def compare(
-    sources: Annotated[list[str], typer.Argument(help="Studies' folders, or git revisions.")],
-    out: Annotated[Path, typer.Option(help="The report's folder.")] = Path("comparison"),
+    sources: Annotated[list[str], Argument(help="Studies' folders, or git revisions.")],
+    out: Annotated[Path, Option(help="The report's folder.")] = Path("comparison"),
     as_json: AsJson = False,
 ) -> None:
     """Report on several studies, or git revisions of this one, together."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from pipeline.cli.options import (
     PARAMS,
@@ -20,7 +20,7 @@ from rnad_core.errors import RnadError
 
 
 def sweep(
-    file: Annotated[Path, typer.Argument(help="The sweep's YAML file.")],
+    file: Annotated[Path, Argument(help="The sweep's YAML file.")],
     params: ParamsFile = PARAMS,
     tracking: Tracking = True,
     as_json: AsJson = False,
@@ -64,13 +64,13 @@ def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = Fal
 
 def bench(
     game: GameName = "leduc_poker",
-    learner: Annotated[str, typer.Option(help="Any learner that suits the game.")] = "rnad",
-    network: Annotated[str | None, typer.Option(help="A kind of network.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="Games for each update.")] = None,
+    learner: Annotated[str, Option(help="Any learner that suits the game.")] = "rnad",
+    network: Annotated[str | None, Option(help="A kind of network.")] = None,
+    batch_size: Annotated[int | None, Option(help="Games for each update.")] = None,
     keys: Annotated[
-        str, typer.Option(help="Other keys of a run, as in 'unroll: 8, network: {hidden: [64]}'.")
+        str, Option(help="Other keys of a run, as in 'unroll: 8, network: {hidden: [64]}'.")
     ] = "",
-    seconds: Annotated[float, typer.Option(min=0, max=3_600, help="For each timing.")] = 3.0,
+    seconds: Annotated[float, Option(min=0, max=3_600, help="For each timing.")] = 3.0,
     as_json: AsJson = False,
 ) -> None:
     """Measure how fast a learner trains on this machine."""

@@ -5,18 +5,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, confirm
 
 from pipeline.cli.options import PARAMS, AsJson, ParamsFile, Runs, Tracking, open_study, print_json
 from pipeline.cli.terminal import print_table, say
 from rnad_core.errors import RnadError
 
-_Games = Annotated[list[str] | None, typer.Argument(help="Keys under `games`. All, if left out.")]
+_Games = Annotated[list[str] | None, Argument(help="Keys under `games`. All, if left out.")]
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str, typer.Option(help="The params file to start from.")] = "default",
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    preset: Annotated[str, Option(help="The params file to start from.")] = "default",
 ) -> None:
     """Start a study, with git and DVC set up."""
     from pipeline.study import scaffold
@@ -25,10 +25,10 @@ def init(
 
 
 def check(
-    file: Annotated[Path, typer.Argument()] = PARAMS,
+    file: Annotated[Path, Argument()] = PARAMS,
     as_json: AsJson = False,
-    quiet: Annotated[bool, typer.Option("--quiet", help="Print only a mistake.")] = False,
-    stamp: Annotated[bool, typer.Option("--stamp", hidden=True)] = False,
+    quiet: Annotated[bool, Option("--quiet", help="Print only a mistake.")] = False,
+    stamp: Annotated[bool, Option("--stamp", hidden=True)] = False,
 ) -> None:
     """Check a params file, and print it with its defaults, and each run's time and memory."""
     from pipeline import check as stage
@@ -63,17 +63,15 @@ def train(
     runs: Runs = None,
     params: ParamsFile = PARAMS,
     tracking: Tracking = True,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Train every seed from the start.")
-    ] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Train every seed from the start.")] = False,
     distributed: Annotated[
-        bool, typer.Option("--distributed", help="Join the other tasks of a Slurm or MPI job.")
+        bool, Option("--distributed", help="Join the other tasks of a Slurm or MPI job.")
     ] = False,
     coordinator: Annotated[
-        str | None, typer.Option(help="Or else join them at process 0's HOST:PORT.")
+        str | None, Option(help="Or else join them at process 0's HOST:PORT.")
     ] = None,
-    processes: Annotated[int | None, typer.Option(min=1, help="How many join.")] = None,
-    process: Annotated[int | None, typer.Option(min=0, help="Which this is, from 0.")] = None,
+    processes: Annotated[int | None, Option(min=1, help="How many join.")] = None,
+    process: Annotated[int | None, Option(min=0, help="Which this is, from 0.")] = None,
 ) -> None:
     """Train each seed of a run, going on from saved work."""
     from pipeline import train as stage
@@ -106,12 +104,10 @@ def evaluate(games: _Games = None, params: ParamsFile = PARAMS) -> None:
 
 
 def report(
-    games: Annotated[
-        list[str] | None, typer.Argument(help="Draw only these games' figures.")
-    ] = None,
+    games: Annotated[list[str] | None, Argument(help="Draw only these games' figures.")] = None,
     params: ParamsFile = PARAMS,
-    figures: Annotated[bool, typer.Option(help="Draw the figures.")] = True,
-    pages: Annotated[bool, typer.Option(help="Write index.html and README.md.")] = True,
+    figures: Annotated[bool, Option(help="Draw the figures.")] = True,
+    pages: Annotated[bool, Option(help="Write index.html and README.md.")] = True,
 ) -> None:
     """Draw the figures, and write the report's pages."""
     from pipeline.report.figures import draw
@@ -127,7 +123,7 @@ def report(
 def track(
     params: ParamsFile = PARAMS,
     keep_going: Annotated[
-        bool, typer.Option("--keep-going", help="Only warn if the store fails.")
+        bool, Option("--keep-going", help="Only warn if the store fails.")
     ] = False,
 ) -> None:
     """Add to MLflow whatever it lacks of the study's files."""
@@ -169,7 +165,7 @@ def status(params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
 
 def clean(
     params: ParamsFile = PARAMS,
-    yes: Annotated[bool, typer.Option("--yes", help="Delete it without asking.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Delete it without asking.")] = False,
 ) -> None:
     """List the training that the study no longer uses, and delete it."""
     from pipeline.artifacts.leftovers import delete, leftovers
@@ -180,7 +176,7 @@ def clean(
         return
     rows = [[str(x.folder), str(x.finished_seeds), f"{x.size / 1e6:,.1f}", x.reason] for x in found]
     print_table(["folder", "finished seeds", "MB", "why"], rows)
-    if not (yes or (sys.stdin.isatty() and typer.confirm("Delete these for good?"))):
+    if not (yes or (sys.stdin.isatty() and confirm("Delete these for good?"))):
         print("Nothing was deleted. `rnad clean --yes` deletes these.")
         return
     for leftover in found:

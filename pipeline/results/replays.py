@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.artifacts.paths import agent_name
 from pipeline.board.players import Player, players_in
 from pipeline.board.record import Record
-from pipeline.board.replay import Analyst, Played, play_out, replay
+from pipeline.board.replay import Analyst, Step, play_out, replay
 from pipeline.results.standings import Standings
 from pipeline.results.summary import REPLAYS
 from pipeline.study import Study
@@ -67,7 +67,7 @@ class _Maker:
         if self.game.info.players == 1:
             yield self._replay("An episode", pair[:1], self._played(pair[:1], 0), 0)
             return
-        found: dict[str, tuple[Played, int]] = {}
+        found: dict[str, tuple[list[Step], int]] = {}
         for number in range(_TRIES):
             played = self._played(_from(seat := number % 2, pair), number)
             margin = self._margin(played, seat)
@@ -93,14 +93,15 @@ class _Maker:
         valuer = Bot(self.agents[player.name], self.game, load_critics(player.source))
         return Analyst(name, bot, valuer)
 
-    def _played(self, seated: list[Analyst], number: int) -> Played:
+    def _played(self, seated: list[Analyst], number: int) -> list[Step]:
         return play_out(self.start, seated, random.Random(f"{self.seed} {number}"))
 
-    def _margin(self, played: Played, seat: int) -> float:
-        return played.returns[seat] - self.game.info.even_payoff if played.returns else 0.0
+    def _margin(self, played: list[Step], seat: int) -> float:
+        returns = played[-1].position.returns
+        return returns[seat] - self.game.info.even_payoff if returns else 0.0
 
     def _replay(
-        self, title: str, seated: list[Analyst], played: Played, judge: int
+        self, title: str, seated: list[Analyst], played: list[Step], judge: int
     ) -> dict[str, str]:
         names = tuple(x.name for x in seated)
         fingerprints = {
@@ -109,7 +110,7 @@ class _Maker:
             if name in self.agents
         }
         record = Record(self.game.info.name, names, (), None, fingerprints)
-        return replay(title, record, self.start, played.moves, seated, judge, played.shares)
+        return replay(title, record, played, seated, judge)
 
 
 def _from(seat: int, pair: list[Any]) -> list[Any]:

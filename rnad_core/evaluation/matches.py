@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.solver import solver_of
@@ -63,12 +63,12 @@ class Meeting(NamedTuple):
     chances: Float[np.ndarray, " N"] | None
     """The probability of each ending, if the meeting is exact."""
     largest_payoff: float
-    seats: Int[np.ndarray, " N"] | None = None
-    """The first agent's seat in each game, unless it alternates from the first seat on."""
     even_payoff: float = 0.0
+    first_seat: int = 0
+    """The first agent's seat in the first game or ending. From there on, the seats alternate."""
 
     def reversed(self) -> "Meeting":
-        return self._replace(returns=0.0 - self.returns, seats=1 - self._seats)
+        return self._replace(returns=0.0 - self.returns, first_seat=1 - self.first_seat)
 
     def result(self) -> Result:
         returns, even = self.returns, self.even_payoff
@@ -76,10 +76,11 @@ class Meeting(NamedTuple):
         outcomes["mean_return"] = returns + even
         means = {name: float(np.average(x, weights=self.chances)) for name, x in outcomes.items()}
         weights = np.ones(len(returns)) if self.chances is None else self.chances
+        seats = (self.first_seat + np.arange(len(returns))) % 2
         by_seat = {
             f"{seat}_seat_{name}": float(np.average(outcomes[name][own], weights=weights[own]))
             for number, seat in enumerate(SEATS)
-            if (own := self._seats == number).any()
+            if (own := seats == number).any()
             for name in FIGURES[:3]
         }
         if self.chances is not None:
@@ -89,10 +90,6 @@ class Meeting(NamedTuple):
         bounds = dict.fromkeys(FIGURES, (0.0, 1.0)) | {"mean_return": (even - reach, even + reach)}
         intervals = {name: bounded_mean(outcomes[name], deal, *bounds[name]) for name in FIGURES}
         return Result(len(returns), **means, intervals=intervals, by_seat=by_seat)
-
-    @property
-    def _seats(self) -> Int[np.ndarray, " N"]:
-        return np.arange(len(self.returns)) % 2 if self.seats is None else self.seats
 
 
 def match(
@@ -132,7 +129,7 @@ def sampled_meeting(
     for seat in range(2):
         own, before = deals[: len(returns[seat::2])], seat * len(returns[::2])
         returns[seat::2] = seat_returns(game, first, second, seat, own, key, on_progress, before)
-    return Meeting(returns, None, game.info.largest_payoff, None, game.info.even_payoff)
+    return Meeting(returns, None, game.info.largest_payoff, game.info.even_payoff)
 
 
 def seat_returns(
@@ -196,9 +193,8 @@ def exact_round_robin(
         del endings
         if on_progress:
             on_progress(done)
-    returns, seats = form.results.T.ravel(), np.repeat([0, 1], len(form.results))
     meetings = {}
     for a, b in itertools.combinations(agents, 2):
-        both = np.append(chances[a, b], chances[b, a])
-        meetings[a, b] = Meeting(returns, both, info.largest_payoff, seats, info.even_payoff)
+        both = np.stack([chances[a, b], chances[b, a]], -1).ravel()
+        meetings[a, b] = Meeting(form.results.ravel(), both, info.largest_payoff, info.even_payoff)
     return ExactResults(meetings, exploitations)

@@ -140,7 +140,8 @@ def test_a_second_suggestion_differs_and_the_agent_keeps_its_army():
     bot = lobby.analyst(game, lobby.player(game, "uniform")).bot
     table, layouts = Table(lobby.start(game), bot, 1, 0), set()
     for _ in range(6):
-        layouts.add((tuple(table.moves[::2]), tuple(table.moves[1::2])))
+        moves = tuple(step.move for step in table.line[1:])
+        layouts.add((moves[::2], moves[1::2]))
         table.suggest()
     assert len({x for x, _ in layouts}) == 1 < len(layouts)
 

@@ -31,7 +31,11 @@ def test_a_gain_that_is_the_same_in_every_sample_gives_a_step_of_mirror_descent(
     """There each log-odds moves in proportion to the gain, however many samples there are."""
     prior, gains = np.array([0.5, 0.3, 0.2, 0.0]), np.array([0.0, 0.02, -0.01, 0.0])
     few, many = (
-        np.asarray(improved(prior[None], np.array([[0, 1, 2, 0]]), np.tile(gains[:, None], (1, 1, samples)))[0])
+        np.asarray(
+            improved(
+                prior[None], np.array([[0, 1, 2, 0]]), np.tile(gains[:, None], (1, 1, samples))
+            )[0]
+        )
         for samples in (8, 800)
     )
     _, up, down = np.log(few[:3] / prior[:3]) - np.log(few[0] / prior[0])
