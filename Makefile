@@ -19,7 +19,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 # Every stage is a process of its own, and without bytecode each would parse its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
+.PHONY: run test test-quick test-slow smoke tutorial lint ui install lock benchmark oracle gpu-compile
 
 # The check comes first because it explains a broken params file better than DVC's parser does.
 run: install
@@ -27,8 +27,12 @@ run: install
 	@.venv/bin/rnad check --quiet
 	.venv/bin/dvc repro
 
+# The linters use one core, so the tests do not wait for them.
+test: install
+	$(MAKE) --no-print-directory -j 2 lint test-quick
+
 # Each worker takes neighbouring tests, which share programs, until it has to help the other.
-test: lint
+test-quick: install
 	.venv/bin/pytest -q -n 2 --dist worksteal -m "not slow"
 
 test-slow: install

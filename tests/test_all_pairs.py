@@ -1,7 +1,7 @@
 """Every learner, network and kind of game from the catalogues meets each of the others.
 
-Cases that hold every pair with a network go through the stages. The remaining pairs of a learner
-and a game are traced, which takes a fraction of the time.
+On a small game every case goes through the stages. On the others one case does, and the rest are
+traced, since compiling them would take far longer.
 """
 
 import contextlib
@@ -30,15 +30,20 @@ from tests.pipeline.conftest import run
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::rnad_core.errors.RnadWarning")]
 
-GAMES = {
-    **{kind: {"name": next(x for x in own_names() if x.startswith(kind))} for kind in OWN_GAMES},
-    "pgx": {"name": "pgx:tic_tac_toe"},
-    "armies": {"name": "junqi(board=tiny,moves=whole)"},
+SMALL = {
+    "corridor": {"name": "corridor"},
     "hidden": {"name": "kuhn_poker"},
     "open": {"name": "mnk(m=3,n=2,k=2)"},
     "simultaneous": {"name": "goofspiel(num_cards=3)"},
     "host": {"name": "tic_tac_toe", "backend": "host"},
+}
+GAMES = {
+    **{kind: {"name": next(x for x in own_names() if x.startswith(kind))} for kind in OWN_GAMES},
+    "tafl": {"name": "tafl(rules=brandubh,max_moves=8)"},
+    "pgx": {"name": "pgx:tic_tac_toe"},
+    "armies": {"name": "junqi(board=tiny,moves=whole)"},
     "phantom": {"name": "dark_hex(num_rows=2,num_cols=2)", "backend": "device"},
+    **SMALL,
 }
 NARROW = {"hidden": [4], "width": 4, "channels": 4, "inner_channels": 4, "layers": 1, "blocks": 1}
 """Every kind of block in a default network still runs."""
@@ -59,9 +64,9 @@ def settings_of(learner, network, game):
     return resolve_run(keys_for(learner, network), describe(GameSettings(**GAMES[game])))
 
 
-def write_study(learner, network, game):
+def write_study(learner, network, game, replays=False):
     keys = {"game": "g"} | keys_for(learner, network)
-    evaluate = {"baselines": ["uniform"], "games_per_pair": 2}
+    evaluate = {"baselines": ["uniform"], "games_per_pair": 2, "replays": replays}
     entry = GAMES[game] | {"collect": {"episodes": 4, "probes": 2}, "evaluate": evaluate}
     params = {"seeds": [0], "games": {"g": entry}, "runs": {"r": keys}}
     Path("params.yaml").write_text(json.dumps(params))
@@ -76,28 +81,19 @@ def accepted_cases():
     return list(filter(is_accepted, itertools.product(LEARNERS, NETWORKS, GAMES)))
 
 
-def pairs_in(case):
-    return set(itertools.combinations(enumerate(case), 2))
-
-
 @functools.cache
-def staged_cases():
-    """A few cases, in which each network meets every learner and every game that takes it."""
-    cases, chosen = accepted_cases(), []
-    left = set().union(*map(pairs_in, cases))
-
-    def gain(case):
-        new = pairs_in(case) & left
-        return sum((1, case[1]) in pair for pair in new), len(new)
-
-    while gain(best := max(cases, key=gain))[0]:
-        left -= pairs_in(best)
-        chosen.append(best)
+def covering():
+    """A few of the accepted cases, which between them hold every pair that any of them does."""
+    pairs = {case: set(itertools.combinations(enumerate(case), 2)) for case in accepted_cases()}
+    left, chosen = set().union(*pairs.values()), []
+    while left:
+        chosen.append(max(pairs, key=lambda case: len(pairs[case] & left)))
+        left -= pairs[chosen[-1]]
     return chosen
 
 
-def check_stages(case):
-    write_study(*case)
+def check_stages(case, replays):
+    write_study(*case, replays)
     for stage in (["collect"], ["train", "--no-tracking"], ["evaluate"]):
         assert run(*stage) == 0, case
     manifest = read_manifest(Path("artifacts/train/g/r/seed-0/final"))
@@ -126,8 +122,9 @@ def test_each_pair_trains_or_is_refused(game, learner, tmp_path, monkeypatch, ca
         write_study(*case)
         capfd.readouterr()
         assert run("check") == 1 and "runs.r" in capfd.readouterr().err.splitlines()[-1], case
-    staged = [case for case in own if case in staged_cases()]
-    for case in staged:
-        check_stages(case)
-    if accepted and not staged:
-        check_tracing(accepted[0])
+    first = next(case for case in covering() if case[2] == game)
+    for case in (case for case in own if case in covering()):
+        if game in SMALL or case == first:
+            check_stages(case, replays=case == first or case[1] == "lstm")
+        else:
+            check_tracing(case)

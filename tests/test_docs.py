@@ -66,18 +66,16 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-def test_the_tutorial_ends_in_a_figure_and_a_table(tmp_path, monkeypatch, capsys):
+def test_the_tutorial_ends_in_a_figure_and_a_table(tmp_path, monkeypatch):
+    """With two short seeds. `make tutorial` follows the whole page as it is written."""
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    # A user has none of the flags that trade the speed of programs for that of compiling.
-    for name in ("XLA_FLAGS", "JAX_NUM_CPU_DEVICES"):
-        monkeypatch.delenv(name)
-    assert tutorial.follow(tutorial.PAGE.read_text().split("\n## ")[1], tmp_path) == 0
-    monkeypatch.chdir(tmp_path / "paper")
-    assert len(Path("params.yaml").read_text().splitlines()) < 30
-    assert Path("reports/leduc/by_decisions.pdf").read_bytes().startswith(b"%PDF")
-    rows = re.findall(r"^(\S+) & 5 & ([\d.]+)", Path("reports/leduc/runs.tex").read_text(), re.M)
-    assert {label for label, _ in rows} == {"R-NaD", "PPO", "NFSP", "PSRO", "Ours"}
-    assert rows == sorted(rows, key=lambda row: float(row[1]))
-    assert all(float(nash_conv) < 4.747 / 2 for _, nash_conv in rows)
-    exec(re.search(r"```python\n(.+?)```", (ROOT / "docs/outputs.md").read_text(), re.S)[1], {})
-    assert float(capsys.readouterr().out.split()[-1]) < 1
+    text = tutorial.PAGE.read_text().split("\n## ")[1]
+    for pattern, less in (
+        (r"seeds: \[.+\]", "seeds: [0, 1]"),
+        (r"decisions: \w+", "decisions: 1e5"),
+    ):
+        text, found = re.subn(pattern, less, text)
+        assert found == 1
+    assert tutorial.follow(text, tmp_path) == 0
+    rows, printed = tutorial.check_paper(tmp_path, seeds=2)
+    assert max(min(rows.values()), printed) < tutorial.UNIFORM

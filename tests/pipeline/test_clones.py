@@ -118,5 +118,5 @@ def test_make_run_works_in_a_clone_of_a_checkout_whose_lock_is_tracked(tmp_path,
     monkeypatch.chdir("../third")
     with Path("rnad_core/learners/reinforce.py").open("a") as source:
         source.write("assert True\n")
-    assert {"train@main", "evaluate@kuhn"} <= make_run()
+    assert {"train@main", "evaluate@kuhn"} <= stages(shell("dvc repro evaluate"))
     assert "dvc.lock" in shell("git status --short")

@@ -1,9 +1,8 @@
 """What `rnad compare` takes, what it refuses, and what it leaves alone."""
 
+import contextlib
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -106,8 +105,9 @@ def test_two_files_of_one_name_are_two_games(tmp_path, rnad, monkeypatch):
         Path(name).mkdir()
         Path(name, "params.yaml").write_text(json.dumps(params))
         Path(name, "game.efg").write_text(PENNIES.replace("PRIZE", prize))
-        for stage in ("collect", "train --no-tracking", "evaluate"):
-            subprocess.run([sys.executable, "-m", "pipeline", *stage.split()], cwd=name, check=True)
+        with contextlib.chdir(name):
+            for stage in ("collect", "train --no-tracking", "evaluate"):
+                assert rnad(*stage.split()).status == 0
     assert rnad("compare", "a", "b").is_refusal("share no game")
     shutil.copytree("a", "c")
     assert rnad("compare", "a", "c").out.count(": NA ") == 2

@@ -16,14 +16,18 @@ MODULE, CHECK = re.findall(r"```python\n(.+?)```", GUIDE, re.S)
 (PARAMS,) = re.findall(r"```yaml\n(.+?)```", GUIDE, re.S)
 
 
-def rnad(*arguments):
-    done = subprocess.run([sys.executable, "-m", "pipeline", *arguments], capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return (done.stdout + done.stderr).decode()
+@pytest.fixture
+def rnad(rnad, forgetting):
+    def command(*arguments):
+        outcome = rnad(*arguments)
+        assert outcome.status == 0, outcome.err
+        return outcome.out + outcome.err
+
+    return command
 
 
 @pytest.mark.slow
-def test_it_is_killed_and_resumes_is_swept_and_meets_rnad(tmp_path, monkeypatch):
+def test_it_is_killed_and_resumes_is_swept_and_meets_rnad(rnad, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(MODULE)
     Path("params.yaml").write_text(PARAMS)
@@ -46,8 +50,8 @@ def test_it_is_killed_and_resumes_is_swept_and_meets_rnad(tmp_path, monkeypatch)
         pairs = {(row["agent"], row["opponent"]) for row in csv.DictReader(file)}
     assert ("mine/seed-1", "rival/seed-0") in pairs
 
-    Path("sweep.yaml").write_text("run: mine\nspace: {temperature: [0.2, 10]}\n")
-    rnad("sweep", "sweep.yaml")
+    Path("sweep.yaml").write_text("run: mine\nspace: {temperature: [0.2, 10]}\nworkers: 1\n")
+    rnad("sweep", "sweep.yaml", "--no-tracking")
     with next(Path("sweeps").glob("*/trials.csv")).open() as file:
         assert [float(row["temperature"]) for row in csv.DictReader(file)] == [0.2, 10]
 

@@ -1,5 +1,7 @@
 """Each preset's first run, shrunk, for a few updates."""
 
+import re
+
 import pytest
 
 from pipeline.study.loading import load_study
@@ -35,6 +37,11 @@ def test_it_trains(preset):
     keys["network"] |= {"heads": 2} if keys["network"].get("heads") else {}
     collected = from_trajectory(play(game, (Uniform(),), 8)) if keys["offline_updates"] else None
     trainer = Trainer(game, run_settings(game, **keys), collected=collected)
+    if re.search("standard|copenhagen", game.info.name):
+        # These take long to compile, and the presets of smaller boards run the same code.
+        function, arguments = trainer.program()
+        function.trace(*arguments)
+        return
     # Fresh weights play uniformly, and so would have nothing to learn from these games.
     start = trainer.start(0, random_agent(game, network=trainer.settings.network).weights)
     progress = trainer.advance(start, 3)

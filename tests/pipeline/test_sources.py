@@ -104,7 +104,6 @@ def test_a_one_player_game_from_the_command_line(rnad, monkeypatch):
     assert "Score: 2 won" in rnad("play", "corridor", "heuristic", "--games", 2, "--seed", 0).out
 
 
-@pytest.mark.slow
 def test_exploit_learns_a_bound_where_it_cannot_be_exact(rnad):
     brief = ["--learner", "reinforce", "--updates", 200, "--games", 4000, "--json"]
     outcome = rnad("exploit", "kuhn_poker", "uniform", "--max-histories", 10, *brief)

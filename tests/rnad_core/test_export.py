@@ -31,17 +31,21 @@ def checkpoint(folder, name, kind, **sizes):
     return game, agent
 
 
-@pytest.mark.slow
+LARGER = [
+    ("kuhn_poker", "lstm", {"width": 4, "layers": 1, "hidden": (4,)}, "Pass"),
+    ("connect_four", "resnet", {"channels": 4, "blocks": 1}, "1"),
+    ("junqi(board=tiny)", "pyramid", {"channels": 4, "inner_channels": 4}, "a1"),
+    ("junqi(board=mid,moves=whole)", "squares", {"width": 4, "key_size": 4}, "@a1"),
+    ("tafl(rules=brandubh)", "squares", {"width": 4, "key_size": 4, "heads": 2}, "a1-"),
+    ("rummikub(features=counts)", "mlp", {"hidden": (8,)}, "0"),
+]
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "sizes", "first_action"),
     [
         ("leduc_poker", "mlp", {"hidden": (8,)}, "Fold"),
-        ("kuhn_poker", "lstm", {"width": 4, "layers": 1, "hidden": (4,)}, "Pass"),
-        ("connect_four", "resnet", {"channels": 4, "blocks": 1}, "1"),
-        ("junqi(board=tiny)", "pyramid", {"channels": 4, "inner_channels": 4}, "a1"),
-        ("junqi(board=mid,moves=whole)", "squares", {"width": 4, "key_size": 4}, "@a1"),
-        ("tafl(rules=brandubh)", "squares", {"width": 4, "key_size": 4, "heads": 2}, "a1-"),
-        ("rummikub(features=counts)", "mlp", {"hidden": (8,)}, "0"),
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in LARGER),
     ],
 )
 def test_onnxruntime_gives_the_checkpoints_policy(name, kind, sizes, first_action, tmp_path):

@@ -146,8 +146,9 @@ def test_the_numeric_libraries_count_and_our_version_does_not(monkeypatch):
             assert len(redone(before, stamps(study))) == count
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize(
+    "learner", [pytest.param(x, marks=[pytest.mark.slow] * (x != "reinforce")) for x in LEARNERS]
+)
 def test_every_function_that_runs_is_in_the_key(learner, monkeypatch):
     """Python's profiler is the independent witness of what training and collecting use."""
     game = "tic_tac_toe" if learner == "alphazero" else "kuhn_poker"

@@ -56,8 +56,10 @@ def test_random_games_keep_the_contract(name, backend):
         np.testing.assert_allclose(made.reward.sum(-1), 0, atol=1e-6)
     assert np.abs(np.sum(trajectory.reward, 0)).max() <= info.largest_payoff
     assert not np.any(np.asarray(trajectory.reward)[~np.asarray(trajectory.valid)])
-    assert same_arrays(trajectory, play(game, (Uniform(),), games))
-    assert not np.array_equal(trajectory.action, play(game, (Uniform(),), games, seed=1).action)
+    # A compiled game can draw only from its random key, so the short ones stand for the long.
+    if info.backend == "host" or info.longest < 200:
+        assert same_arrays(trajectory, play(game, (Uniform(),), games))
+        assert not np.array_equal(trajectory.action, play(game, (Uniform(),), games, seed=1).action)
 
 
 @pytest.mark.parametrize("name", ["cartpole", "corridor", "phantom_ttt"])

@@ -13,6 +13,7 @@ from rnad_core.settings import keys_of
 from rnad_core.training.contract import faults_in_keys
 from tests.kit import game_of, run_settings, small
 
+ARMIES = "junqi(board=tiny,moves=whole)"
 NIM = "nim(pile_sizes=1;2;3)"
 
 
@@ -22,11 +23,13 @@ def switches(name):
     own = [x for x in hints if x not in keys_of(RunSettings) or x == "export"]
     chosen = [x for x in own if typing.get_origin(hints[x]) is typing.Literal]
     yield from ({key: value} for key in chosen for value in typing.get_args(hints[key]))
+    by_game = LEARNERS[name].Settings.choices(game_of(ARMIES).info)
+    yield from ({key: value} for key, values in by_game.items() for value in values)
     yield {"network": {"kind": "table"}}
 
 
 def faults(name, **keys):
-    game = game_of("junqi(board=tiny,moves=whole)" if keys.get("critic") == "armies" else NIM)
+    game = game_of(ARMIES if keys.get("critic") == "armies" else NIM)
     return list(faults_in_keys(game, run_settings(game, learner=name, **small(name) | keys)))
 
 

@@ -41,7 +41,6 @@ def test_endless_play_is_whole_games_back_to_back():
     assert reward[last][:, 0].mean() == pytest.approx(0.125, abs=0.03)
 
 
-@pytest.mark.slow
 def test_games_in_progress_survive_a_resume(tmp_path):
     game = game_of(TINY)
     keys = {"updates": 10, "batch_size": 8, "unroll": 7, "network": {"hidden": [8]}}
