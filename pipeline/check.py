@@ -1,12 +1,11 @@
 """The check stage, which runs ahead of all the others.
 
 DVC deletes a stage's outputs before it starts the stage, so a mistake in `params.yaml` has to be
-caught here to cost nothing. The stamps written here hold each result's key, which tells DVC of
+caught here to cost nothing. The stamps written here hold each result's digest, which tells DVC of
 every input: also of code, wherever it is installed, and of the files that the params name.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts import keys
@@ -16,7 +15,6 @@ from pipeline.artifacts.trained import device_kind, records_with, source_devices
 from pipeline.artifacts.work import keep_outputs
 from pipeline.study import Study
 from pipeline.study.named_files import is_in_artifacts, paths_in
-from pipeline.study.params_file import first_alias
 from rnad_core import devices
 from rnad_core.catalog.agents import without_tree
 from rnad_core.catalog.games import build_game, describe, own_game
@@ -71,14 +69,6 @@ def _duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
     return f"{round(seconds, -1):.0f} seconds"
-
-
-def warn_of_aliases(params: Path) -> None:
-    if alias := first_alias(params):
-        warn(
-            f"{params}, line {alias[1]}: `dvc exp run -S` ignores a change behind the alias "
-            f"*{alias[0]}, or makes it in every run that shares it; write the keys out"
-        )
 
 
 def stamps(study: Study) -> dict[str, dict[str, Any]]:

@@ -1,1 +1,1 @@
-"""What the stages store: paths, collected sets, trained runs, and their keys."""
+"""What the stages store: paths, collected sets, trained runs, and their digests."""

@@ -29,19 +29,13 @@ _WITHOUT_EFFECT = (
 FOR_PEOPLE = frozenset({"position", "scene"})
 """The methods that put a game in words or draw it. They count only where used code names them."""
 
-
-def sources_under(*packages: Path) -> dict[str, bytes]:
-    """The text of each module, by its dotted name."""
-    return {
-        ".".join(parts).removesuffix(".__init__"): file.read_bytes()
-        for package in packages
-        for file in package.rglob("[!.]*.py")
-        if (parts := file.relative_to(package.parent).with_suffix("").parts)
-    }
-
-
-SOURCES = sources_under(*(Path(__file__).parents[2] / name for name in ("pipeline", "rnad_core")))
-"""Read once, since an edit during a long command does not change the code that is running."""
+_ROOT = Path(__file__).parents[2]
+SOURCES = {
+    ".".join(name.parts).removesuffix(".__init__"): file.read_bytes()
+    for file in (*_ROOT.glob("pipeline/**/[!.]*.py"), *_ROOT.glob("rnad_core/**/[!.]*.py"))
+    if (name := file.relative_to(_ROOT).with_suffix(""))
+}
+"""By dotted name. Read once, since an edit does not change the code that is already running."""
 
 
 @functools.cache
@@ -53,9 +47,8 @@ def used_code(
     `chosen` has the names of the catalogues' entries that count, and any of `FOR_PEOPLE` that do.
     `idle` has the starts of dotted names that are known not to run.
     """
-    statements: dict[str, set[int]] = collections.defaultdict(set)
     bindings: dict[str, set[str]] = collections.defaultdict(set)
-    texts: dict[tuple[str, int], str] = {}
+    texts: dict[str, dict[int, str]] = collections.defaultdict(dict)
     waiting, seen = list(entry_points), set[str]()
     while waiting:
         dotted = waiting.pop()
@@ -72,18 +65,18 @@ def used_code(
             for target in module.imports.get(name, ()):
                 bindings[home].add(f"{name} is {target}")
                 waiting.append(".".join([target, *path[1:]]))
-        for number, statement in enumerate(module.statements):
-            is_wanted = not path or not statement.names or path[0] in statement.names
-            if is_wanted and number not in statements[home]:
-                statements[home].add(number)
-                texts[home, number], names = statement.narrowed(chosen)
+        for number, (statement, defined) in enumerate(module.statements.items()):
+            is_wanted = not path or not defined or path[0] in defined
+            if is_wanted and number not in texts[home]:
+                texts[home][number], names = _narrowed(statement, chosen)
                 waiting += [f"{home}.{name}" for name in names if module.binds(name)]
-    named = FOR_PEOPLE.intersection(re.findall(r"[.'](\w+)", "\n".join(texts.values())))
+    reached = "\n".join(text for found in texts.values() for text in found.values())
+    named = FOR_PEOPLE.intersection(re.findall(r"[.'](\w+)", reached))
     if not named <= chosen:
         return used_code(entry_points, chosen | named, idle)
     return {
-        home: [*sorted(bindings[home]), *(texts[home, number] for number in sorted(numbers))]
-        for home, numbers in statements.items()
+        home: [*sorted(bindings[home]), *(found[number] for number in sorted(found))]
+        for home, found in texts.items()
     }
 
 
@@ -148,23 +141,18 @@ def is_preamble(statement: ast.stmt) -> bool:
     return is_for_types or isinstance(statement, ast.Import | ast.ImportFrom)
 
 
-class _Statement:
-    def __init__(self, node: ast.stmt) -> None:
-        self._node, self.names = node, defined_by(node)
-
-    def narrowed(self, chosen: Collection[str]) -> tuple[str, set[str]]:
-        """The text, and the names in it. A catalogue keeps only its `chosen` entries."""
-        table = getattr(self._node, "value", None)
-        if not (isinstance(table, ast.Dict) and set(self.names) & set(_CATALOGUES)):
-            return _text_and_names(self._node, FOR_PEOPLE.difference(chosen))
-        kept = [
-            (key, value)
-            for key, value in zip(table.keys, table.values, strict=True)
-            if not isinstance(key, ast.Constant) or key.value in chosen
-        ]
-        table = copy.copy(table)
-        table.keys, table.values = [key for key, _ in kept], [value for _, value in kept]
-        return f"{self.names[0]} = {ast.unparse(table)}", set(names_in(table))
+def _narrowed(statement: ast.stmt, chosen: Collection[str]) -> tuple[str, set[str]]:
+    """The text, and the names in it. A catalogue keeps only its `chosen` entries."""
+    table, defined = getattr(statement, "value", None), defined_by(statement)
+    if not (isinstance(table, ast.Dict) and set(defined) & set(_CATALOGUES)):
+        return _text_and_names(statement, FOR_PEOPLE.difference(chosen))
+    kept = [
+        (key, value)
+        for key, value in zip(table.keys, table.values, strict=True)
+        if not isinstance(key, ast.Constant) or key.value in chosen
+    ]
+    table = ast.Dict([key for key, _ in kept], [value for _, value in kept])
+    return f"{defined[0]} = {ast.unparse(table)}", set(names_in(table))
 
 
 @functools.cache
@@ -183,7 +171,8 @@ def _text_and_names(statement: ast.stmt, idle_methods: frozenset[str]) -> tuple[
 
 
 class _Module(NamedTuple):
-    statements: list[_Statement]
+    statements: Mapping[ast.stmt, list[str]]
+    """Each with the names that it defines."""
     imports: Mapping[str, set[str]]
     defined: set[str]
 
@@ -195,8 +184,8 @@ class _Module(NamedTuple):
 @functools.cache
 def _module(source: bytes) -> _Module:
     tree = without_docstrings(source)
-    statements = [_Statement(node) for node in tree.body if not is_preamble(node)]
-    return _Module(statements, imports_in(tree), {n for x in statements for n in x.names})
+    statements = {node: defined_by(node) for node in tree.body if not is_preamble(node)}
+    return _Module(statements, imports_in(tree), set().union(*statements.values()))
 
 
 def _split(dotted: str) -> tuple[str, list[str]] | None:

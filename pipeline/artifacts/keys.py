@@ -227,11 +227,11 @@ def _libraries_behind(names: Iterable[str]) -> dict[str, str]:
     """The versions of the installed libraries that a user's modules or a game's family import."""
     packages = {name.partition(".")[0] for name in names} - {"", "pipeline", "rnad_core"}
     packages -= {*NUMERIC, "pyspiel", "jaxtyping", *sys.stdlib_module_names}
-    found = _distributions() if packages else {}
+    found = distributions() if packages else {}
     return versions(*sorted({x for package in packages for x in found.get(package, ())}))
 
 
-_distributions = functools.cache(importlib.metadata.packages_distributions)
+distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 def versions(*libraries: str) -> dict[str, str]:

@@ -33,13 +33,13 @@ def check(
     """Check a params file, and print it with its defaults, and each run's time and memory."""
     from pipeline import check as stage
     from pipeline.results.entrants import check_custom_agents
-    from pipeline.study.params_file import to_yaml
+    from pipeline.study.params_file import to_yaml, warn_of_aliases
 
     study = open_study(file)
     stage.check_own_games(study)
     stage.check_own_learners(study)
     check_custom_agents(study)
-    stage.warn_of_aliases(file)
+    warn_of_aliases(file)
     if stamp:
         stage.keep_what_dvc_deletes(study)
         stage.write_stamps(study)

@@ -77,9 +77,12 @@ class Study:
     def runs_named(self, names: Iterable[str] | None) -> list[str]:
         """The runs that a command names, or else all. A grid's name stands for each of its runs."""
         known = {run.entry: run for run in self.runs.values()} | self.runs
-        chosen = choose(known, names, "run")
-        found = (x.name for name in chosen for x in self.runs.values() if name in (x.name, x.entry))
+        found = (run for name in choose(known, names, "run") for run in self.runs_behind(name))
         return list(dict.fromkeys(found))
+
+    def runs_behind(self, name: str) -> list[str]:
+        """A grid's runs. Any other name stands for itself."""
+        return [run.name for run in self.runs.values() if run.entry == name] or [name]
 
     def as_params(self) -> dict[str, Any]:
         """A params file that spells out every key. Unless it has a grid, it reads back as this."""

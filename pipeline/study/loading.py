@@ -58,7 +58,7 @@ def load_study(path: Path) -> Study:
         gates = [
             (f"gates[{i}]", dataclasses.replace(gate, run=name))
             for i, gate in enumerate(params.gates)
-            for name in _runs_behind(gate.run, study)
+            for name in study.runs_behind(gate.run)
         ]
         for name, entry in games.items():
             entry = _with_grids(entry, study)
@@ -68,14 +68,9 @@ def load_study(path: Path) -> Study:
     return dataclasses.replace(study, gates=checked, written=content)
 
 
-def _runs_behind(name: str, study: Study) -> list[str]:
-    """A grid's runs. Any other name is left for its own check."""
-    return [run.name for run in study.runs.values() if run.entry == name] or [name]
-
-
 def _with_grids(entry: GameEntry, study: Study) -> GameEntry:
     by_run: dict[str, Any] = {
-        key: {run: x for name, x in given.items() for run in _runs_behind(name, study)}
+        key: {run: x for name, x in given.items() for run in study.runs_behind(name)}
         for key in ("search", "checkpoints")
         if (given := getattr(entry.evaluate, key))
     }

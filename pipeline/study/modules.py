@@ -1,4 +1,4 @@
-"""A study's own Python files: loading them, and what each contributes to a result's key."""
+"""A study's own Python files: loading them, and what each contributes to a result's digest."""
 
 import ast
 import os
@@ -37,7 +37,7 @@ class OwnModule(NamedTuple):
 
 
 def load_modules(root: Path, paths: Sequence[str]) -> tuple[OwnModule, ...]:
-    """Runs the files, and reads them for the keys."""
+    """Runs the files, and reads them for the digests."""
     _run_modules(root, paths)
     files = [find(path, root).resolve() for path in paths]
     listed = [_read(file, root) for file in files]

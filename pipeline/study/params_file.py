@@ -11,7 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.events import AliasEvent
 from ruamel.yaml.nodes import ScalarNode
 
-from rnad_core.errors import RnadError
+from rnad_core.errors import RnadError, warn
 
 _LARGEST, _DEEPEST, _MOST_VALUES = 256 * 1024, 16, 200_000
 _MOST_DIGITS = 100
@@ -53,11 +53,15 @@ def parse_yaml(text: str, source: str) -> Any:
     return content
 
 
-def first_alias(path: Path) -> tuple[str, int] | None:
-    """Its name and line, in a file that is known to be valid."""
+def warn_of_aliases(path: Path) -> None:
+    """The file must be valid."""
     events = YAML(typ="safe", pure=True).parse(path.read_text(encoding="utf-8-sig"))
-    aliases = (event for event in events if isinstance(event, AliasEvent))
-    return next(((alias.anchor, alias.start_mark.line + 1) for alias in aliases), None)
+    if alias := next((event for event in events if isinstance(event, AliasEvent)), None):
+        warn(
+            f"{path}, line {alias.start_mark.line + 1}: `dvc exp run -S` ignores a change behind "
+            f"the alias *{alias.anchor}, or makes it in every run that shares it",
+            "write the keys out",
+        )
 
 
 def _require_modest(content: Any, source: str) -> None:

@@ -1,10 +1,11 @@
-"""Which point to try next, and when to give up on one. Optuna does both, from the trials so far."""
+"""Which point to try next, and when to give up on one, from the trials so far."""
 
 import itertools
 import logging
 import math
+import statistics
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import optuna
 from optuna.trial import TrialState
@@ -15,6 +16,7 @@ STAGES = 10
 """A trial's curve is its metric at each tenth of its first seed's updates."""
 
 _STARTUP_TRIALS = 5
+_TRIALS_TO_PRUNE, _STAGES_TO_PRUNE = 4, 3
 
 logging.getLogger("optuna").setLevel(logging.WARNING)
 
@@ -37,7 +39,9 @@ class Sampler:
         tpe = optuna.samplers.TPESampler(
             seed=sweep.seed, n_startup_trials=_STARTUP_TRIALS, constant_liar=True
         )
-        self._study = optuna.create_study(sampler=tpe, direction=_direction(sweep))
+        self._study = optuna.create_study(
+            sampler=tpe, direction="minimize" if sweep.minimises else "maximize"
+        )
         self._asked: dict[int, optuna.Trial] = {}
         self._grid = itertools.product(*sweep.space.values()) if sweep.method == "grid" else None
 
@@ -62,31 +66,20 @@ class Sampler:
 
 
 def should_prune(sweep: Sweep, curve: Sequence[float], earlier: Sequence[Trial]) -> bool:
-    """Whether, from three tenths of the way on, it trails the median of the complete trials."""
-    pruner = optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=2)
-    study = optuna.create_study(pruner=pruner, direction=_direction(sweep))
-    study.add_trials(
-        optuna.trial.create_trial(
-            value=trial.value, intermediate_values=dict(enumerate(trial.curve))
-        )
-        for trial in earlier
-        if trial.state == "complete"
-    )
-    running = study.ask()
-    for stage, value in enumerate(curve):
-        running.report(value, stage)
-    return running.should_prune()
-
-
-def _direction(sweep: Sweep) -> Literal["minimize", "maximize"]:
-    return "minimize" if sweep.minimises else "maximize"
+    """Whether its best value so far is worse than the complete trials' median at this stage."""
+    complete = [trial.curve for trial in earlier if trial.state == "complete"]
+    rivals = [other[len(curve) - 1] for other in complete if len(other) >= len(curve)]
+    if len(complete) < _TRIALS_TO_PRUNE or len(curve) < _STAGES_TO_PRUNE or not rivals:
+        return False
+    median = statistics.median(rivals)
+    return min(curve) > median if sweep.minimises else max(curve) < median
 
 
 def _suggest(trial: optuna.Trial, key: str, axis: tuple[Any, ...] | Span) -> Any:
     if not isinstance(axis, Span):
         return axis[trial.suggest_categorical(key, range(len(axis)))]
-    if axis.whole:
-        return trial.suggest_int(key, int(axis.low), int(axis.high), log=axis.log)
+    if isinstance(axis.low, int):
+        return trial.suggest_int(key, axis.low, int(axis.high), log=axis.log)
     # Four digits, so that the value is fit to type, and the printed one is the one that ran.
     short = float(f"{trial.suggest_float(key, axis.low, axis.high, log=axis.log):.4g}")
     return min(max(short, axis.low), axis.high)

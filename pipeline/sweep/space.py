@@ -21,7 +21,9 @@ _Number = Annotated[float, Range(-Range.high)]
 
 
 @dataclasses.dataclass(frozen=True)
-class _Bounds:
+class Span:
+    """Its ends are integers if its key takes whole numbers."""
+
     low: _Number
     high: _Number
     log: bool = False
@@ -29,11 +31,6 @@ class _Bounds:
     def __post_init__(self) -> None:
         if self.low >= self.high or (self.log and self.low <= 0):
             raise RnadError("low must be below high, and above zero on a log scale; change it")
-
-
-@dataclasses.dataclass(frozen=True)
-class Span(_Bounds):
-    whole: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,9 +126,10 @@ def _axis(study: Study, sweep: Sweep, key: str, given: Any) -> tuple[Any, ...] |
         if key in ("game", "seeds", "start_from"):
             raise RnadError("a sweep cannot vary this key; remove it")
         if isinstance(given, Mapping):
-            bounds = parse(_Bounds, given)
-            ends = settled(bounds.low), settled(bounds.high)
-            return Span(**vars(bounds), whole=all(isinstance(end, int) for end in ends))
+            span = parse(Span, given)
+            low, high = settled(span.low), settled(span.high)
+            is_whole = isinstance(low, int) and isinstance(high, int)
+            return Span(int(span.low), int(span.high), span.log) if is_whole else span
         if not isinstance(given, list) or not given:
             raise RnadError("expected a list of values, or {low: …, high: …}")
         choices = [settled(value) for value in given]

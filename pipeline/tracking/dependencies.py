@@ -1,7 +1,6 @@
 """What a stored model needs on another machine: code to carry, and packages to install."""
 
 import ast
-import functools
 import importlib.metadata
 import importlib.util
 import sys
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 import rnad_core
 from pipeline.artifacts.code import imports_in
+from pipeline.artifacts.keys import distributions
 from rnad_core import extensions
 
 CORE_REQUIREMENTS = (
@@ -17,8 +17,6 @@ CORE_REQUIREMENTS = (
     *("safetensors", "scipy"),
 )
 """The distributions that `rnad_core` imports."""
-
-_distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 class Dependencies(NamedTuple):
@@ -44,7 +42,7 @@ def dependencies_of(network_file: Path | None) -> Dependencies:
     while unread:
         for name in sorted(imported_by(unread.pop()) - known):
             known.add(name)
-            if installed := set(_distributions().get(name, ())) - {"rnad-pipeline"}:
+            if installed := set(distributions().get(name, ())) - {"rnad-pipeline"}:
                 required |= installed
             elif path := _source_of(name):
                 code.append(path)

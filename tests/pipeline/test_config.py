@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.study.params_file import first_alias
 from pipeline.study.scaffold import presets
 
 MISTAKES = [
@@ -115,7 +114,7 @@ def test_a_file_that_is_no_params_file(rnad, edit, content, reason):
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_is_valid(rnad, preset):
     outcome = rnad("check", presets()[preset], "--json")
-    assert outcome.json["runs"] and first_alias(presets()[preset]) is None
+    assert outcome.json["runs"] and "alias" not in outcome.err
 
 
 @pytest.mark.parametrize("preset", [name for name in presets() if name.endswith("-gpu")])

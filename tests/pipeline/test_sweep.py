@@ -1,6 +1,8 @@
+import random
 import shlex
 from pathlib import Path
 
+import optuna
 import pytest
 from dvc.utils.cli_parse import to_path_overrides
 from dvc.utils.hydra import apply_overrides
@@ -54,6 +56,28 @@ def test_only_a_trailing_trial_is_pruned(edit):
     assert not should_prune(sweep, [0.9, 0.9, 0.2], earlier)
     assert not should_prune(sweep, [0.9, 0.9], earlier)
     assert not should_prune(sweep, [0.9, 0.9, 0.9], earlier[:3])
+
+
+@pytest.mark.parametrize("metric", ["nash_conv", "mean_return"])
+def test_pruning_agrees_with_optunas_median_pruner(edit, metric):
+    sweep, draw = plan(f"space: {{eta: [1]}}\nmetric: {metric}"), random.Random(0)
+    direction, answers = "minimize" if sweep.minimises else "maximize", set()
+    for _ in range(200):
+        curve, *others = (
+            draw.choices(range(9), k=draw.randint(1, 5)) for _ in range(draw.randint(3, 8))
+        )
+        pruner = optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=2)
+        study = optuna.create_study(pruner=pruner, direction=direction)
+        for other in others:
+            stages = dict(enumerate(other))
+            study.add_trial(optuna.trial.create_trial(value=0, intermediate_values=stages))
+        running = study.ask()
+        for stage, value in enumerate(curve):
+            running.report(value, stage)
+        earlier = [Trial(0, {}, "complete", 0, other) for other in others]
+        assert should_prune(sweep, curve, earlier) == running.should_prune()
+        answers.add(running.should_prune())
+    assert answers == {True, False}
 
 
 def test_nested_keys_and_defaults_that_follow_the_swept_ones(edit):

@@ -1,8 +1,8 @@
-# The check stage writes each result's key under artifacts/check: a digest of its settings, files,
+# The check stage writes each result's digest under artifacts/check. It covers the settings, files,
 # code and libraries. The other stages depend on those, and so run only if an input has changed.
 stages:
   check:
-    desc: Refuses a mistaken params.yaml before any result is touched, and stamps the keys.
+    desc: Refuses a mistaken params.yaml before any result is touched, and stamps the digests.
     cmd: sh rnad.sh check --quiet --stamp
     always_changed: true
     params:
