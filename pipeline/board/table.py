@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.board.replay import Shares, Step, likeliest
 from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Freeform, Position, find_move
+from rnad_core.games.text.position import Position, find_move
 from rnad_core.games.text.scene import Scene, scene_of
 from rnad_core.settings import plain
 
@@ -32,7 +32,6 @@ class Table:
         """All that the page gets while the game is in play."""
         position, even = self._position, self.line[0].bot.game.info.even_payoff
         phase = "over" if self.is_over else "arranging" if self._is_arranging else "playing"
-        offered = position.candidates if isinstance(position, Freeform) else position.moves
         result = "You resigned." if self.has_resigned else None
         if position.returns is not None and not self.has_resigned:
             earned = position.returns[self.seat]
@@ -44,7 +43,7 @@ class Table:
             "seat": self.seat,
             "phase": phase,
             "scene": plain(scene_of(position, self.seat)),
-            "moves": [move.name for move in offered] if phase == "playing" else [],
+            "moves": [move.name for move in position.candidates] if phase == "playing" else [],
             "home": self._home() if phase == "arranging" else [],
             "marks": self._marks,
             "result": result,

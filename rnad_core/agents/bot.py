@@ -17,7 +17,7 @@ from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.host import HostLookahead
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
-from rnad_core.games.text.position import Freeform, Move, Position
+from rnad_core.games.text.position import Move, Position
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.types import Memory, View
 
@@ -84,8 +84,7 @@ class Bot:
             shares = (asked(move.actions[:i])[0][action] for i, action in enumerate(move.actions))
             return math.prod(map(float, shares))
 
-        moves = position.candidates if isinstance(position, Freeform) else position.moves
-        return {move: weigh(move) for move in moves}
+        return {move: weigh(move) for move in position.candidates}
 
     def value(self, position: Any, seat: int) -> float | None:
         """That seat's expected return, by the critic or the value that the agent trained."""

@@ -20,7 +20,7 @@ from rnad_core.chunks import representatives
 from rnad_core.games.base import Game
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.trajectory import Trajectory
-from rnad_core.types import GameInfo, View, static
+from rnad_core.types import GameInfo, View, pytree_dataclass, static
 
 PlanName: TypeAlias = Literal["dense", "distinct", "flat"]
 
@@ -28,8 +28,7 @@ _SMALL_CHUNK = 256
 """It wastes few places, and stays in a CPU's cache."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class Plan:
     name: PlanName = static()
     info: GameInfo = static()

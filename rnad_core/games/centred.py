@@ -3,12 +3,11 @@
 import dataclasses
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.games.base import AnyGame, HostBatch, HostGame, State
-from rnad_core.types import GameInfo
+from rnad_core.types import GameInfo, pytree_dataclass
 
 
 def centred(game: AnyGame) -> Any:
@@ -27,8 +26,7 @@ class _Wrapper:
         return getattr(object.__getattribute__(self, "inner"), name)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@pytree_dataclass
 class _CentredGame(_Wrapper):
     def step(
         self, state: State, action: Int[Array, ""], key: PRNGKeyArray

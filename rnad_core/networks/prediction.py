@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core.networks.base import Output, log_policy
-from rnad_core.types import Weights, take
+from rnad_core.types import Weights, pytree_dataclass, take
 
 _Result = TypeVar("_Result")
 
@@ -35,8 +35,7 @@ class StepIndex(NamedTuple):
         return rows[self.row]
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@pytree_dataclass
 class Prediction:
     """Its properties are plain arrays, led by `[T, B]`, and those never read cost nothing."""
 

@@ -18,7 +18,16 @@ from rnad_core.rollout.lanes import lanes_for, play_out
 from rnad_core.rollout.seating import Asked, Thought
 from rnad_core.rollout.steps import Chance, Step, counted
 from rnad_core.rollout.trajectory import Trajectory
-from rnad_core.types import Deals, LazyObservation, Memory, View, select, static, take
+from rnad_core.types import (
+    Deals,
+    LazyObservation,
+    Memory,
+    View,
+    pytree_dataclass,
+    select,
+    static,
+    take,
+)
 
 _LONG = 64
 """A scan of more steps than this idles once every game has ended."""
@@ -47,14 +56,13 @@ class _Reply(NamedTuple):
 _Turn: TypeAlias = Callable[[Playing, Chance, Bool[Array, " B"]], tuple[Playing, Step]]
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class DeviceRollout:
     game: Game
     horizon: int = static()
-    alternate: bool = dataclasses.field(default=False, metadata={"static": True})
-    options: RolloutOptions = dataclasses.field(default=RolloutOptions(), metadata={"static": True})
-    dense: bool = dataclasses.field(default=False, metadata={"static": True})
+    alternate: bool = static(default=False)
+    options: RolloutOptions = static(default=RolloutOptions())
+    dense: bool = static(default=False)
     """No step branches on data."""
     starts: State | None = None
     """If given, each new game begins from one of these states."""
@@ -234,8 +242,7 @@ class DeviceRollout:
         return view._replace(observation=cast(Array, LazyObservation(state, self.game)))
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@pytree_dataclass
 class Lookup(Reactive):
     """Plays a policy that was computed once for each of the game's views."""
 

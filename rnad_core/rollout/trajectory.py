@@ -3,16 +3,14 @@
 import dataclasses
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from rnad_core.types import View
+from rnad_core.types import View, pytree_dataclass, static
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@pytree_dataclass
 class Trajectory:
     """The large arrays have `N` rows, and `row` gives each step's. The rest are as in `Batch`."""
 
@@ -39,7 +37,7 @@ class Trajectory:
     """For a critic, in any other game: the observation of the player who is not to move."""
     unrecorded: Int[Array, ""] | None = None
     """The opponent's decisions that were played as a part of the step before them."""
-    packed: bool = dataclasses.field(default=False, metadata={"static": True})
+    packed: bool = static(default=False)
     """Padding has no rows. Otherwise each step has one, in order."""
 
     @property

@@ -52,7 +52,7 @@ class ArmyPosition(JaxPosition):
         return (rules.returns(self.state) + 0.0).tolist() if self.state.ended else None
 
     @property
-    def is_setting_up(self) -> bool:  # type: ignore[override]
+    def is_setting_up(self) -> bool:
         return bool(self.state.placed < self.game.facts.placements)
 
     @functools.cached_property

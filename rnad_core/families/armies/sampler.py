@@ -4,7 +4,6 @@ An observation forgets the dead, so the player keeps a record. Squares are in th
 as if it were Red, and a piece's *name* is the square on which it was deployed.
 """
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -21,7 +20,7 @@ from rnad_core.families.armies.observation import Planes, observe, shown_kinds, 
 from rnad_core.families.armies.rules import NOBODY, ArmyRules, Pieces, State
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.games.sampling import Model
-from rnad_core.types import View, take
+from rnad_core.types import View, static_dataclass, take
 
 _IMPOSSIBLE = 1e4
 
@@ -39,8 +38,7 @@ class Record(NamedTuple):
     notes: Any
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class ArmySampler:
     rules: ArmyRules
 

@@ -13,7 +13,7 @@ from rnad_core.families.armies.observation import Planes, join, split
 from rnad_core.families.armies.rules import NOBODY, Pieces
 from rnad_core.families.junqi.boards import HOLDING, PICKED, Board
 from rnad_core.families.junqi.railways import legal_moves
-from rnad_core.types import Memory, View, select, static
+from rnad_core.types import Memory, View, pytree_dataclass, select, static
 
 
 def in_form(agent: Reactive, game: Any) -> Reactive:
@@ -47,8 +47,7 @@ class _Adapter(Reactive):
         return jax.vmap(lambda x: join(self.board, x))(changed)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class _AsWhole(_Adapter):
     """A move's probability is its origin's, times its target's once that piece is picked up."""
 
@@ -81,8 +80,7 @@ class _AsWhole(_Adapter):
         return View(self._holding(self._seen(view), picked), legal)
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
+@pytree_dataclass
 class _AsSplit(_Adapter):
     """An origin's probability is the sum over its moves, and a target's is its share of that."""
 

@@ -9,7 +9,6 @@ import functools
 import math
 from typing import Any, Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
@@ -26,7 +25,7 @@ from rnad_core.families.junqi.boards import BOARDS, PICKED, Board, fight
 from rnad_core.families.junqi.family import JunqiFamily
 from rnad_core.families.junqi.position import JunqiPosition
 from rnad_core.games.text.spec import spell
-from rnad_core.types import GameInfo
+from rnad_core.types import GameInfo, static_dataclass
 
 _NOWHERE = -1
 
@@ -141,8 +140,7 @@ def _holding(board: Any, state: State, square: Int[Array, ""]) -> State:
     return state._replace(picked=square, legal=railways.destinations(board, state.pieces, square))
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class _Sampler(ArmySampler):
     def _state(self, record: Record, seen: Planes[Array], kinds: Int[Array, " S"]) -> State:
         state, board, picked = (

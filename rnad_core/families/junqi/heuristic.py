@@ -5,7 +5,6 @@ from, and attacks intruders near its own flag more readily. It deploys mines bes
 strong pieces in front. A little randomness keeps it out of ruts.
 """
 
-import dataclasses
 import functools
 
 import jax
@@ -19,7 +18,7 @@ from rnad_core.families.armies.observation import Planes, beliefs, split
 from rnad_core.families.junqi.boards import BOMB, FLAG, HOLDING, MINE, PICKED, Board
 from rnad_core.families.junqi.railways import straight_reach
 from rnad_core.networks.base import policy
-from rnad_core.types import View
+from rnad_core.types import View, static_dataclass
 
 _WORTH = {FLAG: 40.0, MINE: 3.0, BOMB: 5.0} | {str(rank): rank + 0.0 for rank in range(1, 10)}
 _BOLDNESS = 1.5
@@ -27,8 +26,7 @@ _BOLDNESS = 1.5
 _TEMPERATURE = 0.25
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
+@static_dataclass
 class JunqiHeuristic(Reactive):
     board: Board
 

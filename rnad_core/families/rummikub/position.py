@@ -14,7 +14,7 @@ from rnad_core.families.rummikub import notation, solver, tiles
 from rnad_core.families.rummikub.arrangements import Graph, build
 from rnad_core.families.rummikub.batch import Games, RummikubBatch, workspace
 from rnad_core.families.rummikub.candidates import add_sets
-from rnad_core.games.text.position import Move
+from rnad_core.games.text.position import Move, Position
 from rnad_core.games.text.scene import Hand, Piece, Scene
 from rnad_core.types import View
 
@@ -24,14 +24,13 @@ _COLOURS: Any = {"R": "red", "B": "blue", "K": "black", "O": "orange", "J": "red
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class RummikubPosition:
+class RummikubPosition(Position):
     """A candidate's action is its slot. Any other play's is `slots` plus its counts, as bytes."""
 
     slots: int
     games: Any
     """One game, or None before the deal."""
     features: str = "tiles"
-    is_setting_up = False
 
     @property
     def text(self) -> str:
@@ -60,15 +59,15 @@ class RummikubPosition:
 
     @property
     def candidates(self) -> list[Move]:
-        """The moves that an agent chooses between."""
         if self.mover is None:
             return self.moves
         return [self._move(np.frombuffer(play, np.int8)) for play in self._candidates]
 
-    def words(self, line: str) -> list[str]:
+    def split_move(self, line: str) -> tuple[str, str]:
         """A play's tiles are parted by spaces, so plays are parted by semicolons."""
         parts = re.split(r"[;/]|\b(draw|deal-\d+)\b", line, flags=re.I)
-        return [part.strip() for part in parts if part and part.strip()]
+        first, *rest = [part.strip() for part in parts if part and part.strip()] or [""]
+        return first, ";".join(rest)
 
     def parse(self, typed: str) -> Move:
         if self.mover is None or typed.strip().lower() == "draw":
@@ -106,9 +105,6 @@ class RummikubPosition:
     def batch(self) -> RummikubBatch:
         return RummikubBatch(self.games, self.slots, features=self.features)
 
-    def branches(self) -> None:
-        return None
-
     def show(self, player: int) -> str:
         games = self.games
         sets = [f"  {tiles.spell(kinds)}" for kinds in tiles.sets_of(games.table[0])]
@@ -144,9 +140,6 @@ class RummikubPosition:
         notes = [f"The pool has {games.left[0]} tiles."]
         notes += [] if games.opened[0, own] else ["To open, lay sets worth 30 or more."]
         return Scene(hands=(rack(1 - own), table, rack(own)), notes=tuple(notes))
-
-    def why_illegal(self, typed: str) -> None:
-        return None
 
     @property
     def _rack(self) -> np.ndarray:

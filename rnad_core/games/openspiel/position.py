@@ -12,7 +12,7 @@ from rnad_core.family import Family
 from rnad_core.games.openspiel.host import show
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.openspiel.tabulation import chance_outcomes
-from rnad_core.games.text.position import Move
+from rnad_core.games.text.position import Move, Position
 from rnad_core.games.text.scene import Scene
 from rnad_core.games.text.spec import short_name
 from rnad_core.types import View
@@ -22,14 +22,13 @@ _OPEN_BIDDING = re.compile(r".*poker|liars_dice")
 
 
 @dataclasses.dataclass(frozen=True)
-class OpenSpielPosition:
+class OpenSpielPosition(Position):
     rules: Rules
     state: SpielState
     family: Family
     history: tuple[int, ...] = ()
     said: tuple[tuple[int, str], ...] = ()
     """The latest actions of the players, by seat and name."""
-    is_setting_up = False
 
     @classmethod
     def read(cls, rules: Rules, text: str | None, family: Family) -> "OpenSpielPosition":
@@ -121,9 +120,6 @@ class OpenSpielPosition:
                 here = here.after(*rng.choice(here.moves).actions)
         numbers = range(self.rules.signature.actions)
         return [min(names[x]) if len(names[x]) == 1 else str(x) for x in numbers]
-
-    def why_illegal(self, typed: str) -> None:
-        return None
 
     def _name(self, action: int) -> str:
         return " ".join(self.state.action_to_string(self.state.current_player(), action).split())

@@ -26,7 +26,7 @@ def numbered_position(game: Any, text: str | None) -> Position:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class JaxPosition:
+class JaxPosition(Position):
     """Its text is the moves so far."""
 
     game: Any
@@ -37,7 +37,6 @@ class JaxPosition:
     names: tuple[str, ...] = ()
     path: tuple[int, ...] = ()
     """Each decision's place among the legal actions."""
-    is_setting_up = False
     deals: ClassVar[int] = 1_000
     first_step: ClassVar[int] = 0
     """The number with which the deal's random key is folded for the first decision."""

@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, Self, runtime_checkable
+from typing import NamedTuple, Protocol, Self
 
 from rnad_core.errors import RnadError, suggest
 from rnad_core.types import View
@@ -27,7 +27,7 @@ class Move(NamedTuple):
 
 
 class Position(Protocol):
-    """Immutable, and on the host."""
+    """Immutable, and on the host. A game's own inherits the parts that have a body."""
 
     @property
     def text(self) -> str:
@@ -45,8 +45,14 @@ class Position(Protocol):
     def moves(self) -> Sequence[Move]: ...
 
     @property
+    def candidates(self) -> Sequence[Move]:
+        """The moves that an agent chooses between."""
+        return self.moves
+
+    @property
     def is_setting_up(self) -> bool:
         """Whether the players are still making choices that the other cannot see or affect."""
+        return False
 
     def after(self, action: int) -> Self: ...
 
@@ -55,26 +61,29 @@ class Position(Protocol):
 
     def branches(self) -> Sequence[int] | None:
         """Which child leads here from each node of the game's tree. None if that is not known."""
+        return None
 
     def show(self, player: int) -> str:
         """What that player may see, and nothing more."""
 
     def why_illegal(self, typed: str) -> str | None:
         """The rule that a mistaken move breaks, if the game can tell."""
+        return None
 
+    def split_move(self, line: str) -> tuple[str, str]:
+        """The line's first move, and the rest. Spaces separate moves, but a move may hold some."""
+        words = line.split(maxsplit=_MOST_WORDS)
+        typed = _first_move(self, words[:_MOST_WORDS]) if words else ""
+        return typed, " ".join(words[len(typed.split()) :])
 
-@runtime_checkable
-class Freeform(Protocol):
-    """A position with so many moves that it reads one without listing them."""
-
-    @property
-    def candidates(self) -> Sequence[Move]:
-        """Those that an agent chooses between."""
-
-    def words(self, line: str) -> list[str]:
-        """Splits a line into moves."""
-
-    def parse(self, typed: str) -> Move: ...
+    def parse(self, typed: str) -> Move:
+        """Spaces matter only between digits, and letter case where it must."""
+        if move := _named(self, typed):
+            return move
+        remedy, cause = suggest(typed, [move.name for move in self.moves]), self.why_illegal(typed)
+        raise RnadError(
+            f"'{typed[:60]}' is not a legal move{f', as {cause}' if cause else ''}; {remedy}"
+        )
 
 
 def play(position: Position, move: Move) -> Position:
@@ -82,33 +91,18 @@ def play(position: Position, move: Move) -> Position:
 
 
 def find_move(position: Position, typed: str) -> Move:
-    """The move with that name. Spaces matter only between digits, and letter case where it must."""
     if position.returns is not None:
         raise RnadError(f"'{typed[:60]}' comes after the end of the game; remove it")
-    if isinstance(position, Freeform):
-        return position.parse(typed)
-    if move := _named(position, typed):
-        return move
-    remedy = suggest(typed, [move.name for move in position.moves])
-    cause = position.why_illegal(typed)
-    raise RnadError(
-        f"'{typed[:60]}' is not a legal move{f', as {cause}' if cause else ''}; {remedy}"
-    )
+    return position.parse(typed)
 
 
 def read_line(position: Position, line: str) -> Iterator[tuple[Move, Position]]:
-    """Each move, with the position after it. Spaces separate moves, but a move may hold some."""
-    if isinstance(position, Freeform):
-        for typed in position.words(line):
-            position = play(position, move := find_move(position, typed))
-            yield move, position
-        return
-    words, done = line.split(), 0
-    while done < len(words):
-        typed = _first_move(position, words[done : done + _MOST_WORDS])
+    """Each move, with the position after it."""
+    typed, rest = position.split_move(line)
+    while typed:
         position = play(position, move := find_move(position, typed))
-        done += len(typed.split())
         yield move, position
+        typed, rest = position.split_move(rest)
 
 
 def play_line(position: Position, line: str) -> Position:

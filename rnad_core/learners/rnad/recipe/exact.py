@@ -1,6 +1,5 @@
 """The penalised game's action values with no sampling, by two passes over a tabulated game."""
 
-import dataclasses
 from typing import NamedTuple
 
 import jax
@@ -9,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from rnad_core.games.tree.arrays import CHANCE, Tree, ranges
+from rnad_core.types import pytree_dataclass
 
 
 class Level(NamedTuple):
@@ -32,8 +32,7 @@ class Expectation(NamedTuple):
     """How often each view comes up, if its player explores and the opponent does not."""
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
+@pytree_dataclass
 class Levels:
     levels: tuple[Level, ...]
 
