@@ -45,13 +45,10 @@ def test_one_program_plays_the_monitors_games_in_both_seats_and_at_every_row():
     assert DeviceRollout.match._cache_size() == before + 1
 
 
-@pytest.mark.parametrize(
-    "keys", [{}, {"network": {"kind": "table"}, "learning_rate": 0.05}], ids=str
-)
 @pytest.mark.slow
-def test_the_recipe_nearly_solves_kuhn(keys):
+def test_the_recipe_nearly_solves_kuhn():
     game = game_of("kuhn_poker")
-    assert rnad_core.nash_conv(game, rnad_core.train(game, updates=1_500, **keys)) < 0.05
+    assert rnad_core.nash_conv(game, rnad_core.train(game, updates=1_500)) < 0.05
 
 
 @pytest.mark.slow

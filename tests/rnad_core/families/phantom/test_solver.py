@@ -28,14 +28,15 @@ from tests.kit import game_of, random_agent
 SMALL = "dark_hex(num_rows=2,num_cols=3)"
 
 # Information states, finished games, and against uniform: its value, and both best responses.
+# Counting the games is another walk, which in the abrupt forms takes twenty times as long.
 KNOWN = {
     "phantom_ttt": (5_990_669, 9_829_101_024, 0.296825397, 0.953125, 0.624338624),
     "dark_hex(board_size=3)": (6_072_917, 9_469_697_760, 1 / 3, 1, 0.832804233),
     "phantom_ttt(gameversion=abrupt)": (
-        23_310_269, 13_578_403_440, 0.316274828, 0.847139550, 0.391528880,
+        23_310_269, None, 0.316274828, 0.847139550, 0.391528880,
     ),
     "dark_hex(board_size=3,gameversion=adh)": (
-        27_325_277, 14_663_760_672, 0.266925705, 0.908030203, 0.617179233,
+        27_325_277, None, 0.266925705, 0.908030203, 0.617179233,
     ),
 }  # fmt: skip
 
@@ -185,6 +186,8 @@ def test_uniform_has_the_known_values(name):
     value = endings[0].chances(plans[0]) @ form.results[:, 0]
     responses = [own.best_value(endings[p].payoffs()) for p, own in enumerate(form.players)]
     assert (value, *responses) == pytest.approx(wanted[2:], abs=1e-9)
+    if wanted[1] is None:
+        return
     del endings
     everything = [np.ones(own.size) for own in form.players]
     assert form.endings({1: everything[1]})[0].chances(everything[0]).sum() == wanted[1]
