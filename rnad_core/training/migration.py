@@ -7,7 +7,8 @@ from rnad_core.storage import Arrays
 _MOVED = {
     r"state/learner/(.*)": r"state/\1",
     r"state/auxiliaries/belief/(.*)": r"state/belief/\1",
-    r"state/auxiliaries/deployment/(layout_critic/.*|average/.*)": r"state/\1",
+    r"state/auxiliaries/deployment/((layout_critic|average|target)/.*)": r"state/\1",
+    r"state/auxiliaries/deployment/anchor/(.*)": r"state/anchor/weights/\1",
     r"state/auxiliaries/deployment/online/weights/(.*)": r"state/online/\1",
     r"state/auxiliaries/deployment/online/(adam/.*)": r"state/\1",
     r"best_critics/learned/(.*)": r"best_critics/\1",

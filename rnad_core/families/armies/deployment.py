@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core import devices
@@ -35,10 +36,14 @@ _FORGETTING = 4
 _FLAG_PENALTY = 6.0
 """If the flag is on one side more often, play improves faster there, and the preference grows. This
 multiple of the penalty stops that."""
+_ETA, _TAU, _ITERATION = 0.02, 0.06, 50
+"""R-NaD's penalty for straying from an anchor. Without it, a run settles on a few layouts."""
 
 
 class DeploymentState(NamedTuple):
     online: Trained
+    target: Weights
+    anchor: Weights
     average: Weights | None
     layout_critic: LayoutCritic
 
@@ -66,7 +71,8 @@ class Deployment(Auxiliary):
     def init(self, weights: Weights, key: PRNGKeyArray) -> DeploymentState:
         own = {"deployment": weights["deployment"]}
         average = own if self.learner.settings.export == "average" else None
-        return DeploymentState(Trained.of(own, _OPTIMIZER), average, LayoutCritic.blank(self._home))
+        critic = LayoutCritic.blank(self._home)
+        return DeploymentState(Trained.of(own, _OPTIMIZER), own, own, average, critic)
 
     def starts(self, state: DeploymentState, key: PRNGKeyArray) -> State:
         s, weights = self.learner.settings, state.online.weights
@@ -76,7 +82,8 @@ class Deployment(Auxiliary):
     def update(
         self, state: DeploymentState, batch: Batch, update: Int[Array, ""]
     ) -> tuple[DeploymentState, Metrics]:
-        s, home, (online, average, critic) = self.learner.settings, self._home, state
+        s, home = self.learner.settings, self._home
+        online, target, anchor, average, critic = state
         forgetting = min(1.0, _FORGETTING / s.updates)
         critic = critic.learn(self.game.info.family.squares, batch, forgetting)
         layouts = draw(home, online.weights, s.deployment_games, batch.key)
@@ -84,14 +91,19 @@ class Deployment(Auxiliary):
 
         def of_weights(weights: Weights) -> tuple[Array, Array]:
             policy = layouts.predict(home, weights)
-            return loss(policy, layouts, worth, s.deployment_penalty), policy.entropy.sum(0).mean()
+            strayed = _ETA * policy.kl(layouts.predict(home, anchor)).sum(0).mean()
+            total = loss(policy, layouts, worth, s.deployment_penalty) + strayed
+            return total, policy.entropy.sum(0).mean()
 
         gradient, entropy = jax.grad(of_weights, has_aux=True)(online.weights)
         rate = self.learner.decayed(s.learning_rate, RATE_DECAY, update)
         online = online.descend(devices.mean(gradient), rate, _OPTIMIZER)
+        target = optax.incremental_update(online.weights, target, _TAU)
+        anchor = optax.tree.where((update + 1) % _ITERATION == 0, target, anchor)
         if average is not None:
             average = averaged(average, online.weights, usual_average_rate(s.updates), update)
-        return DeploymentState(online, average, critic), {"deployment_entropy": entropy}
+        after = DeploymentState(online, target, anchor, average, critic)
+        return after, {"deployment_entropy": entropy}
 
     def export(self, state: DeploymentState) -> Weights:
         return state.average or state.online.weights
