@@ -12,7 +12,6 @@ BASES = {
 CHANGES: dict[str, dict[str, Any]] = {
     "the recipe": {},
     "no critic": {"critic": "none"},
-    "no critic, full value rate": {"critic": "none", "value_rate": 1},
     "Adam": {"optimizer": "adam"},
     "no floor": {"force_floor": 0},
     "NeuRD's force": {"force": "neurd"},

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import rnad_core
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.baselines import BASELINES, baselines_for
 from rnad_core.catalog.games import OWN_GAMES, build_game, describe, own_names
 from rnad_core.games.base import GameSettings

@@ -19,7 +19,7 @@ import numpy as np
 
 import rnad_core
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.solver import solver_of
+from rnad_core.agents.tabular import solver_of
 from rnad_core.networks.mlp import Mlp
 
 GAMES = [

@@ -19,8 +19,7 @@ from rnad_core import devices
 from rnad_core.catalog.agents import without_tree
 from rnad_core.catalog.games import build_game, describe, own_game
 from rnad_core.errors import ErrorContext, warn
-from rnad_core.evaluation.agent_contract import check_agent
-from rnad_core.evaluation.contract import check_game
+from rnad_core.evaluation.contract import check_agent, check_game
 from rnad_core.extensions import explaining_module_errors
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.learners.estimate import CPU, H100, estimate

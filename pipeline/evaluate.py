@@ -8,9 +8,8 @@ from pipeline.artifacts.paths import SeedFiles, agent_name
 from pipeline.artifacts.work import locked
 from pipeline.cli.terminal import say
 from pipeline.results import standings
-from pipeline.results.across_seeds import compare_runs
+from pipeline.results.across_seeds import compare_runs, ranked_agents, ranked_runs
 from pipeline.results.entrants import gather
-from pipeline.results.ranking import ranked_agents, ranked_runs
 from pipeline.results.replays import write_replays
 from pipeline.results.summary import write_summary
 from pipeline.results.tables import read_numbers, write_table

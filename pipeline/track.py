@@ -10,7 +10,7 @@ from pipeline.artifacts.keys import folder_digest
 from pipeline.artifacts.paths import agent_name
 from pipeline.artifacts.trained import RunRecord, read_record
 from pipeline.cli.terminal import say
-from pipeline.results.means import mean_row
+from pipeline.results.across_seeds import mean_row
 from pipeline.results.summary import read_summary
 from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study

@@ -22,11 +22,9 @@ if TYPE_CHECKING:
     from rnad_core.catalog.games import make_game
     from rnad_core.catalog.openspiel import openspiel_bot, openspiel_policy
     from rnad_core.devices import lazy_cond
-    from rnad_core.evaluation.agent_contract import check_agent
     from rnad_core.evaluation.best_response import nash_conv
-    from rnad_core.evaluation.contract import check_game
-    from rnad_core.evaluation.matches import match
-    from rnad_core.evaluation.scores import score
+    from rnad_core.evaluation.contract import check_agent, check_game
+    from rnad_core.evaluation.matches import match, score
     from rnad_core.extensions import load_module
     from rnad_core.families.armies.facts import ArmyFacts, PieceKind
     from rnad_core.families.armies.game import ArmyGame

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.catalog.agents import make_opponent
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.settings import RunSettings

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pipeline.cli import environment, plugins
+from pipeline.cli import environment
 from pipeline.cli.interrupts import STOPPED, StoppedError, reliable_interrupts
 from rnad_core.errors import RnadError
 from rnad_core.runtime import require_supported_platform
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except OSError as error:
         _leave(f"error: {_describe(error)}", 1)
     except RuntimeError as error:
-        if not (explained := plugins.explain(error)):
+        if not (explained := environment.explain(error)):
             raise
         _leave(f"error: {explained}", 1)
     except StoppedError as stop:

@@ -87,12 +87,12 @@ def score(
     """Measure an agent's mean return in a one-player game."""
     from rnad_core.catalog.agents import make_agent
     from rnad_core.catalog.games import build_game, describe
-    from rnad_core.evaluation import scores
+    from rnad_core.evaluation import matches
 
     settings = checked_game(game, [agent])
     describe(settings).require_players(1, "a score")
     played = build_game(settings)
-    figures = scores.score(played, make_agent(agent, played), games=games, seed=seed)
+    figures = matches.score(played, make_agent(agent, played), games=games, seed=seed)
     if as_json:
         print_json(figures)
         return
@@ -120,8 +120,8 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Compute an agent's exact NashConv, or learn a lower bound on it."""
-    from rnad_core.agents.custom.tabulation import SampledTable
-    from rnad_core.agents.solver import solver_of
+    from rnad_core.agents.custom.openspiel_agent import SampledTable
+    from rnad_core.agents.tabular import solver_of
     from rnad_core.catalog.agents import make_agent
     from rnad_core.catalog.games import build_game, describe, require_solvable
     from rnad_core.evaluation import best_response

@@ -1,14 +1,24 @@
-"""How the `rnad` command sets up its process. Those that it starts inherit the variables."""
+"""How the `rnad` command sets up its process, and tells of a GPU plugin that does not start.
+
+The processes that it starts inherit its variables.
+
+JAX tells of it in two ways. It raises an error if the plugin cannot open the card. If the plugin
+cannot load, it logs a traceback and goes on with the CPU.
+"""
 
 import atexit
 import contextlib
 import gc
+import logging
 import os
+import re
 from pathlib import Path
 
-from pipeline.cli import plugins
-from rnad_core.runtime import cores
+from pipeline.cli import environment
+from rnad_core.errors import warn
+from rnad_core.runtime import GPU_REMEDY, cores
 
+_REMEDY = f"update the driver, {GPU_REMEDY}, or set JAX_PLATFORMS=cpu"
 _PATIENCE = "10"
 """Seconds of silence after which a server counts as down. MLflow would wait for many minutes."""
 _DEFAULTS = {
@@ -29,6 +39,31 @@ _DEFAULTS = {
 }
 
 
+def explain(error: RuntimeError) -> str | None:
+    """None, unless this is the error of a plugin."""
+    found = re.match(
+        r"Unable to initialize backend '(\w+)': (.*) \(.*JAX_PLATFORMS", str(error), re.S
+    )
+    return found and f"JAX cannot start {found[1]} ({' '.join(found[2].split())}); {_REMEDY}"
+
+
+def shorten_log() -> None:
+    logging.getLogger("jax._src.xla_bridge").filters[:] = [_Shortening()]
+
+
+class _Shortening(logging.Filter):
+    has_warned = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.exc_info and "plugin configuration error" in record.getMessage():
+            reason = " ".join(str(record.exc_info[1]).split())
+            warn(f"JAX cannot load its GPU plugin ({reason}), so it has only the CPU", _REMEDY)
+            self.has_warned = True
+            return False
+        # JAX goes on to say that no plugin is installed.
+        return not (self.has_warned and "jaxlib is not installed" in record.getMessage())
+
+
 def prepare() -> None:
     """Libraries read these as they are imported, so this comes first."""
     # Imports and tracing make a million lasting objects, which the collector would search again
@@ -38,7 +73,7 @@ def prepare() -> None:
     os.environ["JAX_ENABLE_X64"] = "false"
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
-    plugins.shorten_log()
+    environment.shorten_log()
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         # Without a home folder that can be written, there is no cache.
         with contextlib.suppress(OSError, RuntimeError):

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from pipeline.report.lettering import width, wrapped
-from pipeline.report.style import lighten, line_style, save
+from pipeline.report.style import lighten, line_style, save, width, wrapped
 from pipeline.results.tables import align_seeds
 from rnad_core.evaluation.intervals import mean_interval
 

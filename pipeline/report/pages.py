@@ -13,7 +13,7 @@ from pipeline.cli.terminal import say
 from pipeline.report import sections, verdicts
 from pipeline.report.figures import FIGURES, draw, is_drawn
 from pipeline.report.replays import deployments, listed
-from pipeline.results.freshness import record_inputs
+from pipeline.results.other_studies import record_inputs
 from pipeline.results.summary import read_summary
 from pipeline.study import Study
 from rnad_core.storage import write_file

@@ -8,11 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
 
-from pipeline.report.lettering import width, wrapped
 from pipeline.report.sections import RETURNS
-from pipeline.report.style import COLOURS, lighten
-from pipeline.results.means import flat
-from pipeline.results.ranking import order_of, ranked_agents
+from pipeline.report.style import COLOURS, lighten, width, wrapped
+from pipeline.results.across_seeds import flat, order_of, ranked_agents
 
 _PANELS = {
     "nash_conv": "NashConv (lower is better)",

@@ -3,8 +3,8 @@
 import itertools
 from typing import Any, NamedTuple
 
+from pipeline.results.across_seeds import ranked_agents, ranked_runs
 from pipeline.results.frames import settings_row
-from pipeline.results.ranking import ranked_agents, ranked_runs
 from pipeline.study import Run
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.evaluation.matches import FIGURES, SEATS

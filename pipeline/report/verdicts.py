@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.gate import Verdict
 from pipeline.report.sections import COLUMNS, ranged, with_interval
-from pipeline.results.ranking import MEASURES, ranked_agents, ranked_runs
+from pipeline.results.across_seeds import MEASURES, ranked_agents, ranked_runs
 from pipeline.results.standings import Standings, lead
 
 _CHANCES = {

@@ -10,12 +10,12 @@ from pipeline.results.tournament import Place, entrant_names, places
 from pipeline.study import Study
 from pipeline.study.named_files import find_checkpoint
 from rnad_core.agents.base import Agent
-from rnad_core.agents.custom.tabulation import SampledTable
+from rnad_core.agents.custom.openspiel_agent import SampledTable
 from rnad_core.catalog.agents import is_custom, make_agent, without_tree
 from rnad_core.catalog.checkpoint import read_manifest
 from rnad_core.catalog.games import build_game
 from rnad_core.errors import ErrorContext
-from rnad_core.evaluation.agent_contract import check_agent
+from rnad_core.evaluation.contract import check_agent
 from rnad_core.games.base import AnyGame
 
 

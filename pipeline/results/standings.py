@@ -11,10 +11,15 @@ from pipeline.artifacts.collected import Collected
 from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import tidy
 from rnad_core.agents.base import Agent
-from rnad_core.agents.solver import solver_of
-from rnad_core.evaluation.matches import ExactResults, Meeting, exact_round_robin, sampled_meeting
+from rnad_core.agents.tabular import solver_of
+from rnad_core.evaluation.matches import (
+    ExactResults,
+    Meeting,
+    exact_round_robin,
+    sampled_meeting,
+    score_on,
+)
 from rnad_core.evaluation.ratings import nash_averages, rate
-from rnad_core.evaluation.scores import score_on
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
 from rnad_core.solvers.metagame import strongest_cycle

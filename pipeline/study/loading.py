@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.paths import Layout
-from pipeline.results.method import with_method
-from pipeline.results.tournament import check_entrants, check_gate
+from pipeline.results.tournament import check_entrants, check_gate, with_method
 from pipeline.study import Run, Study, choose
 from pipeline.study.modules import load_modules
 from pipeline.study.named_files import files_in_game, find_checkpoint

@@ -21,7 +21,7 @@ from pipeline.artifacts.collected import Collected
 from pipeline.artifacts.keys import digest, run_key
 from pipeline.artifacts.trained import device_kind, source_devices
 from pipeline.artifacts.work import locked
-from pipeline.cli import plugins, terminal
+from pipeline.cli import environment, terminal
 from pipeline.cli.interrupts import StoppedError
 from pipeline.cli.terminal import say
 from pipeline.collect import collect
@@ -134,7 +134,7 @@ def _prepare_worker(modules: Iterable[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
     terminal.only_warnings()
-    plugins.shorten_log()
+    environment.shorten_log()
     for module in modules:
         extensions.load_module(module)
 

@@ -1,8 +1,14 @@
-"""One MLflow run. Every method adds only what the run lacks, so any of them may be called again."""
+"""One MLflow run. Every method adds only what the run lacks, so any of them may be called again.
 
+Names are cleaned first, as MLflow refuses a whole batch for one name with `=`, `+` or `../`.
+"""
+
+import json
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
@@ -11,12 +17,32 @@ from pipeline.artifacts.keys import checkpoint_digest, files_in
 from pipeline.artifacts.paths import SeedFiles, numbered_folders
 from pipeline.results.tables import read_numbers
 from pipeline.tracking.model import log_model
-from pipeline.tracking.names import metric_name
 from rnad_core.catalog import checkpoint
 from rnad_core.storage import MANIFEST, open_bundle
 
+_LONGEST = 250
+_PLAIN = re.compile(r"[\w -]{1,64}")
 _MOST_METRICS = 1_000
 """What MLflow takes in one transaction."""
+
+
+def as_params(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Under dotted keys. A group whose keys are free text, as a pool's can be, stays one value."""
+    params = {}
+    for key, value in settings.items():
+        if not isinstance(value, Mapping):
+            params[f"{prefix}{key}"] = str(value)
+        elif all(_PLAIN.fullmatch(str(inner)) for inner in value):
+            params |= as_params(value, f"{prefix}{key}.")
+        else:
+            params[f"{prefix}{key}"] = json.dumps(value, ensure_ascii=False)
+    return params
+
+
+def metric_name(name: str) -> str:
+    """A user's learner names its own metrics. What MLflow would refuse becomes an underscore."""
+    parts = re.sub(r"[^\w./ :-]", "_", name[:_LONGEST]).split("/")
+    return "/".join(re.sub(r"^\.+|^$", "_", part) for part in parts)
 
 
 class Mirror:

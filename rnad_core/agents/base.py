@@ -1,15 +1,16 @@
-"""What an agent is."""
+"""What an agent is, and the simplest one."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, TypeGuard
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeGuard
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Turn
-from rnad_core.types import Deals, Memory, View, pytree_dataclass
+from rnad_core.types import Deals, Memory, View, pytree_dataclass, static_dataclass
 
 
 class Agent(Protocol):
@@ -111,3 +112,15 @@ def policy_of(agent: Reactive, view: View) -> Float[Array, "B A"]:
 def act(agent: Agent, view: View, memory: Memory, key: PRNGKeyArray) -> tuple[Array, Memory]:
     """`agent.act`, compiled likewise."""
     return agent.act(view, memory, key)
+
+
+@static_dataclass
+class Uniform(Reactive):
+    is_cheap: ClassVar[bool] = True
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return uniform_policy(view.legal)
+
+
+def uniform_policy(legal: Bool[Array, "... A"]) -> Float[Array, "... A"]:
+    return legal / jnp.maximum(legal.sum(-1, keepdims=True), 1)

@@ -1,8 +1,8 @@
-"""Policies as tables, with a row for each information state of a tabulated game."""
+"""Policies as tables over a game's information states, and the exact solvers that read them."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from rnad_core.chunks import in_blocks
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.arrays import ranges
 from rnad_core.games.tree.game import TreeGame
-from rnad_core.solvers.base import Choices
+from rnad_core.solvers.base import Choices, SequenceForm
 from rnad_core.solvers.sequence_form import TreeForm, sequence_form
 from rnad_core.types import Memory, View, pytree_dataclass, take
 
@@ -115,3 +115,25 @@ class TreeSolver:
         for labels, own in zip(self.form.labels, choices, strict=True):
             policy[labels.information_state[1:], labels.action[1:]] = own[1:]
         return TabularAgent(jnp.asarray(policy))
+
+
+class Solver(Protocol):
+    @property
+    def form(self) -> SequenceForm: ...
+
+    def why_not(self, agent: Agent) -> str | None:
+        """The cause and the remedy, if the agent's choices cannot be listed."""
+
+    def choices(self, agent: Agent, players: Iterable[int]) -> dict[int, Choices]:
+        """The agent's policy in these seats, in double precision."""
+
+    def agent(self, choices: Sequence[Choices]) -> Agent:
+        """The agent that makes each seat's choices."""
+
+
+def solver_of(game: AnyGame) -> Solver:
+    """For a game whose `info` names one."""
+    if isinstance(game, TreeGame):
+        return TreeSolver(game)
+    assert game.info.family.solver
+    return game.info.family.solver.build(game.info)

@@ -4,11 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rnad_core.agents.base import Agent
+from rnad_core.agents.base import Agent, Uniform
 from rnad_core.agents.search.mcts import Search, require_searchable, searchable, with_search
 from rnad_core.agents.search.playouts import Playouts
-from rnad_core.agents.solver import solver_of
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.tabular import solver_of
 from rnad_core.catalog.custom import arguments_of, build_custom
 from rnad_core.catalog.games import require_solver
 from rnad_core.errors import RnadError, warn

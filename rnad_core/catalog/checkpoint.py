@@ -14,8 +14,7 @@ import jax
 import numpy as np
 
 from rnad_core import storage
-from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import NetworkAgent, Rounding
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.catalog.games import FLAGSHIP, describe, own_game, upgraded_name
 from rnad_core.errors import ErrorContext, RnadError

@@ -16,7 +16,7 @@ from rnad_core.families.rummikub.game import Rummikub
 from rnad_core.families.solo.cartpole import CartPole
 from rnad_core.families.solo.corridor import Corridor
 from rnad_core.families.tafl.game import Tafl
-from rnad_core.families.tafl.rule_sets import RULE_SETS
+from rnad_core.families.tafl.rules import RULE_SETS
 from rnad_core.family import Family, check_family
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.centred import centred

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.solver import Solver, solver_of
+from rnad_core.agents.tabular import Solver, solver_of
 from rnad_core.catalog.agents import require_fit
 from rnad_core.catalog.games import require_solver
 from rnad_core.errors import RnadError

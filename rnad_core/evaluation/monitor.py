@@ -4,11 +4,14 @@ import jax
 import numpy as np
 from scipy.special import entr
 
-from rnad_core.agents.base import Agent, Reactive, policy_of
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Agent, Reactive, Uniform, policy_of
 from rnad_core.evaluation.best_response import EXACT_FIGURES, exploit
-from rnad_core.evaluation.matches import exact_round_robin, sampled_meeting, tournament_deals
-from rnad_core.evaluation.scores import score_on
+from rnad_core.evaluation.matches import (
+    exact_round_robin,
+    sampled_meeting,
+    score_on,
+    tournament_deals,
+)
 from rnad_core.games.base import AnyGame
 from rnad_core.types import GameInfo, View
 

@@ -1,13 +1,19 @@
-"""The two ways to be a game."""
+"""The two ways to be a game, and what a game may offer to search and to the network `squares`.
+
+A sampler is given views, and never the true state, so nothing hidden can reach a search.
+
+Shape letters: `S` squares, `K` kinds of piece, `M` moves.
+"""
 
 import dataclasses
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.settings import Range
-from rnad_core.types import GameInfo, View
+from rnad_core.types import GameInfo, Memory, View, Weights
 
 State: TypeAlias = Any
 
@@ -98,3 +104,53 @@ class HostGame(Protocol):
 
 
 AnyGame: TypeAlias = Game | HostGame
+
+
+class Model(NamedTuple):
+    """What the searching agent supposes of its opponent."""
+
+    policy: Callable[[View], Float[Array, "N A"]]
+    learned: Mapping[str, Weights] = {}
+    """What the game's auxiliaries saved in the checkpoint, by their names."""
+
+
+class Sampler(Protocol):
+    """A `Game`'s optional attribute `sampler`: a pytree whose methods are for one game.
+
+    If the game's views forget, it also has `blank()`, which begins a `record`, and
+    `note(record, view)`, which is given each of one player's views. Otherwise `record` is None.
+    """
+
+    def draw(
+        self, view: View, record: Memory, model: Model, key: PRNGKeyArray, count: int
+    ) -> tuple[State, Bool[Array, ""]]:
+        """A stack of `count` states, and whether they fit. If not, the agent does not search."""
+
+
+HostSampler: TypeAlias = Callable[[Any, int, int, int, np.random.Generator], HostBatch]
+"""A `HostGame`'s optional attribute `sampler(batch, game, count, repeats, rng)`. From only what the
+mover knows, it makes `count` games that fit that one of the batch, and lists them `repeats` times.
+"""
+
+
+class Squares:
+    """A subclass is a frozen dataclass, since it is a part of the network's compiled programs."""
+
+    @property
+    def links(self) -> Bool[np.ndarray, "L S S"]:
+        """Each way in which two squares can be joined. The first is to be neighbours."""
+        raise NotImplementedError
+
+    @property
+    def moves(self) -> Int[np.ndarray, "M 2"]:
+        """The origin and the target of each of the game's last `M` actions."""
+        raise NotImplementedError
+
+    def features(self, observation: Array) -> Float[Array, "S F"]:
+        raise NotImplementedError
+
+    def fights(self, observation: Array) -> tuple[Array, Array] | None:
+        """The mover's pieces `[S, K]`, and the chances `[S, outcomes, K]` of an attack by each."""
+
+    def other_logits(self, observations: Array) -> Float[Array, "N others"] | None:
+        """For a batch: those of the actions that are no moves. It may create Flax modules."""

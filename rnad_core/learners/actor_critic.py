@@ -8,7 +8,7 @@ from typing import Any
 from jaxtyping import Array
 
 from rnad_core.batch import Batch
-from rnad_core.learners.parts.averaging import usual_average_rate
+from rnad_core.learners.parts.optimizers import usual_average_rate
 from rnad_core.learners.parts.policy_gradient import (
     PolicyGradient,
     PolicyGradientSettings,

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
-from rnad_core.learners.parts.averaging import usual_average_rate
+from rnad_core.learners.parts.optimizers import usual_average_rate
 from rnad_core.learners.parts.policy_gradient import (
     PolicyGradient,
     PolicyGradientSettings,

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from rnad_core.batch import Batch
-from rnad_core.learners.parts.advantages import importance_ratio
 from rnad_core.learners.parts.descent import Descent, DescentSettings, descent_defaults
 from rnad_core.learners.parts.optimizers import Trained
+from rnad_core.learners.parts.transitions import importance_ratio
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Share

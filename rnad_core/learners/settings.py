@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import Rounding
 from rnad_core.errors import RnadError
 from rnad_core.networks.catalog import AnyNetwork
 from rnad_core.rollout.base import RolloutOptions

@@ -17,13 +17,7 @@ class Output(NamedTuple):
 
 
 class Network(Protocol):
-    """A frozen dataclass, whose fields are the keys under `network` in `params.yaml`.
-
-    Weights that serve the value alone go under the top-level key `"value"`, where a learner can
-    give them a rate of their own.
-    """
-
-    def __hash__(self) -> int: ...
+    """A frozen dataclass, whose fields are the keys under `network` in `params.yaml`."""
 
     @property
     def kind(self) -> str: ...

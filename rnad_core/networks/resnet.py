@@ -9,8 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from rnad_core.networks.base import Output
-from rnad_core.networks.layers.board import as_board, planes_for
-from rnad_core.networks.layers.convolution import Board, Convolution
+from rnad_core.networks.layers.convolution import Board, Convolution, as_board, planes_for
 from rnad_core.networks.layers.precision import Precision, in_precision
 from rnad_core.settings import Count, Range
 from rnad_core.types import GameInfo, Signature, View, Weights

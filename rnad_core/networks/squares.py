@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.errors import RnadError
-from rnad_core.games.squares import Squares
+from rnad_core.games.base import Squares
 from rnad_core.networks.base import Output, blank_view
 from rnad_core.networks.layers.mixing import Attending, Linked
 from rnad_core.networks.layers.precision import Precision, in_precision

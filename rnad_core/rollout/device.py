@@ -16,8 +16,7 @@ from rnad_core.rollout import seating
 from rnad_core.rollout.base import Lineup, RolloutOptions, draw_deals
 from rnad_core.rollout.lanes import lanes_for, play_out
 from rnad_core.rollout.seating import Asked, Thought
-from rnad_core.rollout.steps import Chance, Step, counted
-from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.rollout.trajectory import Chance, Step, Trajectory, counted
 from rnad_core.types import (
     Deals,
     LazyObservation,

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.catalog.agents import make_opponent
 from rnad_core.catalog.games import make_game
 from rnad_core.errors import RnadError

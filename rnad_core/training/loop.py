@@ -24,7 +24,7 @@ from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import Decisions, blank_trajectory
 from rnad_core.rollout.device import DeviceRollout
-from rnad_core.training import cluster, side_by_side, updates
+from rnad_core.training import cluster, placement, updates
 from rnad_core.training.assembly import learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
 from rnad_core.training.progress import Progress, Row, carry_of, keys_of_seed
@@ -133,14 +133,14 @@ class Trainer:
             carries = list(map(self._run, seeds, stops))
         elif devices.prefers_dense():
             changing = self._placement.put(list(map(_changing, seeds, stops)))
-            carries = side_by_side.batched_updates(self._placed, changing, self._shape)
+            carries = placement.batched_updates(self._placed, changing, self._shape)
         else:
-            carries = side_by_side.in_threads(self._run, seeds, stops)
+            carries = placement.in_threads(self._run, seeds, stops)
         return list(map(self._moved_on, seeds, carries))
 
     @property
     def seeds_at_once(self) -> int:
-        return side_by_side.seeds_at_once(self.settings, self._game, self._placement.home)
+        return placement.seeds_at_once(self.settings, self._game, self._placement.home)
 
     def spent(self, progress: Progress) -> int:
         """Of the run's budget, in the budget's own unit."""

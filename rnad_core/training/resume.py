@@ -1,17 +1,31 @@
-"""A run's `Progress` on disk."""
+"""A run's `Progress` on disk, and the names that its arrays had in earlier versions."""
 
 import dataclasses
+import re
 from pathlib import Path
 from typing import Any
 
 from rnad_core import storage
 from rnad_core.errors import ErrorContext
 from rnad_core.settings import Seed, Whole, parse, plain
-from rnad_core.training.migration import migrated
+from rnad_core.storage import Arrays
 from rnad_core.training.progress import Progress
 
 FORMAT = storage.Format("resume state", 3, sealed=True)
 """Version 1 has no `best_critics`. Until a better row, the latest critics stand in for them."""
+_MOVED = {
+    r"state/learner/(.*)": r"state/\1",
+    r"state/auxiliaries/belief/(.*)": r"state/belief/\1",
+    r"state/auxiliaries/deployment/((layout_critic|average|target)/.*)": r"state/\1",
+    r"state/auxiliaries/deployment/anchor/(.*)": r"state/anchor/weights/\1",
+    r"state/auxiliaries/deployment/online/weights/(.*)": r"state/online/\1",
+    r"state/auxiliaries/deployment/online/(adam/.*)": r"state/\1",
+    r"best_critics/learned/(.*)": r"best_critics/\1",
+    r"state/adam/(.*)": r"state/optimizer/0/\1",
+}
+"""From a present name to the earlier one."""
+_RESTARTED = "state/auxiliaries/deployment/online/adam/"
+"""It is always SOAP's now, so it begins again in a run that used Adam."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,3 +69,13 @@ def _arrays(progress: Progress) -> dict[str, Any]:
     names = ["state", "playing", "sums", "logged_weights", "actors", "past"]
     names += ["best_weights", "best_critics"]
     return {name: getattr(progress, name) for name in names}
+
+
+def migrated(stored: Arrays, fresh: Arrays) -> Arrays:
+    """The stored arrays under the names of `fresh`. Those of options that are gone are left out."""
+    found = {name: x for name, x in fresh.items() if name.startswith(_RESTARTED)}
+    for name in fresh:
+        names = [name, *(re.sub(now, then, name) for now, then in _MOVED.items())]
+        if earlier := next((x for x in names if x in stored), None):
+            found[name] = stored[earlier]
+    return found

@@ -10,7 +10,7 @@ from jax.extend.core import jaxprs_in_params
 
 from benchmarks.gpu_cases import GAMES, cases, program, without_host_calls
 from rnad_core import runtime
-from rnad_core.games.loops import bounded_while
+from rnad_core.families.tafl.squares import bounded_while
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.networks.catalog import NETWORKS

@@ -9,7 +9,7 @@ import pytest
 from pipeline.board import replay
 from rnad_core import load_agent, openspiel_policy
 from rnad_core.agents.bot import Bot
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import Rounding
 from rnad_core.catalog.checkpoint import Manifest, save_checkpoint
 from rnad_core.networks.lstm import Lstm
 from tests.kit import game_of, random_agent, same_arrays

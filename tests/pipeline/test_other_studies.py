@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.results.freshness import record_inputs
-from pipeline.results.other_studies import ComparedRun, by_game, runs_in
+from pipeline.results.other_studies import ComparedRun, by_game, record_inputs, runs_in
 from pipeline.results.summary import FORMAT, read_stored
 from pipeline.study.loading import load_study
 from rnad_core.errors import RnadError, RnadWarning

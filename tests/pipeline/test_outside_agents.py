@@ -19,7 +19,7 @@ AGENTS = {"fickle": Fickle}
 
 
 def test_a_bot_from_sampled_seeds_is_not_called_exact(rnad, tmp_path, forgetting, monkeypatch):
-    monkeypatch.setattr("rnad_core.agents.custom.tabulation._MOST_SEEDS", 20)
+    monkeypatch.setattr("rnad_core.agents.custom.openspiel_agent._MOST_SEEDS", 20)
     (module := tmp_path / "fickle.py").write_text(FICKLE)
     for agent, method in (("fickle", "sampled"), ("uniform", "exact")):
         done = rnad("--module", module, "exploit", "kuhn_poker", agent, "--json")

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.study.loading import load_study
 from pipeline.study.scaffold import presets
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.training.loop import Trainer
 from tests.kit import game_of, play, random_agent, run_settings, same_arrays

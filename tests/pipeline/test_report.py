@@ -16,8 +16,8 @@ from pipeline import evaluate
 from pipeline.report import curves, sections, verdicts
 from pipeline.report.round_robin import head_to_head, ratings
 from pipeline.report.style import styled
+from pipeline.results.across_seeds import ranked_agents
 from pipeline.results.frames import read_frame
-from pipeline.results.ranking import ranked_agents
 from pipeline.results.tables import write_table
 from pipeline.study.loading import load_study
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from rnad_core import RnadError, train
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.base import Uniform
+from rnad_core.agents.network import Rounding
 from rnad_core.agents.search.critics import Critics, CriticShape
-from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.checkpoint import Manifest, save_checkpoint
 from rnad_core.export import export_onnx
 from rnad_core.networks.catalog import NETWORKS

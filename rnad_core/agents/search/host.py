@@ -10,9 +10,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.agents.base import Follower, OnHost
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.search.step import Rollouts, improved
-from rnad_core.games.base import HostGame, Turn
-from rnad_core.games.sampling import HostSampler
+from rnad_core.agents.search.lookahead import Rollouts, improved
+from rnad_core.games.base import HostGame, HostSampler, Turn
 from rnad_core.types import Deals, View, take
 
 

@@ -23,8 +23,7 @@ from rnad_core.families.armies.layout_critic import LayoutCritic
 from rnad_core.families.armies.layouts import Layouts, draw
 from rnad_core.games.base import State
 from rnad_core.learners.auxiliary import Auxiliary
-from rnad_core.learners.parts.averaging import averaged, usual_average_rate
-from rnad_core.learners.parts.optimizers import Trained
+from rnad_core.learners.parts.optimizers import Trained, averaged, usual_average_rate
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Range, Share

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int
 
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.families.armies.facts import FLAG, ArmyFacts
 from rnad_core.families.armies.rules import State, is_deploying
 from rnad_core.rollout.base import RolloutOptions, draw_deals

@@ -19,7 +19,7 @@ from rnad_core.families.armies.moves import kind_set
 from rnad_core.families.armies.observation import Planes, observe, shown_kinds, split
 from rnad_core.families.armies.rules import NOBODY, ArmyRules, Pieces, State
 from rnad_core.families.armies.squares import ArmySquares
-from rnad_core.games.sampling import Model
+from rnad_core.games.base import Model
 from rnad_core.types import View, static_dataclass, take
 
 _IMPOSSIBLE = 1e4

@@ -16,7 +16,7 @@ from rnad_core.families.armies.deployer import Deployer, Home
 from rnad_core.families.armies.facts import FLAG, Outcome
 from rnad_core.families.armies.observation import beliefs, split
 from rnad_core.families.armies.rules import ArmyRules
-from rnad_core.games.squares import Squares
+from rnad_core.games.base import Squares
 
 
 class Armies(NamedTuple):

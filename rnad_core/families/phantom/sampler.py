@@ -11,8 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from rnad_core.games.base import State
-from rnad_core.games.sampling import Model
+from rnad_core.games.base import Model, State
 from rnad_core.types import View, select, static_dataclass, take
 
 _LEAST_PARTICLES, _TREMBLE = 256, 1e-4

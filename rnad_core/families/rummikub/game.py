@@ -1,21 +1,57 @@
-"""Rummikub as a `HostGame`. Numba loads only once a game is dealt."""
+"""Rummikub as a `HostGame`, and the parts that it brings. Numba loads only once a game is dealt."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+import jax
 import numpy as np
+from jaxtyping import Array, Float
 
+from rnad_core.agents.base import Reactive
 from rnad_core.families.rummikub import counts
-from rnad_core.families.rummikub.family import RummikubFamily
 from rnad_core.families.rummikub.tiles import KINDS
-from rnad_core.games.base import HostBatch
-from rnad_core.games.sampling import HostSampler
+from rnad_core.family import Family
+from rnad_core.games.base import HostBatch, HostSampler
 from rnad_core.games.text.spec import parameters, spell
 from rnad_core.settings import Range
-from rnad_core.types import GameInfo, Signature
+from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 _LONGEST = 78 + 2 * 106 + 2
 """Every draw, each tile laid alone with a pass between, and the two last passes."""
+
+
+@static_dataclass
+class _MostTiles(Reactive):
+    """The second candidate lays the most tiles. The first is the draw."""
+
+    def policy(self, view: View) -> Float[Array, "B A"]:
+        return jax.nn.one_hot(view.legal[:, 1].astype(int), view.legal.shape[-1])
+
+
+BASELINES = {"greedy": _MostTiles}
+
+
+class RummikubFamily(Family):
+    baselines = BASELINES
+
+    def defaults(self, learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+        """One network scores every action, so R-NaD's spring on the widest gap would narrow all.
+
+        With no spring, a floor drives the gaps so wide that a mistaken one is never unlearned.
+        """
+        tuned = {
+            "network": {"kind": "mlp", "hidden": [32, 16]},
+            "force_floor": 0.0,
+            "spring": 0.0,
+            "batch_size": 16,
+            "learning_rate_decay": 0.5,
+            "trace_lambda": 0.9,
+            "discount": 0.99,
+            "eta": 0.02,
+            "uniform_penalty": 0.002,
+        }
+        return tuned if learner == "rnad" else {}
 
 
 @dataclasses.dataclass(frozen=True)

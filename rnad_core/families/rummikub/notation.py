@@ -8,7 +8,7 @@ import numpy as np
 from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.families.rummikub import tiles
 from rnad_core.families.rummikub.batch import TILES, Games
-from rnad_core.games.text.fields import read_fields
+from rnad_core.games.text.position import read_fields
 from rnad_core.settings import parse_choice, parse_value
 
 _FIELDS = ("rack", "table", "opened", "turn", "opponent", "opponent opened", "pool", "passes")

@@ -11,11 +11,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.families.tafl import rules as engine
 from rnad_core.families.tafl import squares as sq
 from rnad_core.families.tafl.position import TaflPosition, move_names
-from rnad_core.families.tafl.rule_sets import RULE_SETS, RuleSet
-from rnad_core.families.tafl.rules import State
+from rnad_core.families.tafl.rules import RULE_SETS, RuleSet, State
 from rnad_core.family import Family
-from rnad_core.games.base import Symmetries
-from rnad_core.games.squares import Squares
+from rnad_core.games.base import Squares, Symmetries
 from rnad_core.games.text.spec import spell
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View, static_dataclass

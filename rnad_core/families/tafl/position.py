@@ -11,8 +11,8 @@ from rnad_core.errors import RnadError
 from rnad_core.families.tafl import rules as engine
 from rnad_core.families.tafl import squares
 from rnad_core.families.tafl.rules import Ending, Pieces
-from rnad_core.games.text.fields import read_fields
 from rnad_core.games.text.jax_position import JaxPosition
+from rnad_core.games.text.position import read_fields
 from rnad_core.games.text.scene import Cell, Piece, Scene
 from rnad_core.settings import parse_choice
 

@@ -1,7 +1,8 @@
-"""Moves, captures and endings. The attackers are player 0."""
+"""The rule sets of tafl, and their moves, captures and endings. The attackers are player 0."""
 
+import dataclasses
 import enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,10 +10,47 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from rnad_core.families.tafl import squares as sq
-from rnad_core.families.tafl.rule_sets import RuleSet
-from rnad_core.families.tafl.squares import DIRECTIONS, Squares, meet, opposite, shifted, union
+from rnad_core.families.tafl.squares import (
+    DIRECTIONS,
+    Squares,
+    bounded_while,
+    meet,
+    opposite,
+    shifted,
+    union,
+)
 from rnad_core.games.hashing import scramble
-from rnad_core.games.loops import bounded_while
+
+
+@dataclasses.dataclass(frozen=True)
+class RuleSet:
+    upper_half: tuple[str, ...]
+    """The start, down to the middle row: attackers, defenders and the king."""
+    max_moves: int
+    escape: Literal["corner", "edge"] = "corner"
+    strong_king: bool = False
+    walls_and_forts: bool = False
+    repetition: Literal["attackers", "draw", "allowed"] = "attackers"
+
+    @property
+    def rows(self) -> tuple[str, ...]:
+        return (*self.upper_half, *reversed(self.upper_half[:-1]))
+
+    @property
+    def size(self) -> int:
+        return len(self.upper_half[0])
+
+
+_BRANDUBH = ("...A...", "...A...", "...D...", "AADKDAA")
+_TABLUT = ("...AAA...", "....A....", "....D....", "A...D...A", "AADDKDDAA")
+_LARGE = ("...AAAAA...", ".....A.....", "...........", "A....D....A", "A...DDD...A", "AA.DDKDD.AA")
+
+RULE_SETS = {
+    "brandubh": RuleSet(_BRANDUBH, 200),
+    "tablut": RuleSet(_TABLUT, 300, escape="edge"),
+    "fetlar": RuleSet(_LARGE, 500, strong_king=True, repetition="draw"),
+    "copenhagen": RuleSet(_LARGE, 500, strong_king=True, walls_and_forts=True),
+}
 
 
 class Ending(enum.IntEnum):

@@ -2,22 +2,38 @@
 
 import functools
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, Bool, Int
 
-from rnad_core.games.loops import bounded_while
-
+_Carry = TypeVar("_Carry")
 Squares: TypeAlias = Any
 """`Int[Array, "rows"]`, or the same in NumPy."""
 
 NORTH, EAST, SOUTH, WEST = DIRECTIONS = range(4)
 STEPS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 """Rows and columns, for each direction."""
+
+
+def bounded_while(
+    goes_on: Callable[[_Carry], Bool[Array, ""]],
+    step: Callable[[_Carry], _Carry],
+    start: _Carry,
+    most: int,
+) -> _Carry:
+    """`lax.while_loop`, for one that ends within `most` steps. A GPU idles through the rest."""
+    return jax.lax.platform_dependent(
+        start,
+        cpu=lambda start: jax.lax.while_loop(goes_on, step, start),
+        default=lambda start: jax.lax.fori_loop(
+            0, most, lambda _, x: optax.tree.where(goes_on(x), step(x), x), start
+        ),
+    )
 
 
 class Landmarks(NamedTuple):

@@ -1,4 +1,4 @@
-"""One game in one state, in words: what a person sees, and the moves that they can type."""
+"""One game in one state, in words: what a person sees, and what they can type."""
 
 import functools
 import itertools
@@ -13,6 +13,7 @@ MOST_POSITIONS = 2_000_000
 """The most that `perft` will list the moves of."""
 _MOST_WORDS = 8
 """In one move's name."""
+_LONGEST = 4_000
 
 
 class Move(NamedTuple):
@@ -155,3 +156,21 @@ def _named(position: Position, typed: str) -> Move | None:
 
 def _tight(name: str) -> str:
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(name.split()))
+
+
+def read_fields(text: str, names: Sequence[str]) -> dict[str, str]:
+    """Names are in any letter case, and a line's end may stand for the semicolon."""
+    if len(text) > _LONGEST:
+        raise RnadError(f"a position is at most {_LONGEST:,} characters; shorten it")
+    fields: dict[str, str] = {}
+    for part in filter(str.strip, re.split(r"[;\r\n]", text.lstrip("\ufeff"))):
+        label, colon, content = part.partition(":")
+        name = " ".join(label.lower().split())
+        if not colon:
+            raise RnadError(f"'{part.strip()[:40]}' has no label; write it like '{names[0]}: …'")
+        if name not in names:
+            raise RnadError(f"a position has no field '{name[:40]}'; {suggest(name, names)}")
+        if name in fields:
+            raise RnadError(f"the position gives '{name}' twice; remove one")
+        fields[name] = content.strip()
+    return fields

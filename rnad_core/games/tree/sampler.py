@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.games.sampling import Model
+from rnad_core.games.base import Model
 from rnad_core.games.tree.arrays import Tree
 from rnad_core.types import View, pytree_dataclass
 

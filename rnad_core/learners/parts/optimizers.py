@@ -1,10 +1,11 @@
-"""The optimisers by name, and weights that are stepped by one."""
+"""How weights move: by an optimiser's steps, or as a moving average of other weights."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+import jax.numpy as jnp
 import optax
-from jaxtyping import Array
+from jaxtyping import Array, Int
 
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.types import Weights
@@ -37,3 +38,17 @@ class Trained(NamedTuple):
     ) -> Self:
         steps, adam = optimizer.update(gradient, self.adam)
         return type(self)(optax.tree.add_scale(self.weights, -rate, steps), adam)
+
+
+def averaged(average: Weights, online: Weights, rate: float, update: Int[Array, ""]) -> Weights:
+    """An exponential moving average with Adam's bias correction: the first weights have no share.
+
+    `update` counts from zero.
+    """
+    share = rate / -jnp.expm1((update + 1) * jnp.log1p(-rate))
+    return optax.incremental_update(online, average, share)
+
+
+def usual_average_rate(updates: int) -> float:
+    """The average then spans about the last quarter of a run."""
+    return min(1.0, 7.5 / updates)

@@ -12,10 +12,9 @@ from rnad_core.agents.base import Agent
 from rnad_core.agents.search.critics import Critics
 from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
-from rnad_core.learners.parts.advantages import advantages, importance_ratio
-from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.critic import CriticSettings, CriticTrainer
-from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, averaged
+from rnad_core.learners.parts.transitions import advantages, importance_ratio
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Rate, Share

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rnad_core.learners.parts.averaging import usual_average_rate
+from rnad_core.learners.parts.optimizers import usual_average_rate
 from rnad_core.types import GameInfo
 
 UNCHANGED: dict[str, Any] = {
@@ -16,7 +16,6 @@ UNCHANGED: dict[str, Any] = {
     "logit_bound": "centred",
     "exploration": 0.0,
     "uniform_penalty": 0.0,
-    "value_rate": 1.0,
     "learning_rate_decay": 1.0,
     "eta_decay": 1.0,
     "draw_penalty": 0.0,
@@ -102,7 +101,6 @@ def _recipe(updates: int, game: GameInfo) -> dict[str, Any]:
         # About two random moves a game at most, which keeps the products of ratios small.
         "exploration": round(min(0.3, 2 / game.typical_length), 4),
         "uniform_penalty": 0.015,
-        "value_rate": 0.5,
     }
 
 

@@ -1,7 +1,4 @@
-"""R-NaD as published (Perolat et al., 2022, arXiv 2206.15378).
-
-Equations have the paper's names, and the numbers that they have in docs/learners/rnad.md.
-"""
+"""R-NaD as published (Perolat et al., 2022, arXiv 2206.15378), from `equations.py`."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +10,8 @@ from jaxtyping import Array, Int, PRNGKeyArray
 
 from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
-from rnad_core.learners.rnad import neurd, regularisation, schedule, vtrace
+from rnad_core.learners.rnad import equations
+from rnad_core.learners.rnad.equations import Regularised
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Frozen, Prediction
 from rnad_core.types import Metrics, Weights
@@ -48,12 +46,13 @@ class Published(Learner):
         """The NeuRD loss (6), plus the value's regression to its v-trace target (7)."""
         s, fixed = self.settings, jax.lax.stop_gradient(online)
         game = self.transformed(state.update, batch, fixed, anchors)
-        steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
-        target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
-        q = vtrace.action_values(batch, value[..., None], game.penalties, td_error)
-        force, weight = neurd.advantages(q, online.policy, s.advantage_clip), neurd.weights(batch)
-        centred = online.per_view(neurd.centred_logits)
-        policy_loss = batch.sum(weight * neurd.neurd_loss(centred, force, s.beta))
+        steps, end = equations.Steps.of(batch, game, value), batch.bootstrap(value)
+        target, td_error = equations.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
+        q = equations.action_values(batch, value[..., None], game.penalties, td_error)
+        force = equations.advantages(q, online.policy, s.advantage_clip)
+        weight = equations.loss_weights(batch)
+        centred = online.per_view(equations.centred_logits)
+        policy_loss = batch.sum(weight * equations.neurd_loss(centred, force, s.beta))
         value_loss = batch.sum(weight * (online.value - target) ** 2)
         losses = {"policy_loss": policy_loss, "value_loss": value_loss}
         return policy_loss + value_loss, losses | self.measures(batch, fixed, anchors[0])
@@ -65,27 +64,27 @@ class Published(Learner):
 
     def transformed(
         self, update: Array, batch: Batch, online: Prediction, anchors: Any
-    ) -> regularisation.Regularised:
+    ) -> Regularised:
         """A fixed opponent keeps its own policy, and pays no penalty."""
         game = online.per_view(partial(self.regularise, update), *anchors)
         if not self.settings.opponent:
             return game
         fixed = batch.opposing[..., None]
         policy = jnp.where(fixed, batch.behaviour_policy, game.policy)
-        return regularisation.regularised(policy, ~fixed * game.penalties)
+        return equations.regularised(policy, ~fixed * game.penalties)
 
-    def regularise(self, update: Array, *policies: Prediction) -> regularisation.Regularised:
+    def regularise(self, update: Array, *policies: Prediction) -> Regularised:
         """The reward transformation (2). Fine-tuning rounds the policy that the returns follow."""
         s, policy = self.settings, policies[0].policy
         if s.round_from is not None:
             policy = jnp.where(update >= s.round_from, s.rounding(policy), policy)
-        return regularisation.regularised(policy, self.penalties(update, *policies))
+        return equations.regularised(policy, self.penalties(update, *policies))
 
     def penalties(self, update: Array, *policies: Prediction) -> Array:
         """`η·L(a)` (1)."""
         online, anchor, old_anchor = policies
         alpha = self.phase(update)[0]
-        return self.settings.eta * regularisation.log_ratio(online, anchor, old_anchor, alpha)
+        return self.settings.eta * equations.log_ratio(online, anchor, old_anchor, alpha)
 
     def step(self, state: Any, gradient: Weights) -> Any:
         """The dynamics step and, at an iteration's end, the update of the anchors (9)."""
@@ -112,4 +111,4 @@ class Published(Learner):
 
     def phase(self, update: Array) -> tuple[Array, Array]:
         sizes, repeats = self.settings.iteration_sizes, self.settings.iteration_repeats
-        return schedule.phase(update, sizes, repeats)
+        return equations.phase(update, sizes, repeats)

@@ -28,7 +28,7 @@ class RnadSettings(CriticSettings):
     """A key that ends in `_decay` is the share of its namesake left at the end of the run."""
 
     presets = ("variant",)
-    retired = ("balance",)
+    retired = ("balance", "value_rate")
 
     export: Literal["average", "target", "online"]
     variant: Literal["recipe", "published"]
@@ -58,7 +58,6 @@ class RnadSettings(CriticSettings):
     exploration: Share
     uniform_penalty: Amount
     average_rate: Rate
-    value_rate: Amount
     learning_rate_decay: Rate
     eta_decay: Rate = 1.0
     uniform_penalty_decay: Rate = 1.0
@@ -100,7 +99,6 @@ class RnadSettings(CriticSettings):
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
             | unless(self.has_critic, "a critic", "critic_lambda")
-            | unless(self.learns_value, "critic: none", "value_rate")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
             | unless(is_sampled, "estimator: sampled", "trace_lambda", "round_from", *of_sampling)

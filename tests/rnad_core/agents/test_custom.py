@@ -14,7 +14,7 @@ from open_spiel.python.bots.policy import PolicyBot
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from rnad_core import RnadError, check_agent, make_agent, match, nash_conv, score
-from rnad_core.agents.custom.tabulation import SampledTable
+from rnad_core.agents.custom.openspiel_agent import SampledTable
 from rnad_core.errors import RnadWarning
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.games.openspiel import loading
@@ -72,7 +72,7 @@ class Stubborn(pyspiel.Bot):
 
 @pytest.fixture
 def few_seeds(monkeypatch):
-    monkeypatch.setattr("rnad_core.agents.custom.tabulation._MOST_SEEDS", 20)
+    monkeypatch.setattr("rnad_core.agents.custom.openspiel_agent._MOST_SEEDS", 20)
 
 
 def test_the_example_script_is_an_equilibrium():

@@ -9,9 +9,8 @@ import pytest
 import rnad_core
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.search.critics import Critics, CriticShape
-from rnad_core.agents.search.step import improved
-from rnad_core.agents.solver import solver_of
-from rnad_core.agents.tabular import tabulate
+from rnad_core.agents.search.lookahead import improved
+from rnad_core.agents.tabular import solver_of, tabulate
 from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import describe, read_position
 from rnad_core.catalog.search import require_search, searching

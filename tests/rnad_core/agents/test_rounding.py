@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import Rounding
 
 rounded = jax.jit(Rounding())
 

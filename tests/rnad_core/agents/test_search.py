@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.base import act
+from rnad_core.agents.base import Uniform, act
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.search.mcts import Search, SearchAgent
 from rnad_core.agents.search.playouts import Playouts
-from rnad_core.agents.uniform import Uniform
 from rnad_core.networks.base import Output
 from tests.kit import game_of, random_agent, run_settings
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.batch.plans import PlanName
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.rollout.decisions import from_trajectory, to_trajectory

@@ -6,7 +6,7 @@ import pytest
 import rnad_core
 from rnad_core import RnadError, load_agent, make_agent
 from rnad_core.agents.base import policy_of
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import Rounding
 from rnad_core.catalog.checkpoint import Manifest, save_checkpoint
 from tests.kit import game_of, random_agent, same_arrays
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnad_core import RnadError, make_game, nash_conv
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.catalog.games import describe, same_game
 from rnad_core.games.base import GameSettings, HostGame
 from rnad_core.games.openspiel.loading import constant_sum_names

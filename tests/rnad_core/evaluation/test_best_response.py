@@ -3,7 +3,7 @@ from open_spiel.python.algorithms import exploitability
 from open_spiel.python.policy import UniformRandomPolicy
 
 from rnad_core import RnadError, nash_conv, openspiel_policy
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from tests.kit import GOOFSPIEL, game_of, random_agent
 
 GAMES = [

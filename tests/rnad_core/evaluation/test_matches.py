@@ -3,9 +3,8 @@ import pytest
 from open_spiel.python.algorithms.expected_game_score import policy_value
 
 from rnad_core import make_agent, match, openspiel_policy
-from rnad_core.agents.base import policy_of
+from rnad_core.agents.base import Uniform, policy_of
 from rnad_core.agents.tabular import TabularAgent
-from rnad_core.agents.uniform import Uniform
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.networks.mlp import Mlp
 from tests.kit import game_of, random_agent

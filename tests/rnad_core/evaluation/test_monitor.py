@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.tabular import TabularAgent
-from rnad_core.agents.uniform import Uniform
 from rnad_core.evaluation.monitor import Monitor
 from tests.kit import game_of
 

@@ -4,7 +4,7 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.games.text.position import perft, play_line
 from rnad_core.learners.alphazero import Targets, turned
 from rnad_core.rollout.decisions import from_trajectory

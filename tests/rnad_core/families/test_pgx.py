@@ -8,7 +8,7 @@ import pytest
 from open_spiel.python.policy import TabularPolicy
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.families.pgx import FACTS
 from rnad_core.networks.lstm import Lstm
 from rnad_core.types import Signature

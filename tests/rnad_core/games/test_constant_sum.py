@@ -11,8 +11,8 @@ from open_spiel.python.algorithms import exploitability
 from open_spiel.python.policy import UniformRandomPolicy
 
 from rnad_core import RnadError, check_game, make_agent, make_game, match
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.tabular import TabularAgent
-from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.games import OWN_GAMES
 from rnad_core.evaluation.best_response import exploit
 from rnad_core.evaluation.matches import exact_round_robin

@@ -9,7 +9,7 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError, check_game
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.catalog.games import own_names
 from rnad_core.families.solo.cartpole import CartPole
 from rnad_core.games.openspiel import loading, survey

@@ -4,7 +4,7 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError, make_game, nash_conv
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.evaluation.best_response import exploit
 from rnad_core.games.openspiel import information, loading
 

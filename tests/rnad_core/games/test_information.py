@@ -10,7 +10,7 @@ import pyspiel
 import pytest
 
 from rnad_core import GameInfo, RnadError, Signature, View, make_agent, make_game, nash_conv
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.errors import RnadWarning
 from rnad_core.games.openspiel import information, loading
 from rnad_core.games.openspiel.tabulation import tabulate_tree

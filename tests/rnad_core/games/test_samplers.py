@@ -13,8 +13,7 @@ from rnad_core.agents.search.playouts import random_step
 from rnad_core.agents.tabular import tabulate
 from rnad_core.catalog.games import read_position
 from rnad_core.families.rummikub.batch import Games, RummikubBatch
-from rnad_core.games.base import GameSettings
-from rnad_core.games.sampling import Model
+from rnad_core.games.base import GameSettings, Model
 from rnad_core.games.text.spec import short_name
 from rnad_core.games.tree.sampler import TreeSampler
 from rnad_core.types import select, take

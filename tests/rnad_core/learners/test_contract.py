@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.base import policy_of
+from rnad_core.agents.base import Uniform, policy_of
 from rnad_core.agents.search.mcts import Search, with_search
-from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.checkpoint import save_checkpoint
 from rnad_core.evaluation.monitor import Monitor
 from rnad_core.learners.catalog import LEARNERS

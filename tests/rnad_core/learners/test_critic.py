@@ -10,8 +10,8 @@ import pytest
 import rnad_core
 from rnad_core.agents.network import Exploring
 from rnad_core.learners.parts.critic import CriticTrainer
+from rnad_core.learners.rnad.equations import regularised
 from rnad_core.learners.rnad.recipe.exact import Levels
-from rnad_core.learners.rnad.regularisation import regularised
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.training.loop import Trainer
 from tests.kit import batch_of, finish, game_of, learner_of, play, random_agent, run_settings

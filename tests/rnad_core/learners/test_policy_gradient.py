@@ -10,10 +10,10 @@ import pytest
 
 import rnad_core
 from rnad_core import GameInfo, Signature, View
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.network import Exploring
 from rnad_core.agents.tabular import tabulate
-from rnad_core.agents.uniform import Uniform
-from rnad_core.learners.parts.advantages import advantages
+from rnad_core.learners.parts.transitions import advantages
 from rnad_core.networks.lstm import Lstm
 from rnad_core.rollout.decisions import from_trajectory
 from tests.kit import batch_of, game_of, learner_of, play, random_agent, update

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.catalog.checkpoint import save_checkpoint
 from rnad_core.exploiter import Exploiter, ExploitSettings
 from rnad_core.learners.dqn import Transition, td_targets

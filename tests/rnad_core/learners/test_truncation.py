@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from rnad_core import GameInfo, RnadError, Signature, View
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.pool import with_past
-from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.agents import make_opponent
 from rnad_core.family import Family
 from rnad_core.learners.catalog import LEARNERS, has_opponent

@@ -6,12 +6,12 @@ import pyspiel
 import pytest
 from scipy import signal
 
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.catalog.games import describe
 from rnad_core.games.base import GameSettings
 from rnad_core.networks.base import log_policy, policy
 from rnad_core.networks.catalog import NETWORKS
-from rnad_core.networks.layers.board import as_board
+from rnad_core.networks.layers.convolution import as_board
 from rnad_core.networks.mlp import Mlp
 from rnad_core.networks.resnet import ResNet
 from rnad_core.networks.squares import SquareNet

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 from rnad_core.errors import RnadError
-from rnad_core.networks.layers.board import as_board
-from rnad_core.networks.layers.convolution import banded, direct
+from rnad_core.networks.layers.convolution import as_board, banded, direct
 from rnad_core.networks.pyramid import Pyramid
 from rnad_core.types import Signature, View
 from tests.kit import game_of, run_settings

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.device import DeviceRollout
 from rnad_core.training.loop import Trainer

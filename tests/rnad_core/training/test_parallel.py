@@ -9,7 +9,7 @@ import pytest
 
 import rnad_core
 from rnad_core import devices
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import explaining_memory

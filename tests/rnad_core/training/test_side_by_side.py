@@ -57,9 +57,9 @@ def test_seeds_in_one_program_call_psros_solver_only_at_an_iterations_end(monkey
 
 
 def test_seeds_that_would_not_fit_together_take_turns(monkeypatch):
-    monkeypatch.setattr("rnad_core.training.side_by_side.cores", lambda: 2)
+    monkeypatch.setattr("rnad_core.training.placement.cores", lambda: 2)
     assert trainer_of().seeds_at_once == 3
-    monkeypatch.setattr("rnad_core.training.side_by_side.memory_limit", lambda: 1_000)
+    monkeypatch.setattr("rnad_core.training.placement.memory_limit", lambda: 1_000)
     assert trainer_of().seeds_at_once == 1
 
 

@@ -1,8 +1,8 @@
-"""From an agent to its choices in every information state of a phantom game, and back."""
+"""A phantom game's solver: its sequence form, and each agent's choices in that form."""
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -14,16 +14,63 @@ from rnad_core.agents.base import Agent, OnHost, Reactive, shown_to
 from rnad_core.agents.search.lookahead import Lookahead
 from rnad_core.chunks import in_blocks
 from rnad_core.errors import RnadError, surfacing_agent_errors
+from rnad_core.families.phantom.board import Board
 from rnad_core.families.phantom.game import UNTRIED, PhantomGame
-from rnad_core.families.phantom.solver.form import PhantomForm, phantom_form
-from rnad_core.families.phantom.solver.numbering import BLOCKED, PLACED, ROOT
-from rnad_core.solvers.base import Choices
+from rnad_core.families.phantom.solver.numbering import (
+    BLOCKED,
+    PLACED,
+    ROOT,
+    Layer,
+    Numbering,
+    number_states,
+)
+from rnad_core.families.phantom.solver.walk import RESULTS, walk_boards
+from rnad_core.solvers.base import Choices, Level, Plan, Sequences
 from rnad_core.types import Memory, View, pytree_dataclass, static, take
 
 _CHUNK = 2_048
 """The states that an agent is asked about at once."""
 _BLOCK = 16 * _CHUNK
 """The states of one level that are held at once, with the agent's memory in each."""
+
+
+class PhantomEndings(NamedTuple):
+    shares: Float[np.ndarray, "K Q"]
+    player: int
+
+    def payoffs(self) -> Float[np.ndarray, " Q"]:
+        return self.shares[self.player] - self.shares[1 - self.player]
+
+    def chances(self, plan: Plan) -> Float[np.ndarray, " K"]:
+        # A matrix product would sum in an order that depends on the number of threads.
+        return np.einsum("kq,q->k", self.shares, plan)
+
+
+class PhantomForm(NamedTuple):
+    board: Board
+    numbering: Numbering
+    players: tuple[Sequences, ...]
+    results: Float[np.ndarray, "K P"] = RESULTS
+
+    def endings(self, plans: Mapping[int, Plan]) -> dict[int, PhantomEndings]:
+        found = walk_boards(self.board, self.numbering.following, plans)
+        return {
+            player: PhantomEndings(found[player, :, : self.players[player].size], player)
+            for player in (1 - other for other in plans)
+        }
+
+
+@functools.lru_cache(maxsize=1)
+def phantom_form(board: Board) -> PhantomForm:
+    """The latest board's is kept. Numbering takes about as long as reading a stored copy would."""
+    numbering = number_states(board)
+    players = tuple(Sequences(tuple(map(_level, layers))) for layers in numbering.layers)
+    return PhantomForm(board, numbering, players)
+
+
+def _level(layer: Layer) -> Level:
+    starts = layer.width * np.arange(len(layer.parents), dtype=np.int32)
+    return Level(layer.sequences, starts, np.broadcast_to(layer.width, len(starts)), layer.parents)
 
 
 @pytree_dataclass

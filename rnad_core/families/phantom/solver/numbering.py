@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from rnad_core.families.phantom.board import Board
-from rnad_core.families.phantom.information import decides, states_by_tries
+from rnad_core.families.phantom.board import Board, decides, states_by_tries
 from rnad_core.games.native import compiler
 
 compiled = compiler(Path(__file__).parent)

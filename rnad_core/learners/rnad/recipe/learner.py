@@ -7,20 +7,18 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from rnad_core.agents.base import Agent
+from rnad_core.agents.base import Agent, uniform_policy
 from rnad_core.agents.search.critics import Critics
-from rnad_core.agents.uniform import uniform_policy
 from rnad_core.batch import Batch
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.game import TreeGame
-from rnad_core.learners.parts.averaging import averaged
 from rnad_core.learners.parts.critic import CriticTrainer
-from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
-from rnad_core.learners.rnad import neurd, vtrace
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, averaged
+from rnad_core.learners.rnad import equations
+from rnad_core.learners.rnad.equations import Regularised, log_ratio, regularised
 from rnad_core.learners.rnad.learner import Published
-from rnad_core.learners.rnad.recipe import force, returns
+from rnad_core.learners.rnad.recipe.equations import force_loss, opponent_ratio, td_errors
 from rnad_core.learners.rnad.recipe.exact import Levels
-from rnad_core.learners.rnad.regularisation import Regularised, log_ratio, regularised
 from rnad_core.learners.rnad.settings import RnadSettings
 from rnad_core.networks.prediction import Frozen, Prediction
 from rnad_core.sums import total
@@ -87,18 +85,18 @@ class Rnad(Published):
         s, value, taken = self.settings, baseline[..., 0], baseline[..., 0]
         if s.has_critic:
             value, taken = total(game.policy * baseline), batch.taken(baseline)
-        steps = vtrace.Steps.of(batch, game, value)
+        steps = equations.Steps.of(batch, game, value)
         if s.returns == "one_pass":
-            td_error = returns.td_errors(batch, steps, taken, s.trace_lambda, s.discount)
+            td_error = td_errors(batch, steps, taken, s.trace_lambda, s.discount)
             target = value - steps.penalty + steps.ratio * td_error
         else:
             end = batch.bootstrap(value)
-            target, td_error = vtrace.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
+            target, td_error = equations.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
         critic_error = td_error
         if s.has_critic and s.critic_lambda is not None:
-            critic_error = returns.td_errors(batch, steps, taken, s.critic_lambda, s.discount)
-        q = vtrace.action_values(batch, baseline, game.penalties, td_error + bonus)
-        weight = neurd.weights(batch) * (returns.opponent_ratio(steps) if s.exploration else 1)
+            critic_error = td_errors(batch, steps, taken, s.critic_lambda, s.discount)
+        q = equations.action_values(batch, baseline, game.penalties, td_error + bonus)
+        weight = equations.loss_weights(batch) * (opponent_ratio(steps) if s.exploration else 1)
         return Targets(target, td_error, critic_error, q, weight)
 
     def penalties(self, update: Array, *policies: Prediction) -> Array:
@@ -115,10 +113,7 @@ class Rnad(Published):
         return OPTIMIZERS[self.settings.optimizer](**vars(self.settings.adam))
 
     def descent(self, update: Array, steps: Weights) -> Weights:
-        s = self.settings
-        if s.learns_value and isinstance(steps, dict) and "value" in steps:
-            steps = steps | {"value": optax.tree.scale(s.value_rate, steps["value"])}
-        return optax.tree.scale(-self._decayed(s.learning_rate, update), steps)
+        return optax.tree.scale(-self._decayed(self.settings.learning_rate, update), steps)
 
     @property
     def critic(self) -> CriticTrainer:
@@ -152,8 +147,8 @@ class Rnad(Published):
                 targets = kept._replace(action_values=kept.action_values - game.penalties)
             else:
                 targets = self.targets(batch, game, baseline, bonus)
-            advantage = neurd.advantages(targets.action_values, fixed.policy, s.advantage_clip)
-            policy_loss = batch.sum(targets.weight * force.policy_loss(online, advantage, s))
+            advantage = equations.advantages(targets.action_values, fixed.policy, s.advantage_clip)
+            policy_loss = batch.sum(targets.weight * force_loss(online, advantage, s))
             value_loss = whole.mean((played or targets).td_error ** 2)
             if s.learns_value:
                 value_loss = batch.sum(targets.weight * (online.value - targets.value) ** 2)
@@ -183,9 +178,9 @@ class Rnad(Published):
         behaviour = (1 - s.exploration) * fixed.policy + s.exploration * uniform_policy(views.legal)
         penalty = jnp.sum(fixed.policy * penalties, -1)
         q, reach = self.prepared.expectation(fixed.policy, behaviour, penalty)
-        advantage = neurd.advantages(q - penalties, fixed.policy, s.advantage_clip)
+        advantage = equations.advantages(q - penalties, fixed.policy, s.advantage_clip)
         # With no noise to amplify, a rare view can count for more than its share.
-        loss = 2 * jnp.average(force.policy_loss(online, advantage, s), weights=jnp.sqrt(reach))
+        loss = 2 * jnp.average(force_loss(online, advantage, s), weights=jnp.sqrt(reach))
         measures = {"entropy": fixed.entropy, "kl_to_anchor": fixed.kl(anchors[0])}
         means = {name: jnp.average(x, weights=reach) for name, x in measures.items()}
         return loss, means | {"policy_loss": loss}

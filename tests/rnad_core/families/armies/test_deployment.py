@@ -11,7 +11,7 @@ import pytest
 import scipy
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.families.armies import deployment
 from rnad_core.families.armies.deployer import Deployer, Home
 from rnad_core.families.armies.layout_critic import LayoutCritic, features

@@ -11,7 +11,7 @@ import pytest
 
 import rnad_core
 from rnad_core import ArmyGame, PieceKind, RnadError
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.families.armies.sampler import ArmySampler
 from rnad_core.games.text.position import find_move, play_line
 from tests.kit import play

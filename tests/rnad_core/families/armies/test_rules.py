@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rnad_core.families.armies.observation import beliefs, split
-from rnad_core.games.sampling import Model
+from rnad_core.games.base import Model
 from rnad_core.types import take
 from tests.rnad_core.families.armies.plain_rules import Description, PlainArmies, drawn
 

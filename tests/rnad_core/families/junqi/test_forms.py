@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.rollout.decisions import from_trajectory
 from tests.kit import game_of, play, random_agent
 

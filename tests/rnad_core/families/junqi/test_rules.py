@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.tabular import tabulate
-from rnad_core.agents.uniform import Uniform
 from rnad_core.catalog.agents import make_agent
 from rnad_core.catalog.games import own_game
 from rnad_core.evaluation.best_response import exploit

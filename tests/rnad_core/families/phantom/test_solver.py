@@ -11,14 +11,14 @@ import pyspiel
 import pytest
 
 from rnad_core import RnadError, make_agent, make_game, match, memory, nash_conv
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.network import Exploring
-from rnad_core.agents.solver import solver_of
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.tabular import solver_of
 from rnad_core.catalog.games import describe
 from rnad_core.evaluation.best_response import exploit
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.families.phantom.board import Board
-from rnad_core.families.phantom.solver.form import phantom_form
+from rnad_core.families.phantom.solver.agents import phantom_form
 from rnad_core.families.phantom.solver.numbering import ROOT
 from rnad_core.games.base import GameSettings
 from rnad_core.networks.lstm import Lstm

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from tests.kit import game_of, play, random_agent

@@ -8,11 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnad_core.batch import Batch
-from rnad_core.learners.parts.averaging import averaged
-from rnad_core.learners.rnad import neurd
-from rnad_core.learners.rnad.recipe import force, returns
-from rnad_core.learners.rnad.schedule import phase
-from rnad_core.learners.rnad.vtrace import Steps, vtrace
+from rnad_core.learners.parts.optimizers import averaged
+from rnad_core.learners.rnad.equations import Steps, centred_logits, neurd_loss, phase, vtrace
+from rnad_core.learners.rnad.recipe.equations import opponent_ratio, spring_force, td_errors
 from rnad_core.networks.base import Output
 from rnad_core.networks.prediction import Prediction
 
@@ -23,7 +21,7 @@ def one_pass(steps, end, lam, discount=1.0):
     s = jax.tree.map(lambda x, y: jnp.concatenate([x, y]), steps, blank)
     known = s._asdict() | {"own": s.valid, "truncated": jnp.ones(1, bool)}
     batch = Batch(**{x.name: known.get(x.name) for x in dataclasses.fields(Batch)})
-    td_error = returns.td_errors(batch, s, s.value, lam, discount)[:-1]
+    td_error = td_errors(batch, s, s.value, lam, discount)[:-1]
     return steps.valid * (steps.value - steps.penalty + steps.ratio * td_error), td_error
 
 
@@ -59,7 +57,7 @@ def test_on_policy_targets_are_the_penalised_return(estimator, seed, length, bey
 
 @pytest.mark.parametrize(
     "estimate",
-    [*ESTIMATORS.values(), jax.jit(lambda steps, *_: returns.opponent_ratio(steps))],
+    [*ESTIMATORS.values(), jax.jit(lambda steps, *_: opponent_ratio(steps))],
     ids=[*ESTIMATORS, "opponent_ratio"],
 )
 def test_games_in_one_column_are_judged_apart(estimate):
@@ -83,22 +81,22 @@ def test_opponent_ratio_multiplies_only_the_opponents_earlier_steps():
     steps = on_policy_game(0, 5, time=5)._replace(
         mover=np.array([[0, 1, 1, 0, 1]]).T, ratio=np.array([[2.0, 3.0, 5.0, 7.0, 11.0]]).T
     )
-    assert returns.opponent_ratio(steps).ravel().tolist() == [1, 2, 2, 15, 14]
+    assert opponent_ratio(steps).ravel().tolist() == [1, 2, 2, 15, 14]
 
 
 def test_logits_centre_on_the_legal_actions_alone():
     output, legal = Output(jnp.array([[5.0, 5, 0, 0]]), None), jnp.array([[1, 1, 0, 0]], bool)
-    assert neurd.centred_logits(Prediction.of(output, legal)).tolist() == [[0, 0, 0, 0]]
+    assert centred_logits(Prediction.of(output, legal)).tolist() == [[0, 0, 0, 0]]
 
 
 def test_beta_drops_only_forces_that_push_outwards():
     centred, push = jnp.array([3.0, 3, -3, -3, 0, 0]), jnp.array([1.0, -1, 1, -1, 1, -1])
-    assert (-jax.grad(neurd.neurd_loss)(centred, push, 2)).tolist() == [0, -1, 1, 0, 1, -1]
+    assert (-jax.grad(neurd_loss)(centred, push, 2)).tolist() == [0, -1, 1, 0, 1, -1]
 
 
 def test_past_the_gap_a_spring_draws_a_legal_logit_back():
     logits, legal = jnp.array([[0.0, -4, -7, 50, -50]]), jnp.array([[1, 1, 1, 0, 0]], bool)
-    assert force.spring_force(logits, legal, gap=5, spring=0.25).tolist() == [[0, 0, 0.5, 0, 0]]
+    assert spring_force(logits, legal, gap=5, spring=0.25).tolist() == [[0, 0, 0.5, 0, 0]]
 
 
 def test_iterations_start_where_the_sizes_say():

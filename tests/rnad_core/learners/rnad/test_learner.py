@@ -4,9 +4,10 @@ import jax
 import numpy as np
 import pytest
 
+from rnad_core.agents.base import Uniform
 from rnad_core.agents.network import Exploring
-from rnad_core.agents.uniform import Uniform
-from rnad_core.learners.rnad.regularisation import regularised
+from rnad_core.errors import RnadWarning
+from rnad_core.learners.rnad.equations import regularised
 from rnad_core.storage import flatten
 from tests.kit import batch_of, game_of, learner_of, play, random_agent, run_settings, update
 
@@ -70,15 +71,11 @@ def test_the_gradient_is_clipped_before_adam():
     assert max(np.abs(part).max() for part in flatten(after.adam.mu).values()) == np.float32(1e-4)
 
 
-def test_the_value_network_learns_at_its_own_rate():
-    """Adam's first step is the rate itself, on every weight that has a gradient."""
+@pytest.mark.parametrize("key", ["balance", "value_rate"])
+def test_a_key_that_stored_studies_hold_and_that_is_gone_gets_a_warning(key):
     game = game_of("kuhn_poker")
-    learner, plan = learner_of(game, learning_rate=0.01, value_rate=0.5, **SMALL)
-    state = learner.init(random_agent(game).weights, None)
-    after, _ = update(learner, plan, state, play(game, (Uniform(),), 32))
-    moved = flatten(jax.tree.map(lambda a, b: np.abs(a - b).max(), after.online, state.online))
-    assert moved["policy/head/kernel"] == pytest.approx(0.01, rel=1e-3)
-    assert moved["value/head/kernel"] == pytest.approx(0.005, rel=1e-3)
+    with pytest.warns(RnadWarning, match=f"{key}: it no longer has any effect"):
+        assert run_settings(game, **{key: 0.5}) == run_settings(game)
 
 
 def test_reports_can_tell_the_published_algorithm_from_a_changed_one():

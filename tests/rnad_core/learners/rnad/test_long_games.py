@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rnad_core
-from rnad_core.agents.uniform import Uniform
+from rnad_core.agents.base import Uniform
 from rnad_core.learners.parts.critic import draw_error
 from tests.kit import batch_of, game_of, play, random_agent, run_settings
 

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from rnad_core import storage
-from rnad_core.agents.rounding import Rounding
+from rnad_core.agents.network import Rounding
 from rnad_core.batch.plans import Plan
-from rnad_core.learners.rnad import vtrace
+from rnad_core.learners.rnad.equations import Steps, action_values, phase, vtrace
 from rnad_core.learners.rnad.learner import Published
 from rnad_core.learners.rnad.recipe.learner import Rnad
-from rnad_core.learners.rnad.schedule import phase
 from rnad_core.networks.base import Output
 from rnad_core.networks.prediction import Prediction, StepIndex
 from rnad_core.rollout.trajectory import Trajectory
@@ -70,9 +69,9 @@ def test_targets_action_values_and_losses(expected, trajectory, case):
         game = online.per_view(
             lambda *policies: learner.regularise(state.update, *policies), *anchors
         )
-        steps, end = vtrace.Steps.of(batch, game, value), batch.bootstrap(value)
-        target, td_error = vtrace.vtrace(steps, end, trace_lambda, c_bar, rho_bar)
-        q = vtrace.action_values(batch, value[..., None], game.penalties, td_error)
+        steps, end = Steps.of(batch, game, value), batch.bootstrap(value)
+        target, td_error = vtrace(steps, end, trace_lambda, c_bar, rho_bar)
+        q = action_values(batch, value[..., None], game.penalties, td_error)
         return target, q, learner.loss(state, batch, anchors, value, online)[1]
 
     (target, q, losses), valid = compute(), np.asarray(trajectory.valid)
