@@ -84,7 +84,7 @@ def replay(
     ] = None,
 ) -> None:
     """Open a saved game in the browser, as a page beside the file."""
-    from pipeline.board.players import find_lineup
+    from pipeline.board.lineup import find_lineup
     from pipeline.board.record import read_record
     from pipeline.board.replay import Step
     from pipeline.board.replay import replay as prepare

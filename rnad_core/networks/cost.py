@@ -21,7 +21,7 @@ class Cost(NamedTuple):
 
 
 @functools.cache
-def weight_shapes(network: Network, signature: Signature) -> Any:
+def weight_shapes(network: Any, signature: Signature) -> Any:
     """Traced once, since all the runs of a grid ask for the same ones."""
     return jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
 
