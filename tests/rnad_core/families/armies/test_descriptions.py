@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 import rnad_core
+from pipeline.board.table import Table
 from rnad_core import ArmyGame, PieceKind, RnadError
 from rnad_core.agents.base import Uniform
+from rnad_core.agents.bot import Bot
 from rnad_core.families.armies.sampler import ArmySampler
 from rnad_core.games.text.position import find_move, play_line
 from tests.kit import play
@@ -106,6 +108,20 @@ def test_a_person_sees_the_ranks_that_were_shown_and_no_others():
             find_move(here, typed)
     with pytest.raises(RnadError, match="c3 is a lake"):
         Skirmish().position("red: F@c3; blue: F@a6")
+
+
+def test_a_person_may_move_a_piece_to_an_empty_home_square_that_suits_it():
+    game = Skirmish()
+    table = Table(game.position(None), Bot(Uniform(), game), seat=1, seed=0)
+    red, blue = table.moves[::2], table.moves[1::2]
+    home = {f"{file}{row}" for file in "abcde" for row in "56"}
+    assert set(table.shown()["home"]) == home
+    empty = min(home - {move[2:] for move in blue})
+    table.swap(blue[2][2:], empty)
+    assert (table.moves[::2], table.moves[1::2]) == (red, (*blue[:2], f"5@{empty}", *blue[3:]))
+    for cells in [(blue[0][2:], "a5"), (empty, "a4"), (empty, red[0][2:]), (red[0][2:], "a3")]:
+        with pytest.raises(RnadError, match=r"may not stand|a piece of your own"):
+            table.swap(*cells)
 
 
 class Leaky(Skirmish):
