@@ -3,6 +3,7 @@
 A change builds the new line of play first, so a refusal leaves the game as it was.
 """
 
+import dataclasses
 import random
 from typing import Any
 
@@ -42,7 +43,7 @@ class Table:
             "turn": self.turn,
             "seat": self.seat,
             "phase": phase,
-            "scene": plain(scene_of(position, self.seat)),
+            "scene": plain(self._scene()),
             "moves": [move.name for move in position.candidates] if phase == "playing" else [],
             "home": self._home() if phase == "arranging" else [],
             "marks": self._marks,
@@ -90,7 +91,7 @@ class Table:
 
     def mark(self, cell: str, guess: str) -> None:
         """An empty guess takes the mark off."""
-        scene = scene_of(self._position, self.seat)
+        scene = self._scene()
         if cell not in _hidden(scene) or guess not in ("", *(x.text for x in scene.guesses)):
             raise RnadError("a guess goes on a hidden piece, and is one of its kinds; choose those")
         self._marks = {key: x for key, x in (self._marks | {cell: guess}).items() if x}
@@ -98,6 +99,13 @@ class Table:
     @property
     def _position(self) -> Position:
         return self.line[-1].position
+
+    def _scene(self) -> Scene:
+        """Until the person has set up, it does not tell which squares the agent left empty."""
+        scene = scene_of(self._position, self.seat)
+        unseen = _hidden(scene) if self._is_arranging else ()
+        cells = (dataclasses.replace(x, piece=None) if x.key in unseen else x for x in scene.cells)
+        return dataclasses.replace(scene, cells=tuple(cells))
 
     def _home(self) -> list[str]:
         """The cells on which the person may set up some piece."""

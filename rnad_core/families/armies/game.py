@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from typing import Any, ClassVar
 
 import jax
@@ -30,7 +29,6 @@ class ArmyGame(ArmyRules):
 
     catalog_name: ClassVar[str]
     """Its name in a module's `GAMES`."""
-    views = None
 
     def __init_subclass__(cls) -> None:
         for name in vars(cls).get("__annotations__", {}).keys() & dir(ArmyGame):
@@ -59,10 +57,6 @@ class ArmyGame(ArmyRules):
     @property
     def sampler(self) -> ArmySampler:
         return ArmySampler(self)
-
-    @property
-    def histories(self) -> float:
-        return math.inf
 
     def position(self, text: str | None) -> ArmyPosition:
         return ArmyPosition.read(self, text)

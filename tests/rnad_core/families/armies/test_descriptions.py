@@ -113,12 +113,17 @@ def test_a_person_sees_the_ranks_that_were_shown_and_no_others():
 def test_a_person_may_move_a_piece_to_an_empty_home_square_that_suits_it():
     game = Skirmish()
     table = Table(game.position(None), Bot(Uniform(), game), seat=1, seed=0)
-    red, blue = table.moves[::2], table.moves[1::2]
+
+    def layouts():
+        return tuple(tuple(step.move.name for step in table.line[x::2]) for x in (1, 2))
+
+    red, blue = layouts()
     home = {f"{file}{row}" for file in "abcde" for row in "56"}
     assert set(table.shown()["home"]) == home
+    assert {x["key"] for x in table.shown()["scene"]["cells"] if x["piece"]} < home
     empty = min(home - {move[2:] for move in blue})
     table.swap(blue[2][2:], empty)
-    assert (table.moves[::2], table.moves[1::2]) == (red, (*blue[:2], f"5@{empty}", *blue[3:]))
+    assert layouts() == (red, (*blue[:2], f"5@{empty}", *blue[3:]))
     for cells in [(blue[0][2:], "a5"), (empty, "a4"), (empty, red[0][2:]), (red[0][2:], "a3")]:
         with pytest.raises(RnadError, match=r"may not stand|a piece of your own"):
             table.swap(*cells)

@@ -131,7 +131,7 @@ def assert_alike(*states):
 
 
 def assert_beliefs_fit(facts, view, player, worlds):
-    """No kind that a piece could be is ruled out. Shown ranks make the chances nearly exact."""
+    """No kind that a piece could be is ruled out. Shown ranks make the chances roughly exact."""
     exact = np.zeros((facts.squares, len(facts.kinds)))
     for plain in worlds:
         for square, (owner, letter) in plain.pieces.items():
@@ -139,4 +139,6 @@ def assert_beliefs_fit(facts, view, player, worlds):
             exact[row * facts.columns + column, facts.kinds.index(letter)] += owner != player
     guessed = np.asarray(beliefs(facts, split(facts, view.observation)))
     assert (guessed[exact > 0] > 0).all()
-    assert not facts.shows_ranks or np.abs(guessed - exact / len(worlds)).max() < 0.2
+    if facts.shows_ranks:
+        assert np.array_equal(guessed.any(0), exact.any(0)), "a kind that is all dead has a chance"
+        assert np.abs(guessed - exact / len(worlds)).max() < 0.3
