@@ -56,7 +56,7 @@ def test_a_rare_move_is_taken_for_a_sure_gain_and_not_for_a_gamble():
     assert found[0, 1] < 0.02 and found[1, 1] > 0.99
 
 
-@pytest.mark.parametrize("simulations", [64, 1024])
+@pytest.mark.parametrize("simulations", [64, pytest.param(1024, marks=pytest.mark.slow)])
 def test_on_leduc_it_leaves_a_strong_policy_as_safe_and_beats_a_weak_one(simulations):
     game = game_of("leduc_poker")
     solver, weak = solver_of(game), random_agent(game)

@@ -17,7 +17,12 @@ from tests.kit import finish, game_of, play, run_settings, same_arrays
 
 @pytest.mark.parametrize(
     ("learner", "backend", "batch_size"),
-    [("rnad", "tree", 1), ("rnad", "tree", 32), ("rnad", "host", 32), ("dqn", "host", 32)],
+    [
+        pytest.param("rnad", "tree", 1, marks=pytest.mark.slow),
+        ("rnad", "tree", 32),
+        ("rnad", "host", 32),
+        ("dqn", "host", 32),
+    ],
 )
 def test_a_resumed_run_equals_a_whole_one_however_it_is_divided(
     tmp_path, learner, backend, batch_size
