@@ -26,7 +26,7 @@ from pipeline.cli.interrupts import deferred_stop
 from pipeline.cli.terminal import say
 from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
-from pipeline.tracking.store import LiveRun
+from pipeline.tracking.live import LiveRun
 from rnad_core.catalog.games import describe
 from rnad_core.errors import DivergedError
 from rnad_core.training import cluster

@@ -1,31 +1,21 @@
-"""Finds or makes a run's parent and children in the MLflow store, and logs to them as it trains.
-
-A thread does the logging, in order, so importing MLflow and writing to it overlap with compiling
-and training.
-"""
+"""Opens the MLflow store, and finds or makes a run's parent and children in it."""
 
 import contextlib
 import os
 import subprocess
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
-from types import TracebackType
 
 from mlflow.entities import Run
 
 from pipeline.artifacts.keys import versions
 from pipeline.artifacts.paths import Layout, SeedFiles, agent_name
 from pipeline.artifacts.trained import RunRecord
-from pipeline.artifacts.work import Work
-from pipeline.cli.interrupts import StoppedError
-from pipeline.cli.terminal import say
 from pipeline.results.across_seeds import mean_row
 from pipeline.results.tables import align_seeds, read_numbers
-from pipeline.tracking.failures import TrackingError, reaching_the_store
+from pipeline.tracking.failures import TrackingError
 from pipeline.tracking.location import Location
 from pipeline.tracking.mirror import Mirror, as_params
-from rnad_core.errors import DivergedError, RnadError
 from rnad_core.training.progress import Row
 
 _EXPERIMENT = "rnad-pipeline"
@@ -150,49 +140,3 @@ def _git_commit(folder: Path) -> str | None:
     with contextlib.suppress(OSError):
         return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
     return None
-
-
-class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
-    """The way in which the block ends gives the status of the run, and of its unfinished seeds."""
-
-    def __init__(self, work: Work, *, enabled: bool) -> None:
-        self._work, self._enabled = work, enabled
-        self._writer = ThreadPoolExecutor(1)
-        self._writer.submit(self._attempt, self._open)
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._writer.submit(self._attempt, lambda: self._close(error))
-        self._writer.shutdown()
-
-    def log(self, seed: int, rows: Sequence[Row]) -> None:
-        self._writer.submit(self._attempt, lambda: self._run.log(seed, rows))
-
-    def finish(self, seed: int) -> None:
-        self._writer.submit(self._attempt, lambda: self._run.finish_seed(seed))
-
-    def _open(self) -> None:
-        from pipeline.tracking.store import TrackedRun
-
-        self._run = TrackedRun(self._work.layout, self._work.record, self._work.folder)
-
-    def _close(self, error: BaseException | None) -> None:
-        if error is None:
-            self._run.finish()
-            return
-        status = "KILLED" if isinstance(error, StoppedError | KeyboardInterrupt) else "FAILED"
-        for seed, child in self._run.children.items():
-            other_seed_diverged = isinstance(error, DivergedError) and error.seed != seed
-            child.set_status("KILLED" if other_seed_diverged else status)
-        self._run.parent.set_status(status)
-
-    def _attempt(self, action: Callable[[], None]) -> None:
-        if not self._enabled:
-            return
-        try:
-            with reaching_the_store(Location.of(self._work.layout)):
-                action()
-        except RnadError as error:
-            say(f"warning: {error}")
-            self._enabled = False

@@ -101,10 +101,10 @@ class TestInAStudyOfEveryFamily:
         ("module", "word", "dependents"),
         [
             ("junqi.heuristic", b"_TEMPERATURE", {"train rival", "evaluate junqi"}),
-            ("rummikub.family", b"_MostTiles", {"evaluate rummikub"}),
+            ("rummikub.game", b"_MostTiles", {"evaluate rummikub"}),
             ("solo.corridor", b"jnp.sign", {"evaluate solo"}),
             ("poker", b"_SEATS", {"evaluate poker"}),
-            ("phantom.scene", b"_HEX_ROW", {"evaluate phantom"}),
+            ("phantom.family", b"_HEX_ROW", {"evaluate phantom"}),
             ("tafl.position", b"_SIDES", {"evaluate tafl"}),
         ],
     )
@@ -116,11 +116,11 @@ class TestInAStudyOfEveryFamily:
 
     @pytest.mark.parametrize("call", [b"draw(self.board)", b"self.scene(None, 0)"])
     def test_a_scene_counts_once_training_calls_it(self, study, monkeypatch, call):
-        family, scene = (f"rnad_core.families.phantom.{x}" for x in ("family", "scene"))
+        family = "rnad_core.families.phantom.family"
         monkeypatch.setattr(code, "used_code", code.used_code.__wrapped__)
         monkeypatch.setitem(code.SOURCES, family, code.SOURCES[family].replace(b"512", call))
         before = keys.run_key(study, study.runs["phantom"])
-        monkeypatch.setitem(code.SOURCES, scene, code.SOURCES[scene].replace(b"0.78", b"0.79"))
+        monkeypatch.setitem(code.SOURCES, family, code.SOURCES[family].replace(b"0.78", b"0.79"))
         assert keys.run_key(study, study.runs["phantom"]) != before
 
     def test_a_library_counts_for_the_family_that_imports_it(self, study):

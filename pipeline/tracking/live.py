@@ -1,0 +1,64 @@
+"""Logs a run while it trains. A store that fails costs a warning, and training goes on.
+
+A thread does the logging, in order, so importing MLflow and writing to it overlap with compiling
+and training.
+"""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from types import TracebackType
+
+from pipeline.artifacts.work import Work
+from pipeline.cli.interrupts import StoppedError
+from pipeline.cli.terminal import say
+from pipeline.tracking.failures import reaching_the_store
+from pipeline.tracking.location import Location
+from rnad_core.errors import DivergedError, RnadError
+from rnad_core.training.progress import Row
+
+
+class LiveRun(contextlib.AbstractContextManager["LiveRun"]):
+    """The way in which the block ends gives the status of the run, and of its unfinished seeds."""
+
+    def __init__(self, work: Work, *, enabled: bool) -> None:
+        self._work, self._enabled = work, enabled
+        self._writer = ThreadPoolExecutor(1)
+        self._writer.submit(self._attempt, self._open)
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._writer.submit(self._attempt, lambda: self._close(error))
+        self._writer.shutdown()
+
+    def log(self, seed: int, rows: Sequence[Row]) -> None:
+        self._writer.submit(self._attempt, lambda: self._run.log(seed, rows))
+
+    def finish(self, seed: int) -> None:
+        self._writer.submit(self._attempt, lambda: self._run.finish_seed(seed))
+
+    def _open(self) -> None:
+        from pipeline.tracking.store import TrackedRun
+
+        self._run = TrackedRun(self._work.layout, self._work.record, self._work.folder)
+
+    def _close(self, error: BaseException | None) -> None:
+        if error is None:
+            self._run.finish()
+            return
+        status = "KILLED" if isinstance(error, StoppedError | KeyboardInterrupt) else "FAILED"
+        for seed, child in self._run.children.items():
+            other_seed_diverged = isinstance(error, DivergedError) and error.seed != seed
+            child.set_status("KILLED" if other_seed_diverged else status)
+        self._run.parent.set_status(status)
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        if not self._enabled:
+            return
+        try:
+            with reaching_the_store(Location.of(self._work.layout)):
+                action()
+        except RnadError as error:
+            say(f"warning: {error}")
+            self._enabled = False
