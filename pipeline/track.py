@@ -14,8 +14,7 @@ from pipeline.results.across_seeds import mean_row
 from pipeline.results.summary import read_summary
 from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
-from pipeline.tracking.failures import TrackingError, reaching_the_store
-from pipeline.tracking.location import Location
+from pipeline.tracking.location import Location, TrackingError, reaching_the_store
 from pipeline.tracking.store import TrackedRun
 from rnad_core.storage import write_json
 

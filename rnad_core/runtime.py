@@ -1,10 +1,12 @@
-"""What the package needs of the process that it runs in. Importing this does not start JAX."""
+"""What the package needs of its process, and what that may use. This does not start JAX."""
 
 import functools
 import importlib.util
 import os
+import resource
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from rnad_core.errors import RnadError
@@ -16,6 +18,7 @@ GPU_REMEDY = (
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+_CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 def require_supported_platform() -> None:
@@ -52,3 +55,22 @@ def in_32_bits(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, 
             return function(*arguments, **keywords)
 
     return call
+
+
+def memory_limit() -> int:
+    """Gives the machine's bytes, or fewer in a container or under `ulimit -v`.
+
+    Free memory is not consulted, since that would make a study's results depend on other programs.
+    """
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits += [resource.getrlimit(resource.RLIMIT_AS)[0]]
+    texts = [path.read_text().strip() for path in map(Path, _CGROUP_LIMITS) if path.is_file()]
+    limits += [int(text) for text in texts if text.isdigit()]
+    return min(limit for limit in limits if limit > 0)
+
+
+def shortfall(needed: float) -> str | None:
+    """The end of a sentence, if that many bytes are more than there are."""
+    if needed <= (limit := memory_limit()):
+        return None
+    return f"about {needed / 2**30:,.1f} GiB, and this process may use {limit / 2**30:,.1f}"

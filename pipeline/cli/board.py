@@ -10,18 +10,8 @@ from urllib.parse import urlsplit
 
 from typer import Argument, Option
 
+from pipeline.cli import options
 from pipeline.cli.agents import checked_game
-from pipeline.cli.options import (
-    PARAMS,
-    AgentName,
-    AsJson,
-    GameName,
-    Moves,
-    ParamsFile,
-    Rounded,
-    open_study,
-    print_json,
-)
 from rnad_core.errors import ErrorContext, RnadError, warn
 
 if TYPE_CHECKING:
@@ -33,11 +23,11 @@ _Port = Annotated[int, Option(min=0, max=65_535, help="Any free one, if left out
 
 
 def play(
-    game: GameName,
-    agent: AgentName,
+    game: options.GameName,
+    agent: options.AgentName,
     games: Annotated[int | None, Option(min=1, help="Stop after this many.")] = None,
     seed: Annotated[int | None, Option(help="Fixes chance and the agent's draws.")] = None,
-    rounded: Rounded = False,
+    rounded: options.Rounded = False,
     web: Annotated[bool, Option("--web", help="Play in the browser.")] = False,
     port: _Port = 0,
 ) -> None:
@@ -61,7 +51,7 @@ def play(
     play_games(start, bot, describe(settings), games, seed)
 
 
-def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
+def ui(params: options.ParamsFile = options.PARAMS, port: _Port = 0) -> None:
     """Open the study's page: its report, and any agent to play or watch."""
     from pipeline.board.hosting import serve
     from pipeline.board.lobby import Lobby
@@ -71,7 +61,7 @@ def ui(params: ParamsFile = PARAMS, port: _Port = 0) -> None:
     mlflow = "http://127.0.0.1:5000"
     if server.scheme in ("http", "https"):
         mlflow = f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path}"
-    serve(make_app(lambda: Lobby.of_study(open_study(params)), mlflow=mlflow), port)
+    serve(make_app(lambda: Lobby.of_study(options.open_study(params)), mlflow=mlflow), port)
 
 
 def replay(
@@ -94,7 +84,7 @@ def replay(
     study = None
     # A game can be replayed beside a params file that is unfinished, or another program's.
     with contextlib.suppress(*[] if params else [RnadError]):
-        study = open_study(params or PARAMS)
+        study = options.open_study(params or options.PARAMS)
     with ErrorContext(str(file)):
         record = read_record(file)
         moves = list(record.replayed(read_position(checked_game(record.game, []))))
@@ -107,15 +97,15 @@ def replay(
 
 
 def position(
-    game: GameName,
+    game: options.GameName,
     text: Annotated[str | None, Argument(help="The start, if left out.")] = None,
-    moves: Moves = "",
+    moves: options.Moves = "",
     perft: Annotated[
         int | None, Option(min=1, max=100, help="Count move sequences to this depth.")
     ] = None,
     agent: Annotated[str | None, Option(help="Show this agent's policy.")] = None,
-    rounded: Rounded = False,
-    as_json: AsJson = False,
+    rounded: options.Rounded = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Show a position, its moves, and what an agent makes of it."""
     from rnad_core.games.text import position as positions
@@ -131,7 +121,7 @@ def position(
         "policy": shares,
     }
     if as_json:
-        print_json(result)
+        options.print_json(result)
         return
     if here.mover is not None:
         print(here.show(here.mover), end="\n\n")

@@ -14,7 +14,6 @@ import os
 import re
 from pathlib import Path
 
-from pipeline.cli import environment
 from rnad_core.errors import warn
 from rnad_core.runtime import GPU_REMEDY, cores
 
@@ -73,7 +72,7 @@ def prepare() -> None:
     os.environ["JAX_ENABLE_X64"] = "false"
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
-    environment.shorten_log()
+    shorten_log()
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         # Without a home folder that can be written, there is no cache.
         with contextlib.suppress(OSError, RuntimeError):

@@ -5,38 +5,29 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pipeline.cli.options import (
-    PARAMS,
-    AsJson,
-    GameName,
-    ParamsFile,
-    Runs,
-    Tracking,
-    open_study,
-    print_json,
-)
+from pipeline.cli import options
 from pipeline.cli.terminal import print_table
 from rnad_core.errors import RnadError
 
 
 def sweep(
     file: Annotated[Path, Argument(help="The sweep's YAML file.")],
-    params: ParamsFile = PARAMS,
-    tracking: Tracking = True,
-    as_json: AsJson = False,
+    params: options.ParamsFile = options.PARAMS,
+    tracking: options.Tracking = True,
+    as_json: options.AsJson = False,
 ) -> None:
     """Search a run's settings, by grid or with TPE."""
     from pipeline.sweep.command import command_for
     from pipeline.sweep.search import as_row, search
     from pipeline.sweep.space import load_sweep
 
-    study = open_study(params)
+    study = options.open_study(params)
     plan = load_sweep(file, study)
     outcome = search(study, plan, file.stem, tracking=tracking)
     rows = [as_row(trial, plan) for trial in outcome.ranking]
     command = outcome.best and command_for(params, study.runs[plan.run], outcome.best.point)
     if as_json:
-        print_json({"trials": rows, "command": command, "folder": str(outcome.folder)})
+        options.print_json({"trials": rows, "command": command, "folder": str(outcome.folder)})
     else:
         print_table(list(rows[0]), [row.values() for row in rows])
         if command:
@@ -45,15 +36,19 @@ def sweep(
         raise RnadError("no trial ran to its end; see the notes, and change the space")
 
 
-def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = False) -> None:
+def verify(
+    runs: options.Runs = None,
+    params: options.ParamsFile = options.PARAMS,
+    as_json: options.AsJson = False,
+) -> None:
     """Do the work again elsewhere, and compare every byte."""
     from pipeline import verify as check
 
-    study = open_study(params)
+    study = options.open_study(params)
     found, changes = check.verify(study, study.runs_named(runs), with_reports=not runs)
     if as_json:
         where = {"file": found and str(found.file), "update": found and found.update}
-        print_json({"identical": not found, **where, "changes": changes})
+        options.print_json({"identical": not found, **where, "changes": changes})
     elif not found:
         print("identical" + (f", though {'; '.join(changes)}" if changes else ""))
     if found:
@@ -63,7 +58,7 @@ def verify(runs: Runs = None, params: ParamsFile = PARAMS, as_json: AsJson = Fal
 
 
 def bench(
-    game: GameName = "leduc_poker",
+    game: options.GameName = "leduc_poker",
     learner: Annotated[str, Option(help="Any learner that suits the game.")] = "rnad",
     network: Annotated[str | None, Option(help="A kind of network.")] = None,
     batch_size: Annotated[int | None, Option(help="Games for each update.")] = None,
@@ -71,7 +66,7 @@ def bench(
         str, Option(help="Other keys of a run, as in 'unroll: 8, network: {hidden: [64]}'.")
     ] = "",
     seconds: Annotated[float, Option(min=0, max=3_600, help="For each timing.")] = 3.0,
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Measure how fast a learner trains on this machine."""
     from pipeline.study.params_file import parse_yaml
@@ -88,7 +83,7 @@ def bench(
     settings = resolve_run({"learner": learner, "updates": 10_000} | given, played.info)
     found = measure(played, settings, seconds)
     if as_json:
-        print_json(found._asdict())
+        options.print_json(found._asdict())
         return
     playing, each = found.play_decisions_per_second, 1e3 * found.seconds_per_update
     useful, peak = found.useful_flops / 1e9, found.matmul_flops / 1e9

@@ -12,13 +12,7 @@ from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import tidy
 from rnad_core.agents.base import Agent
 from rnad_core.agents.tabular import solver_of
-from rnad_core.evaluation.matches import (
-    ExactResults,
-    Meeting,
-    exact_round_robin,
-    sampled_meeting,
-    score_on,
-)
+from rnad_core.evaluation import matches
 from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
@@ -56,27 +50,27 @@ def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Stand
     return standings
 
 
-def _solve(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> ExactResults:
+def _solve(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> matches.ExactResults:
     """If the solver cannot take some agent, the others keep their NashConv but no match."""
     if not collected.study.games[collected.name].evaluate.exact:
-        return ExactResults({}, {})
+        return matches.ExactResults({}, {})
     reasons = {name: solver_of(game).why_not(agent) for name, agent in agents.items()}
     for name in filter(reasons.get, agents):
         say(f"{collected.name}: matches are sampled because of {name}: {reasons[name]}")
     taken = {name: agent for name, agent in agents.items() if not reasons[name]}
     with progress_bar(f"solve {collected.name}", len(taken)) as advance:
-        exact = exact_round_robin(game, taken, advance)
+        exact = matches.exact_round_robin(game, taken, advance)
     return exact if len(taken) == len(agents) else exact._replace(meetings={})
 
 
 def _sample(
     collected: Collected, game: AnyGame, agents: dict[str, Agent]
-) -> dict[tuple[str, str], Meeting]:
+) -> dict[tuple[str, str], matches.Meeting]:
     games = collected.study.games[collected.name].evaluate.games_per_pair
     deals, key, meetings = collected.deals(), _play_key(collected), {}
     with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
         for a, b in itertools.combinations(agents, 2):
-            meetings[a, b] = sampled_meeting(game, agents[a], agents[b], deals, games, key)
+            meetings[a, b] = matches.sampled_meeting(game, agents[a], agents[b], deals, games, key)
             advance(len(meetings))
     return meetings
 
@@ -86,7 +80,7 @@ def score_one_player(collected: Collected, game: AnyGame, agents: dict[str, Agen
     standings: Standings = {}
     with progress_bar(f"evaluate {collected.name}", len(agents)) as advance:
         for name, agent in agents.items():
-            figures = score_on(game, agent, collected.deals(), _play_key(collected))
+            figures = matches.score_on(game, agent, collected.deals(), _play_key(collected))
             # In one game, a policy may be evaluated exactly and an agent with memory by episodes.
             method = "sampled" if "mean_return_low" in figures else "exact"
             standings[name] = {key: tidy(x) for key, x in figures.items()}

@@ -17,7 +17,7 @@ from rnad_core.catalog.search import require_search
 from rnad_core.errors import ErrorContext, RnadError, suggest, warn
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.family import OwnSolver
-from rnad_core.memory import shortfall
+from rnad_core.runtime import shortfall
 
 _MOST_STATES = 400_000_000
 """Summed over the entrants. A bigger round robin is solved only if the study asks for it."""

@@ -12,8 +12,7 @@ from types import TracebackType
 from pipeline.artifacts.work import Work
 from pipeline.cli.interrupts import StoppedError
 from pipeline.cli.terminal import say
-from pipeline.tracking.failures import reaching_the_store
-from pipeline.tracking.location import Location
+from pipeline.tracking.location import Location, reaching_the_store
 from rnad_core.errors import DivergedError, RnadError
 from rnad_core.training.progress import Row
 

@@ -13,8 +13,7 @@ from pipeline.artifacts.paths import Layout, SeedFiles, agent_name
 from pipeline.artifacts.trained import RunRecord
 from pipeline.results.across_seeds import mean_row
 from pipeline.results.tables import align_seeds, read_numbers
-from pipeline.tracking.failures import TrackingError
-from pipeline.tracking.location import Location
+from pipeline.tracking.location import Location, TrackingError
 from pipeline.tracking.mirror import Mirror, as_params
 from rnad_core.training.progress import Row
 

@@ -14,7 +14,7 @@ from rnad_core.agents.base import Agent, act
 from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent, SeededAgent
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.critics import Critics
-from rnad_core.agents.search.host import HostLookahead
+from rnad_core.agents.search.lookahead import HostLookahead
 from rnad_core.errors import RnadError, surfacing_agent_errors
 from rnad_core.games.base import AnyGame
 from rnad_core.games.text.position import Move, Position

@@ -13,14 +13,7 @@ from rnad_core.agents.base import Reactive, uniform_policy
 from rnad_core.games.base import Game
 from rnad_core.networks.base import Network, Output, greedy_policy, policy, remembers
 from rnad_core.settings import Range, Share
-from rnad_core.types import (
-    Memory,
-    Signature,
-    View,
-    Weights,
-    pytree_dataclass,
-    static,
-)
+from rnad_core.types import Memory, Signature, View, Weights, pytree_dataclass, static
 
 
 @dataclasses.dataclass(frozen=True)

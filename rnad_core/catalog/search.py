@@ -7,8 +7,7 @@ import jax.numpy as jnp
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.critics import Critics, NetworkGuide
-from rnad_core.agents.search.host import HostLookahead
-from rnad_core.agents.search.lookahead import Lookahead, Rollouts
+from rnad_core.agents.search.lookahead import HostLookahead, Lookahead, Rollouts
 from rnad_core.agents.search.mcts import Search, require_searchable, with_search
 from rnad_core.agents.tabular import TabularAgent, as_table, tabulate
 from rnad_core.catalog.games import own_game

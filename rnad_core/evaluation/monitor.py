@@ -5,13 +5,8 @@ import numpy as np
 from scipy.special import entr
 
 from rnad_core.agents.base import Agent, Reactive, Uniform, policy_of
+from rnad_core.evaluation import matches
 from rnad_core.evaluation.best_response import EXACT_FIGURES, exploit
-from rnad_core.evaluation.matches import (
-    exact_round_robin,
-    sampled_meeting,
-    score_on,
-    tournament_deals,
-)
 from rnad_core.games.base import AnyGame
 from rnad_core.types import GameInfo, View
 
@@ -31,11 +26,11 @@ class Monitor:
         self._game, self._games, self._probes = game, games, probes
         # Folded, so that no seed of a match or a tournament gives these deals.
         deal_key, self._key = jax.random.split(jax.random.fold_in(jax.random.key(_SEED), _SEED))
-        self._deals = tournament_deals(game.info, deal_key, games)
+        self._deals = matches.tournament_deals(game.info, deal_key, games)
 
     def __call__(self, agent: Reactive, previous: Reactive, solve: bool = True) -> dict[str, float]:
         if self._game.info.players == 1:
-            row = score_on(self._game, agent, self._deals, self._key)
+            row = matches.score_on(self._game, agent, self._deals, self._key)
         else:
             row = self._against_uniform(agent, solve and self._game.info.solvable)
         if self._probes is not None:
@@ -53,11 +48,13 @@ class Monitor:
         game = self._game
         if game.info.tabulated:
             pair: dict[str, Agent] = {"agent": agent, "uniform": Uniform()}
-            meetings, exploitations = exact_round_robin(game, pair)
+            meetings, exploitations = matches.exact_round_robin(game, pair)
             meeting = meetings["agent", "uniform"]
             row = exploitations["agent"].figures() if solve else {}
         else:
-            meeting = sampled_meeting(game, agent, Uniform(), self._deals, self._games, self._key)
+            meeting = matches.sampled_meeting(
+                game, agent, Uniform(), self._deals, self._games, self._key
+            )
             row = exploit(game, agent).figures() if solve else {}
         result = meeting.result().flat()
         for end in ("",) if self._game.info.tabulated else ("", "_low", "_high"):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from rnad_core.errors import RnadError
 from rnad_core.learners.settings import RunSettings
-from rnad_core.memory import memory_limit
 from rnad_core.networks.base import remembers
 from rnad_core.networks.cost import cost_of, count_weights
+from rnad_core.runtime import memory_limit
 from rnad_core.types import GameInfo
 
 _DISTINCT_VIEWS = 1_000

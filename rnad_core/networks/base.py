@@ -1,6 +1,7 @@
-"""What a network is, and the softmax over legal actions."""
+"""What a network is, its precision, and the softmax over legal actions."""
 
-from typing import Any, NamedTuple, Protocol, TypeGuard
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from rnad_core.types import GameInfo, Memory, Signature, View, Weights
+
+Precision: TypeAlias = Literal["float32", "bfloat16"]
 
 
 class Output(NamedTuple):
@@ -80,3 +83,14 @@ def entropy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Arr
 def _masked(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
     # Finite, so that a padded row with no legal action gives no NaN.
     return jnp.where(legal, logits, -1e30)
+
+
+def in_precision(precision: Precision, function: Callable[..., Any], *arguments: Any) -> Any:
+    return _cast(function(*_cast(arguments, precision)), "float32")
+
+
+def _cast(tree: Any, precision: Precision) -> Any:
+    def cast(array: Any) -> Any:
+        return array.astype(precision) if jnp.issubdtype(array.dtype, jnp.floating) else array
+
+    return jax.tree.map(cast, tree)

@@ -8,8 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rnad_core.networks.base import Output, blank_view
-from rnad_core.networks.layers.precision import Precision, in_precision
+from rnad_core.networks.base import Output, Precision, blank_view, in_precision
 from rnad_core.networks.mlp import Width, Widths, heads
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, SequenceLayout, Signature, View, Weights, select

@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 import flax.linen as nn
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rnad_core.networks.base import Output, blank_view
-from rnad_core.networks.layers.precision import Precision, in_precision
+from rnad_core.networks.base import Output, Precision, blank_view, in_precision
 from rnad_core.settings import MaxLength, Range
 from rnad_core.types import GameInfo, Signature, View, Weights
 

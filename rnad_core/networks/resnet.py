@@ -2,40 +2,28 @@
 
 import dataclasses
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import PRNGKeyArray
 
-from rnad_core.networks.base import Output
-from rnad_core.networks.layers.convolution import Board, Convolution, as_board, planes_for
-from rnad_core.networks.layers.precision import Precision, in_precision
+from rnad_core.networks.base import Output, Precision
+from rnad_core.networks.layers.convolution import Board, BoardNetwork, Convolution
 from rnad_core.settings import Count, Range
-from rnad_core.types import GameInfo, Signature, View, Weights
 
 _HEAD_CHANNELS = 4
 
 
 @dataclasses.dataclass(frozen=True)
-class ResNet:
+class ResNet(BoardNetwork):
     kind: Literal["resnet"] = "resnet"
     channels: Annotated[int, Range(2, 4_096)] = 32
     blocks: Annotated[int, Range(0, 64)] = 2
     planes: tuple[Count, ...] = ()
     precision: Precision = "float32"
-    needs_slots: ClassVar[bool] = False
 
-    def fitted_to(self, game: GameInfo) -> Self:
-        return dataclasses.replace(self, planes=planes_for(game, self.kind, self.planes))
-
-    def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
-        blank = as_board(jnp.zeros((1, *signature.observation_shape)), self.planes)
-        return _Module(self, signature.actions).init(key, blank)["params"]
-
-    def apply(self, weights: Weights, view: View) -> Output:
-        module, board = _Module(self, view.legal.shape[-1]), as_board(view.observation, self.planes)
-        return Output(*in_precision(self.precision, module.apply, {"params": weights}, board))
+    def module(self, actions: int) -> nn.Module:
+        return _Module(self, actions)
 
 
 class _Module(nn.Module):

@@ -14,9 +14,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Squares
-from rnad_core.networks.base import Output, blank_view
+from rnad_core.networks.base import Output, Precision, blank_view, in_precision
 from rnad_core.networks.layers.mixing import Attending, Linked
-from rnad_core.networks.layers.precision import Precision, in_precision
 from rnad_core.networks.mlp import Width
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View, Weights

@@ -19,8 +19,7 @@ from rnad_core import devices
 from rnad_core.errors import RnadError
 from rnad_core.learners.estimate import CPU, estimate
 from rnad_core.learners.settings import RunSettings
-from rnad_core.memory import memory_limit
-from rnad_core.runtime import GPU_REMEDY, cores
+from rnad_core.runtime import GPU_REMEDY, cores, memory_limit
 from rnad_core.training import updates
 from rnad_core.types import GameInfo, take
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.study.loading import load_study
-from rnad_core import RnadError, load_agent, memory, nash_conv
+from rnad_core import RnadError, load_agent, nash_conv, runtime
 from rnad_core.catalog.games import describe
 from rnad_core.errors import RnadWarning
 from rnad_core.training.solving import is_solved
@@ -59,7 +59,7 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def limit_memory(monkeypatch):
     describe.cache_clear()
-    yield lambda gibibytes: monkeypatch.setattr(memory, "memory_limit", lambda: gibibytes * 2**30)
+    yield lambda gibibytes: monkeypatch.setattr(runtime, "memory_limit", lambda: gibibytes * 2**30)
     describe.cache_clear()
 
 

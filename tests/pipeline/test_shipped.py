@@ -9,7 +9,7 @@ import pytest
 
 import rnad_core
 from rnad_core.catalog.checkpoint import load_critics
-from rnad_core.families.armies.layouts import draw
+from rnad_core.families.armies.deployer import draw
 from rnad_core.types import take
 from tests.kit import game_of, play
 

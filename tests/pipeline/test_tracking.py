@@ -19,8 +19,7 @@ import rnad_core
 from pipeline.artifacts.paths import Layout
 from pipeline.artifacts.trained import find_record
 from pipeline.cli import environment, main
-from pipeline.tracking.failures import TrackingError, reaching_the_store
-from pipeline.tracking.location import Location
+from pipeline.tracking.location import Location, TrackingError, reaching_the_store
 from pipeline.tracking.model import log_model
 from pipeline.tracking.store import TrackedRun
 from rnad_core.training.loop import Trainer

@@ -15,14 +15,7 @@ from rnad_core.games.base import Game, State
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.networks.base import Output
 from rnad_core.settings import Range
-from rnad_core.types import (
-    GameInfo,
-    Memory,
-    View,
-    pytree_dataclass,
-    select,
-    static,
-)
+from rnad_core.types import GameInfo, Memory, View, pytree_dataclass, select, static
 
 Simulations = Annotated[int, Range(1, 10_000)]
 

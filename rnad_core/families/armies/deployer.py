@@ -1,13 +1,21 @@
-"""Where to place the next piece, given those that are placed already."""
+"""The deployment network, and whole layouts drawn from it without playing any game.
 
-from typing import NamedTuple
+Shape letters: `D` pieces, `N` armies, `H` squares to deploy on, `K` kinds of piece.
+"""
+
+from typing import Any, NamedTuple
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core.types import select
+from rnad_core import devices
+from rnad_core.games.base import Game, State
+from rnad_core.networks.base import Output
+from rnad_core.networks.prediction import Prediction
+from rnad_core.types import Weights, select
 
 _HIDDEN = 32
 _GAIN = 5.0
@@ -52,3 +60,55 @@ class Deployer(nn.Module):
         layout = jnp.concatenate([placed.reshape(len(placed), -1), kind], -1)
         hidden = nn.relu(nn.Dense(_HIDDEN, name="hidden")(layout))
         return _GAIN * tables + nn.Dense(squares, kernel_init=zeros, name="head")(hidden)
+
+
+class Layouts(NamedTuple):
+    """What each placement saw and chose. The armies of every game's first player come first."""
+
+    placed: Float[Array, "D N H K"]
+    legal: Bool[Array, "D N H"]
+    action: Int[Array, "D N"]
+
+    def whole(self, home: Home) -> Float[Array, "N H K"]:
+        last = jax.nn.one_hot(self.action[-1], self.legal.shape[-1])
+        return self.placed[-1].at[..., home.order[-1]].add(last)
+
+    def predict(self, home: Home, weights: Weights) -> Prediction:
+        logits = _logits(home, weights, self.placed.reshape(-1, *self.placed.shape[-2:]))
+        output = Output(logits.reshape(self.legal.shape), jnp.zeros(self.action.shape))
+        return Prediction.of(output, self.legal)
+
+    def played(self, game: Game, key: PRNGKeyArray) -> State:
+        """Each game before the first player's first move."""
+
+        def deployed(actions: Array) -> State:
+            return jax.lax.scan(
+                lambda state, action: (game.step(state, action, key)[0], None),
+                game.start(key),
+                actions,
+            )[0]
+
+        return jax.vmap(deployed, 1)(self.action.reshape(2 * len(self.action), -1))
+
+
+def draw(
+    home: Home, weights: Weights, games: int, key: PRNGKeyArray, exploration: float = 0.0
+) -> Layouts:
+    """From the network's `weights`. A share `exploration` of the pieces is placed at random."""
+    kinds, squares = home.allowed.shape
+
+    def place(placed: Array, piece: tuple[Array, PRNGKeyArray]) -> tuple[Array, Layouts]:
+        kind, (key, coin) = piece[0], jax.random.split(piece[1])
+        at_random = jax.random.bernoulli(coin, exploration, (len(placed), 1))
+        legal = jnp.asarray(home.allowed)[kind] & ~placed.any(-1)
+        logits = jnp.where(at_random, 0.0, _logits(home, weights, placed))
+        action = jax.random.categorical(key, jnp.where(legal, logits, -1e30))
+        added = jax.nn.one_hot(action, squares)[..., None] * jax.nn.one_hot(kind, kinds)
+        return placed + added, Layouts(placed, legal, action)
+
+    pieces = jnp.asarray(home.order), jax.random.split(devices.own_key(key), len(home.order))
+    return jax.lax.scan(place, jnp.zeros((2 * games, squares, kinds)), pieces)[1]
+
+
+def _logits(home: Home, weights: Weights, placed: Float[Array, "N H K"]) -> Any:
+    return Deployer(home).apply({"params": weights["deployment"]}, placed)

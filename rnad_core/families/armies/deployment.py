@@ -18,9 +18,8 @@ from rnad_core import devices
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.families.armies.defaults import RATE_DECAY, games_for, takes_auxiliaries
-from rnad_core.families.armies.deployer import Home
+from rnad_core.families.armies.deployer import Home, Layouts, draw
 from rnad_core.families.armies.layout_critic import LayoutCritic
-from rnad_core.families.armies.layouts import Layouts, draw
 from rnad_core.games.base import State
 from rnad_core.learners.auxiliary import Auxiliary
 from rnad_core.learners.parts.optimizers import Trained, averaged, usual_average_rate

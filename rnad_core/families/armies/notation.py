@@ -1,6 +1,5 @@
 """Positions as text, such as `red: F@b1 5@c3; blue: F@b12; turn: red`."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,10 @@ import numpy as np
 from rnad_core.errors import RnadError
 from rnad_core.families.armies.facts import FLAG, ArmyFacts
 from rnad_core.families.armies.rules import NOBODY, State
+from rnad_core.games.text.position import read_fields
 from rnad_core.settings import parse_choice
 
 SIDES = ("red", "blue")
-
-_FORM = "write it as 'red: F@b1 5@a2; blue: F@a4; turn: red'"
 
 Army = dict[int, str]
 """The letter of the piece on each occupied square."""
@@ -30,15 +28,7 @@ def write(facts: ArmyFacts, state: State) -> str:
 
 def read(facts: ArmyFacts, text: str) -> tuple[list[Army], int, bool]:
     """Both armies, the player to move, and whether the armies are still being deployed."""
-    fields: dict[str, str] = {}
-    for part in filter(str.strip, re.split(r"[;\n]", text.lstrip("\ufeff").lower())):
-        key, colon, value = part.partition(":")
-        if not colon:
-            raise RnadError(f"'{part.strip()[:60]}' is no part of a position; {_FORM}")
-        key = parse_choice(key, (*SIDES, "turn", "phase"), "position")
-        if key in fields:
-            raise RnadError(f"the position gives '{key}' twice; remove one")
-        fields[key] = value.strip()
+    fields = read_fields(text.lower(), (*SIDES, "turn", "phase"))
     deploying = parse_choice(fields.get("phase", "play"), ("deploy", "play"), "phase") == "deploy"
     armies = [_army(facts, side, fields.get(side, "")) for side in SIDES]
     for square in sorted(armies[0].keys() & armies[1].keys()):

@@ -7,16 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from rnad_core.families.armies import rules
 from rnad_core.families.armies.facts import FLAG, ArmyFacts, Outcome
 from rnad_core.families.armies.moves import kind_set
-from rnad_core.families.armies.rules import (
-    NOBODY,
-    State,
-    in_frame,
-    is_deploying,
-    pieces_in_frame,
-    square_in_frame,
-)
 
 _Group = TypeVar("_Group")
 _FITTING_ROUNDS = 4
@@ -77,7 +70,7 @@ def join(facts: ArmyFacts, planes: Planes[Any]) -> Float[Array, "rows columns pl
 def shown_kinds(facts: ArmyFacts, seen: Planes[Any]) -> Int[Any, "2 2"]:
     """`State.shown`, read back."""
     if not facts.shows_ranks:
-        return np.full((2, 2), NOBODY, np.int8)
+        return np.full((2, 2), rules.NOBODY, np.int8)
     return (seen.shown[0] * len(facts.kinds) - 1).round().astype(np.int8).reshape(2, 2)
 
 
@@ -100,10 +93,10 @@ def beliefs(facts: ArmyFacts, seen: Planes[Array]) -> Float[Array, "S K"]:
 
 
 def observe(
-    facts: ArmyFacts, state: State, player: Int[Array, ""], extra: Float[Array, "S planes"]
+    facts: ArmyFacts, state: rules.State, player: Int[Array, ""], extra: Float[Array, "S planes"]
 ) -> Float[Array, "rows columns planes"]:
-    deploying = is_deploying(facts, state)
-    owner, kind, moved, fought, suspects = pieces_in_frame(facts, state, player)
+    deploying = rules.is_deploying(facts, state)
+    owner, kind, moved, fought, suspects = rules.pieces_in_frame(facts, state, player)
     own, enemy = owner == player, (owner == 1 - player) & ~deploying
     sides = jnp.stack([own, enemy], -1)
     shown = jnp.stack([state.flag_shown[player], state.flag_shown[1 - player]])
@@ -114,12 +107,12 @@ def observe(
     suspects = jnp.where(jnp.where(own, shown[0], shown[1]), suspects & left, suspects)
 
     squares, kinds = np.arange(facts.squares)[:, None], np.arange(len(facts.kinds), dtype=np.uint16)
-    origin, target = square_in_frame(facts, state.history[:, :2].astype(jnp.int32), player).T
+    origin, target = rules.square_in_frame(facts, state.history[:, :2].astype(jnp.int32), player).T
     outcome, is_kind = state.history[:, 2], kind[:, None] == kinds
     planes = Planes(
         terrain=facts.terrain,
         own=own[:, None] & is_kind,
-        layout=in_frame(facts, state.layouts[player], player)[:, None] == kinds,
+        layout=rules.in_frame(facts, state.layouts[player], player)[:, None] == kinds,
         enemy=enemy[:, None],
         suspects=(jnp.where(enemy, suspects, 0)[:, None] >> kinds) & 1,
         moved=sides & moved[:, None],

@@ -7,14 +7,18 @@ whole  an action is a placement or a move, as in any army game
 import dataclasses
 import functools
 import math
+from pathlib import Path
 from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from rnad_core.agents.base import Agent
+from rnad_core.agents.network import NetworkAgent
 from rnad_core.families.armies import rules
 from rnad_core.families.armies.facts import Limit
+from rnad_core.families.armies.family import ArmyFamily
 from rnad_core.families.armies.game import ArmyGame
 from rnad_core.families.armies.observation import Planes
 from rnad_core.families.armies.rules import State
@@ -22,12 +26,32 @@ from rnad_core.families.armies.sampler import ArmySampler, Record
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.families.junqi import railways
 from rnad_core.families.junqi.boards import BOARDS, PICKED, Board, fight
-from rnad_core.families.junqi.family import JunqiFamily
+from rnad_core.families.junqi.forms import in_form
+from rnad_core.families.junqi.heuristic import JunqiHeuristic
 from rnad_core.families.junqi.position import JunqiPosition
 from rnad_core.games.text.spec import spell
 from rnad_core.types import GameInfo, static_dataclass
 
 _NOWHERE = -1
+
+
+def _heuristic(game: Any) -> Agent:
+    script = JunqiHeuristic(game.facts)
+    return in_form(script, game) if game.moves == "whole" else script
+
+
+BASELINES = {"heuristic": _heuristic}
+
+
+class JunqiFamily(ArmyFamily):
+    baselines = BASELINES
+    trained = Path(__file__).parent / "trained"
+
+    def adapt(self, agent: NetworkAgent, game: GameInfo) -> Agent | None:
+        """If it learned this very Junqi in the other form. A table's rows belong to one form."""
+        moves = "split" if self.game.moves == "whole" else "whole"
+        fits = agent.signature.game == dataclasses.replace(self.game, moves=moves).info.name
+        return in_form(agent, self.game) if fits and not agent.network.needs_slots else None
 
 
 @dataclasses.dataclass(frozen=True)

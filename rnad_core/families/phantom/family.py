@@ -10,7 +10,7 @@ from rnad_core.families.phantom.game import MOST_CELLS, PhantomGame
 from rnad_core.family import Family, OwnSolver
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.text.scene import Cell, Line, Piece, Scene
-from rnad_core.memory import shortfall
+from rnad_core.runtime import shortfall
 from rnad_core.types import GameInfo
 
 _STONES = {

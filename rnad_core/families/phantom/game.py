@@ -1,14 +1,19 @@
-"""The phantom games in JAX, with OpenSpiel's actions and tensors. An action is a cell."""
+"""The phantom games in JAX, with OpenSpiel's actions and tensors. An action is a cell.
 
-from typing import NamedTuple
+Particles replay the mover's tries. The opponent follows its policy among the cells that agree with
+what the mover has seen, and a particle's weight is the policy's mass on those cells.
+"""
 
+from typing import Any, NamedTuple
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.families.phantom.board import Board
-from rnad_core.families.phantom.sampler import PhantomSampler
-from rnad_core.types import GameInfo, View, static_dataclass
+from rnad_core.games.base import Model
+from rnad_core.types import GameInfo, View, select, static_dataclass, take
 
 MOST_CELLS = 16
 """A win is looked up in a table of every set of cells."""
@@ -17,6 +22,7 @@ UNTRIED = -1
 
 _HEX_CODES, _HEX_EMPTY = 9, 4
 """OpenSpiel's codes for a hex cell run from the second player's winning stone to the first's."""
+_LEAST_PARTICLES, _TREMBLE = 256, 1e-4
 
 
 class State(NamedTuple):
@@ -33,7 +39,7 @@ class PhantomGame:
     info: GameInfo
 
     @property
-    def sampler(self) -> PhantomSampler | None:
+    def sampler(self) -> "PhantomSampler | None":
         """It replays the mover's tries, so it needs their order."""
         return PhantomSampler(self) if self.info.signature.input == "information_state" else None
 
@@ -105,3 +111,57 @@ class PhantomGame:
     def _view_of(self, state: State, player: Int[Array, ""]) -> View:
         own = (jnp.where(player, x[1], x[0]) for x in (state.order, state.stones, state.won))
         return self.private_view(player, *own)
+
+
+@static_dataclass
+class PhantomSampler:
+    game: Any
+    """The `PhantomGame`."""
+
+    def draw(
+        self, view: View, record: None, model: Model, key: PRNGKeyArray, count: int
+    ) -> tuple[State, Bool[Array, ""]]:
+        game, particles = self.game, max(_LEAST_PARTICLES, 2 * count)
+        player, tries, theirs = game.read_view(view.observation)
+
+        def advance(carry: Any, key: PRNGKeyArray) -> tuple[Any, None]:
+            states, log_weight = carry
+            is_own, made = states.mover == player, states.order[:, player].max(-1) + 1
+            allowed = jax.vmap(lambda state: self._allowed(state, player, tries, theirs))(states)
+            shares = allowed * (model.policy(jax.vmap(game.view)(states)) + _TREMBLE)
+            drawn = jax.random.categorical(key, jnp.log(shares))
+            cell = jnp.where(is_own, tries.argmax(-1)[made], drawn)
+            after = jax.vmap(game.step, (0, 0, None))(states, cell, key)[0]
+            log_weight += jnp.where(is_own, 0.0, jnp.log(shares.sum(-1)))
+            return (select(is_own & (made == tries.sum()), states, after), log_weight), None
+
+        starts = jax.vmap(game.start)(jax.random.split(key, particles))
+        keys = jax.random.split(key, 2 * game.board.cells)
+        (states, log_weight), _ = jax.lax.scan(advance, (starts, jnp.zeros(particles)), keys[1:])
+        fits = (jax.vmap(game.view)(states).observation == view.observation).all(-1)
+        fits &= (log_weight > -jnp.inf) & ~jax.vmap(game.ended)(states)
+        weights = jax.nn.softmax(log_weight, where=fits)
+        return take(states, jax.random.choice(keys[0], particles, (count,), p=weights)), fits.any()
+
+    def _allowed(
+        self,
+        state: State,
+        player: Int[Array, ""],
+        tries: Bool[Array, "tries cells"],
+        theirs: Bool[Array, " cells"],
+    ) -> Bool[Array, " cells"]:
+        """The cells that the opponent can try, and still lead to the mover's view."""
+        board, other = self.game.board, 1 - player
+        bits = 1 << np.arange(board.cells)
+        to_come = tries & (state.order[player] < 0)
+        owed = to_come & theirs & (state.stones[other] & bits == 0)
+        # Each of the mover's failed tries needs a stone there first, and the opponent has only so
+        # many turns until then.
+        yields = (to_come & (board.abrupt | ~theirs)).any(-1)
+        turns, due = 1 + jnp.cumsum(yields) - yields, jnp.cumsum(owed, 0) > 0
+        is_tight = owed.any(-1) & (due.sum(-1) >= turns)
+        in_time = ~is_tight.any() | due[is_tight.argmax()]
+        would_win = jnp.asarray(board.wins)[other, state.stones[other] | theirs @ bits | bits]
+        places = in_time & ~would_win & ~(to_come & ~theirs).any(0)
+        collides = state.stones[player] & bits != 0
+        return (state.order[other] < 0) & jnp.where(collides, in_time | (not board.abrupt), places)

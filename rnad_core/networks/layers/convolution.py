@@ -5,37 +5,55 @@ than that of `banded`, which computes each row of the output as one product of t
 rows with a banded matrix.
 """
 
+import dataclasses
 import functools
 import math
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.errors import RnadError, warn
-from rnad_core.types import GameInfo
+from rnad_core.networks.base import Output, in_precision
+from rnad_core.types import GameInfo, Signature, View, Weights
 
 Board = Float[Array, "N rows columns channels"]
 _Kernel = Float[Array, "side side inputs outputs"]
 
 
-def planes_for(game: GameInfo, kind: str, given: tuple[int, ...]) -> tuple[int, ...]:
-    """Planes, rows and columns at the start of a flat observation. Empty for a plain board."""
-    shape, planes = game.signature.observation_shape, given or game.planes
-    if len(shape) == 3:
-        if given:
-            warn(f"planes is ignored, since {game.name} shows a board", "remove this key")
-        return ()
-    if game.signature.action_features:
-        raise RnadError(f"a {kind} cannot read the actions of {game.name}; use mlp or lstm")
-    if len(planes) not in (3, 4) or math.prod(planes) > shape[0]:
-        raise RnadError(
-            f"a {kind} needs a board, and {game.name} shows {shape[0]:,} numbers in a row; "
-            "use mlp, or give planes: [planes, rows, columns]"
-        )
-    return planes
+class BoardNetwork:
+    """The base of a network's dataclass, whose `module(actions)` reads a board."""
+
+    needs_slots: ClassVar[bool] = False
+
+    def fitted_to(self: Any, game: GameInfo) -> Any:
+        """`planes` describes the board at the start of a flat observation."""
+        shape, planes = game.signature.observation_shape, self.planes or game.planes
+        if len(shape) == 3:
+            if self.planes:
+                warn(f"planes is ignored, since {game.name} shows a board", "remove this key")
+            return dataclasses.replace(self, planes=())
+        if game.signature.action_features:
+            raise RnadError(
+                f"a {self.kind} cannot read the actions of {game.name}; use mlp or lstm"
+            )
+        if len(planes) not in (3, 4) or math.prod(planes) > shape[0]:
+            raise RnadError(
+                f"a {self.kind} needs a board, and {game.name} shows {shape[0]:,} numbers in a "
+                "row; use mlp, or give planes: [planes, rows, columns]"
+            )
+        return dataclasses.replace(self, planes=planes)
+
+    def init(self: Any, key: PRNGKeyArray, signature: Signature) -> Weights:
+        blank = as_board(jnp.zeros((1, *signature.observation_shape)), self.planes)
+        return self.module(signature.actions).init(key, blank)["params"]
+
+    def apply(self: Any, weights: Weights, view: View) -> Output:
+        module, board = self.module(view.legal.shape[-1]), as_board(view.observation, self.planes)
+        return in_precision(self.precision, module.apply, {"params": weights}, board)
 
 
 def as_board(observation: Float[Array, "N ..."], planes: tuple[int, ...]) -> Board:

@@ -36,7 +36,7 @@ def test_memory_is_near_the_compilers_count(name):
 
 def test_a_run_is_refused_by_a_containers_limit(monkeypatch, tmp_path):
     game, limit = game_of("leduc_poker"), tmp_path / "memory.max"
-    monkeypatch.setattr("rnad_core.memory._CGROUP_LIMITS", [limit])
+    monkeypatch.setattr("rnad_core.runtime._CGROUP_LIMITS", [limit])
     limit.write_text("max\n")
     run_settings(game, batch_size=500_000)
     limit.write_text(f"{2**26}\n")

@@ -10,7 +10,7 @@ import numpy as np
 import pyspiel
 import pytest
 
-from rnad_core import RnadError, make_agent, make_game, match, memory, nash_conv
+from rnad_core import RnadError, make_agent, make_game, match, nash_conv, runtime
 from rnad_core.agents.base import Uniform
 from rnad_core.agents.network import Exploring
 from rnad_core.agents.tabular import solver_of
@@ -302,9 +302,9 @@ def test_a_big_board_is_refused_with_its_size(name, needed):
 
 def test_too_little_memory_is_refused_with_the_size_needed(monkeypatch, tmp_path):
     limit = tmp_path / "memory.max"
-    monkeypatch.setattr(memory, "_CGROUP_LIMITS", (limit,))
+    monkeypatch.setattr(runtime, "_CGROUP_LIMITS", (limit,))
     limit.write_text("max\n")
-    assert memory.memory_limit() > 2**31
+    assert runtime.memory_limit() > 2**31
     limit.write_text(f"{2**31}\n")
     game = make_game("phantom_ttt(gameversion=abrupt)", max_histories=2)
     assert not game.info.solvable and make_game("phantom_ttt", max_histories=2).info.solvable
