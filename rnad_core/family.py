@@ -14,7 +14,7 @@ class OwnSolver(NamedTuple):
 
     name: str
     build: Callable[[Any], Any]
-    """From the `GameInfo` to an `agents.solver.Solver`."""
+    """From the `GameInfo` to an `agents.tabular.Solver`."""
     states: int = 0
     """The information states that each solve visits."""
     memory: int = 0
@@ -38,7 +38,7 @@ class Family:
     trained: ClassVar[Any] = None
     """The `Path` of the checkpoint that the name `trained` stands for in this game."""
     squares: ClassVar[Any] = None
-    """The board, for the network `squares`: a `games.squares.Squares`."""
+    """The board, for the network `squares`: a `games.base.Squares`."""
     critics: ClassVar[Any] = {}
     """By the value of the key `critic`: from `critic_hidden` to a `networks.critic.Critic`."""
     auxiliaries: ClassVar[Any] = {}

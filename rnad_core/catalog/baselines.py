@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rnad_core.agents.base import Agent, Uniform
+from rnad_core.agents.search.critics import Playouts
 from rnad_core.agents.search.mcts import Search, require_searchable, searchable, with_search
-from rnad_core.agents.search.playouts import Playouts
 from rnad_core.agents.tabular import solver_of
 from rnad_core.catalog.custom import arguments_of, build_custom
 from rnad_core.catalog.games import require_solver
@@ -19,10 +19,6 @@ CFR_ITERATIONS, COSTLY_CFR_ITERATIONS = 1_000, 100
 MCTS_SIMULATIONS = 200
 _MCTS_BREADTH = 256
 """More legal moves than any of our games offers in practice."""
-
-
-def _uniform(game: AnyGame, **_: Any) -> Agent:
-    return Uniform()
 
 
 def _cfr(game: AnyGame, *, cfr_iterations: int | None = None, **_: Any) -> Agent:
@@ -72,7 +68,7 @@ class Baseline(NamedTuple):
 
 
 BASELINES = {
-    "uniform": Baseline(_uniform, lambda game: True),
+    "uniform": Baseline(lambda game, **_: Uniform(), lambda game: True),
     "cfr": Baseline(_cfr, _suits_cfr, needs_tree=True),
     "heuristic": _brought("heuristic"),
     "greedy": _brought("greedy"),

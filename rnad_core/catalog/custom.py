@@ -11,9 +11,8 @@ import jax
 import numpy as np
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.custom.answers import running
 from rnad_core.agents.custom.openspiel_agent import OpenSpielAgent, tabulate_bot
-from rnad_core.agents.custom.plain import PlainAgent
+from rnad_core.agents.custom.plain import PlainAgent, running
 from rnad_core.agents.tabular import as_table
 from rnad_core.catalog.games import own_game
 from rnad_core.errors import RnadError, surfacing_agent_errors

@@ -13,14 +13,13 @@ from rnad_core.families.pgx import FACTS, Pgx
 from rnad_core.families.phantom.family import phantom_family
 from rnad_core.families.poker import poker_family
 from rnad_core.families.rummikub.game import Rummikub
-from rnad_core.families.solo.cartpole import CartPole
-from rnad_core.families.solo.corridor import Corridor
+from rnad_core.families.solo import CartPole, Corridor
 from rnad_core.families.tafl.game import Tafl
 from rnad_core.families.tafl.rules import RULE_SETS
 from rnad_core.family import Family, check_family
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.games.centred import centred
-from rnad_core.games.openspiel import information, loading, survey
+from rnad_core.games.openspiel import loading, survey, tabulation
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.position import OpenSpielPosition
 from rnad_core.games.openspiel.tabulation import tabulate_tree
@@ -155,7 +154,7 @@ def describe(settings: GameSettings) -> GameInfo:
         fits = may_tabulate and survey.fits(rules, settings.max_histories)
         if fits and info.perfect_recall and not info.hides_nothing:
             audited = math.inf if _is_from_file(settings) else _AUDITED_HISTORIES
-            if fault := information.first_fault(rules, audited):
+            if fault := tabulation.first_fault(rules, audited):
                 warn(f"{info.name} has no exact NashConv: {fault}")
                 info = dataclasses.replace(info, perfect_recall=False)
     backend: Backend = "tree" if may_tabulate and fits else info.backend

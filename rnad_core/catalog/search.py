@@ -12,7 +12,7 @@ from rnad_core.agents.search.mcts import Search, require_searchable, with_search
 from rnad_core.agents.tabular import TabularAgent, as_table, tabulate
 from rnad_core.catalog.games import own_game
 from rnad_core.errors import RnadError
-from rnad_core.games.tree.sampler import TreeSampler
+from rnad_core.games.tree.game import TreeSampler
 from rnad_core.networks.base import Network, remembers
 from rnad_core.types import GameInfo
 

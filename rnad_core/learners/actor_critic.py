@@ -8,13 +8,8 @@ from typing import Any
 from jaxtyping import Array
 
 from rnad_core.batch import Batch
+from rnad_core.learners.parts import policy_gradient as pg
 from rnad_core.learners.parts.optimizers import usual_average_rate
-from rnad_core.learners.parts.policy_gradient import (
-    PolicyGradient,
-    PolicyGradientSettings,
-    PolicyGradientState,
-    Targets,
-)
 from rnad_core.networks.prediction import Prediction
 from rnad_core.types import GameInfo, Metrics
 
@@ -22,7 +17,7 @@ _FEWEST_DECISIONS = 64
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ActorCriticSettings(PolicyGradientSettings):
+class ActorCriticSettings(pg.PolicyGradientSettings):
     @classmethod
     def defaults(cls, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         return {
@@ -37,13 +32,13 @@ class ActorCriticSettings(PolicyGradientSettings):
         }
 
 
-class ActorCritic(PolicyGradient):
+class ActorCritic(pg.PolicyGradient):
     Settings = ActorCriticSettings
 
     def update(
-        self, state: PolicyGradientState, batch: Batch
-    ) -> tuple[PolicyGradientState, Metrics]:
-        def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Targets]]:
+        self, state: pg.PolicyGradientState, batch: Batch
+    ) -> tuple[pg.PolicyGradientState, Metrics]:
+        def loss(online: Prediction) -> tuple[Array, tuple[Metrics, pg.Targets]]:
             targets = self.targets(state, batch, online)
             total, metrics = self.loss(batch, online, targets, state.update, clip=1.0)
             # The surrogate's own value is always zero here. This has the same gradient.

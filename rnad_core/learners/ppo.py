@@ -15,13 +15,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
+from rnad_core.learners.parts import policy_gradient as pg
 from rnad_core.learners.parts.optimizers import usual_average_rate
-from rnad_core.learners.parts.policy_gradient import (
-    PolicyGradient,
-    PolicyGradientSettings,
-    PolicyGradientState,
-    Targets,
-)
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Bound, Count, Range, Rate
@@ -31,7 +26,7 @@ _Few = Annotated[int, Range(1, 1_000)]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PpoSettings(PolicyGradientSettings):
+class PpoSettings(pg.PolicyGradientSettings):
     clip: Bound = 0.2
     epochs: _Few = 2
     minibatches: _Few = 2
@@ -84,22 +79,24 @@ def _kl_to_uniform(online: Prediction) -> Float[Array, "..."]:
     return jnp.log(jnp.maximum(online.legal.sum(-1), 1)) - online.entropy
 
 
-class Ppo(PolicyGradient):
+class Ppo(pg.PolicyGradient):
     Settings = PpoSettings
     settings: PpoSettings
 
-    def init(self, weights: Weights, key: PRNGKeyArray) -> PolicyGradientState:
+    def init(self, weights: Weights, key: PRNGKeyArray) -> pg.PolicyGradientState:
         state = super().init(weights, key)
         return state._replace(magnet=weights) if self.settings.magnet == "moving" else state
 
     def update(
-        self, state: PolicyGradientState, batch: Batch
-    ) -> tuple[PolicyGradientState, Metrics]:
+        self, state: pg.PolicyGradientState, batch: Batch
+    ) -> tuple[pg.PolicyGradientState, Metrics]:
         before = batch.forward(self.network, state.online)
         magnet = None if state.magnet is None else batch.forward(self.network, state.magnet)
         targets = self.targets(state, batch, before)
 
-        def step(state: PolicyGradientState, games: Array) -> tuple[PolicyGradientState, Metrics]:
+        def step(
+            state: pg.PolicyGradientState, games: Array
+        ) -> tuple[pg.PolicyGradientState, Metrics]:
             minibatch, own = batch.minibatch(games, (targets, before, magnet))
             return self._learn(state, minibatch, *own)
 
@@ -111,12 +108,12 @@ class Ppo(PolicyGradient):
 
     def _learn(
         self,
-        state: PolicyGradientState,
+        state: pg.PolicyGradientState,
         batch: Batch,
-        targets: Targets,
+        targets: pg.Targets,
         before: Prediction,
         magnet: Prediction | None,
-    ) -> tuple[PolicyGradientState, Metrics]:
+    ) -> tuple[pg.PolicyGradientState, Metrics]:
         settings = self.settings
 
         def loss(online: Prediction) -> tuple[Array, Metrics]:
@@ -133,7 +130,7 @@ class Ppo(PolicyGradient):
 
         return self.descend(state, *batch.gradient(self.network, state.online, loss))
 
-    def _minibatches(self, state: PolicyGradientState, games: int) -> Int[Array, "steps B"]:
+    def _minibatches(self, state: pg.PolicyGradientState, games: int) -> Int[Array, "steps B"]:
         """Games are independent and alike, so a rotation mixes them as well as a shuffle."""
         offsets = jax.random.randint(state.key, (self.settings.epochs, 1), 0, games)
         order = (jnp.arange(games) + offsets) % games

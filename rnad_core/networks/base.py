@@ -64,7 +64,8 @@ def blank_view(signature: Signature) -> View:
 
 def log_policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
     """Log-probabilities of the legal actions, and zero for the others."""
-    return jnp.where(legal, jax.nn.log_softmax(_masked(logits, legal)), 0.0)
+    # Finite, so that a padded row with no legal action gives no NaN.
+    return jnp.where(legal, jax.nn.log_softmax(jnp.where(legal, logits, -1e30)), 0.0)
 
 
 def policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
@@ -78,11 +79,6 @@ def greedy_policy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Flo
 
 def entropy(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, " N"]:
     return -jnp.sum(policy(logits, legal) * log_policy(logits, legal), -1)
-
-
-def _masked(logits: Float[Array, "N A"], legal: Bool[Array, "N A"]) -> Float[Array, "N A"]:
-    # Finite, so that a padded row with no legal action gives no NaN.
-    return jnp.where(legal, logits, -1e30)
 
 
 def in_precision(precision: Precision, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Reactive
-from rnad_core.agents.search.playouts import opened
+from rnad_core.agents.search.critics import opened
 from rnad_core.games.base import Game, State
 from rnad_core.rollout import seating
 from rnad_core.rollout.base import Lineup, RolloutOptions, draw_deals

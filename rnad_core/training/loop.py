@@ -27,8 +27,7 @@ from rnad_core.rollout.device import DeviceRollout
 from rnad_core.training import cluster, placement, updates
 from rnad_core.training.assembly import learner_and_plan, metric_names
 from rnad_core.training.placement import Placement, explaining_memory
-from rnad_core.training.progress import Progress, Row, carry_of, keys_of_seed
-from rnad_core.training.solving import is_solved
+from rnad_core.training.progress import Progress, Row, carry_of, is_solved, keys_of_seed
 from rnad_core.training.workers import InWorkers
 from rnad_core.types import Weights
 

@@ -63,7 +63,7 @@ class Placement:
         everywhere = NamedSharding(self.mesh, PartitionSpec())
         return jax.tree.map(
             lambda x: jax.make_array_from_callback(x.shape, everywhere, lambda _: x),
-            jax.tree.map(jax.numpy.asarray, tree),
+            jax.tree.map(jnp.asarray, tree),
         )
 
     def fetch(self, tree: _Tree) -> _Tree:

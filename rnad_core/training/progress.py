@@ -1,6 +1,8 @@
-"""Where one seed's training stands, between two chunks of updates."""
+"""Where one seed's training stands between two chunks, and which of its rows are solved."""
 
 import dataclasses
+import math
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import jax
@@ -9,11 +11,15 @@ import numpy as np
 from rnad_core.agents.base import Agent
 from rnad_core.agents.search.critics import Critics
 from rnad_core.learners.base import LearnerState
+from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.device import Playing
 from rnad_core.training import updates
-from rnad_core.types import Metrics, Weights
+from rnad_core.types import GameInfo, Metrics, Weights
 
 Row: TypeAlias = dict[str, float]
+_DECISIONS_PER_STATE = 1 / 3
+"""Played between two solves by default. A solve asks the network once about half of the states, and
+learning passes over each decision about four times, so solving stays the smaller cost."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,3 +58,22 @@ def carry_of(progress: Progress) -> updates.Carry:
     kept = zero + progress.update, key, progress.state, progress.sums, progress.playing
     earlier: Any = np.array(divmod(progress.decisions, updates.DIGIT), np.uint32)
     return updates.Carry(*kept, zero, zero, earlier, zero == 0, progress.actors, progress.past)
+
+
+def is_solved(settings: RunSettings, game: GameInfo, row: Mapping[str, float]) -> bool:
+    """Whether the row is the last, a warm start's first, or the first to reach a period's end."""
+    update, (counter, budget) = row["update"], settings.budget
+    if settings.solve_every is None and not game.costly_states:
+        return True
+    if not ((update or settings.start_from) and (period := solve_period(settings, game))):
+        return False
+    return row[counter] >= budget or update // period > (update - settings.log_every) // period
+
+
+def solve_period(settings: RunSettings, game: GameInfo) -> int:
+    """In updates. Zero if no row is solved."""
+    if settings.solve_every is not None:
+        return settings.solve_every
+    decisions = max(1, settings.games) * (settings.unroll or game.typical_length)
+    rows = math.ceil(_DECISIONS_PER_STATE * game.costly_states / decisions / settings.log_every)
+    return rows * settings.log_every

@@ -19,8 +19,7 @@ from safetensors.numpy import load_file
 from scipy.special import softmax
 
 import rnad_core
-from pipeline.tracking.dependencies import CORE_REQUIREMENTS, dependencies_of, imported_by
-from pipeline.tracking.model import save_model
+from pipeline.tracking.model import CORE_REQUIREMENTS, dependencies_of, imported_by, save_model
 from rnad_core.agents.network import Rounding
 from rnad_core.catalog.checkpoint import Manifest, save_checkpoint
 from rnad_core.networks.lstm import Lstm

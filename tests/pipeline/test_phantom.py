@@ -10,7 +10,7 @@ from pipeline.study.loading import load_study
 from rnad_core import RnadError, load_agent, nash_conv, runtime
 from rnad_core.catalog.games import describe
 from rnad_core.errors import RnadWarning
-from rnad_core.training.solving import is_solved
+from rnad_core.training.progress import is_solved
 from tests.kit import game_of, run_settings
 
 SMALL = "dark_hex(num_rows=2,num_cols=3,gameversion=adh)"

@@ -1,16 +1,18 @@
 """Trains the deployment network on the results that layouts like its own have had.
 
-A batch of long games ends few of them. So each update draws many more layouts, and credits them by
-a regression on the games that have ended. New games begin from such layouts, so the learner meets
-no placement, and the exported agent takes these weights in place of the learner's.
+A batch of long games ends few of them, and TD errors show almost none of a layout's effect. So each
+update draws many more layouts, and credits them by a ridge regression on the games that have ended.
+New games begin from such layouts, so the learner meets no placement, and the exported agent takes
+these weights in place of the learner's.
 """
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
@@ -19,15 +21,17 @@ from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.families.armies.defaults import RATE_DECAY, games_for, takes_auxiliaries
 from rnad_core.families.armies.deployer import Home, Layouts, draw
-from rnad_core.families.armies.layout_critic import LayoutCritic
+from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.games.base import State
 from rnad_core.learners.auxiliary import Auxiliary
 from rnad_core.learners.parts.optimizers import Trained, averaged, usual_average_rate
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Range, Share
-from rnad_core.types import GameInfo, Metrics, Weights
+from rnad_core.types import GameInfo, Metrics, View, Weights
 
+_RIDGE = 400.0
+"""A result's variance, about 1, over that of one feature's effect, about 0.05²."""
 _OPTIMIZER = scale_by_soap(b1=0.6, b2=0.99, eps=1e-7)
 _FORGETTING = 4
 """A game's weight in the layout critic falls by a factor of e, this many times in a run."""
@@ -36,6 +40,48 @@ _FLAG_PENALTY = 6.0
 multiple of the penalty stops that."""
 _ETA, _TAU, _ITERATION = 0.02, 0.06, 50
 """R-NaD's penalty for straying from an anchor. Without it, a run settles on a few layouts."""
+
+
+class LayoutCritic(NamedTuple):
+    """The normal equations of `result = (features(own) − features(other)) · effects`."""
+
+    gram: Float[Array, "F F"]
+    moment: Float[Array, " F"]
+
+    @classmethod
+    def blank(cls, home: Home) -> Self:
+        size = features(home, jnp.zeros((1, *home.allowed.T.shape))).size
+        return cls(jnp.zeros((size, size)), jnp.zeros(size))
+
+    def learn(self, squares: ArmySquares, batch: Batch, forgetting: float) -> Self:
+        """From the games that end in the batch, up to one for each column."""
+        ends, _ = batch.privileged.largest(1.0 * batch.last, 1 / len(batch.last), ())
+
+        def lead(view: View) -> Float[Array, "N F"]:
+            own, other = map(jax.vmap(squares.placed), jnp.split(view.observation, 2, -1))
+            return features(squares.home, own) - features(squares.home, other)
+
+        leads = jnp.where(ends.last[..., None], ends.map_views(lead), 0.0)[0]
+        results = jnp.take_along_axis(ends.reward, ends.mover[..., None], -1).ravel()
+        gram, moment = devices.total((leads.T @ leads, results @ leads))
+        kept = 1 - forgetting
+        return type(self)(kept * self.gram + gram, kept * self.moment + moment)
+
+    def worth(self, home: Home, layouts: Float[Array, "N H K"]) -> Float[Array, " N"]:
+        gram = self.gram + _RIDGE * jnp.eye(len(self.gram))
+        effects = jax.scipy.linalg.solve(gram, self.moment, assume_a="pos")
+        return features(home, layouts) @ effects
+
+
+def features(home: Home, layouts: Float[Array, "N H K"]) -> Float[Array, "N F"]:
+    """Where the flag is, each kind's squares as seen from it, and the kinds side by side."""
+    beside = jnp.einsum("nsk,st,ntl->nkl", layouts, np.float32(home.neighbours), layouts)
+    counts = [
+        layouts[..., home.order[0]],
+        home.from_flag(layouts, layouts),
+        beside[:, *np.triu_indices(layouts.shape[-1])],
+    ]
+    return jnp.concatenate([x.reshape(len(layouts), -1) for x in counts], -1)
 
 
 class DeploymentState(NamedTuple):

@@ -1,8 +1,4 @@
-"""The phantom games in JAX, with OpenSpiel's actions and tensors. An action is a cell.
-
-Particles replay the mover's tries. The opponent follows its policy among the cells that agree with
-what the mover has seen, and a particle's weight is the policy's mass on those cells.
-"""
+"""The phantom games in JAX, with OpenSpiel's actions and tensors. An action is a cell."""
 
 from typing import Any, NamedTuple
 
@@ -115,6 +111,10 @@ class PhantomGame:
 
 @static_dataclass
 class PhantomSampler:
+    """Particles replay the mover's tries. The opponent follows its policy among the cells that
+    agree with what the mover has seen, and a particle's weight is the policy's mass on those
+    cells."""
+
     game: Any
     """The `PhantomGame`."""
 

@@ -65,7 +65,7 @@ def test_comments_docstrings_and_layout_redo_nothing(after_editing):
         *((f"pipeline.{x}", set()) for x in ("cli", "tracking", "sweep", "board.server")),
         ("pipeline.board.replay", {"evaluate a", "evaluate b"}),
         ("rnad_core.games.openspiel", OF_A_GAME),
-        ("rnad_core.families.solo.corridor", OF_GAME_B),
+        ("rnad_core.families.solo", OF_GAME_B),
         ("rnad_core.learners.rnad", OF_A_RUN),
         ("rnad_core.learners.dqn", {"train child", "evaluate a"}),
         ("rnad_core.training", {*OF_A_RUN, "train clone", "train apart", "evaluate b"}),

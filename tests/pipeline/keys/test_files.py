@@ -35,7 +35,7 @@ NETWORKS = {"wide": Wide}
 '''
 GAME = """import dataclasses
 
-from rnad_core.families.solo.corridor import Corridor
+from rnad_core.families.solo import Corridor
 
 @dataclasses.dataclass(frozen=True)
 class Hall(Corridor):

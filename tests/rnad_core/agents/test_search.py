@@ -9,8 +9,8 @@ import pytest
 import rnad_core
 from rnad_core.agents.base import Uniform, act
 from rnad_core.agents.bot import Bot
+from rnad_core.agents.search.critics import Playouts
 from rnad_core.agents.search.mcts import Search, SearchAgent
-from rnad_core.agents.search.playouts import Playouts
 from rnad_core.networks.base import Output
 from tests.kit import game_of, random_agent, run_settings
 

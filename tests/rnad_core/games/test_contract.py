@@ -11,7 +11,7 @@ import pytest
 from rnad_core import RnadError, check_game
 from rnad_core.agents.base import Uniform
 from rnad_core.catalog.games import own_names
-from rnad_core.families.solo.cartpole import CartPole
+from rnad_core.families.solo import CartPole
 from rnad_core.games.openspiel import loading, survey
 from rnad_core.games.openspiel.host import OpenSpielHost
 from rnad_core.games.openspiel.loading import constant_sum_names

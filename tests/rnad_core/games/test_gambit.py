@@ -6,7 +6,7 @@ import pytest
 from rnad_core import RnadError, make_game, nash_conv
 from rnad_core.agents.base import Uniform
 from rnad_core.evaluation.best_response import exploit
-from rnad_core.games.openspiel import information, loading
+from rnad_core.games.openspiel import loading, tabulation
 
 PENNIES = """EFG 2 R "pennies" { "A" "B" }
 ""
@@ -110,4 +110,4 @@ def test_a_doubtful_or_broken_file_gets_its_line(old, new, reason, named):
 def test_legal_actions_that_tell_a_hidden_move_are_found(named):
     signature = loading.load(named(PENNIES)).signature
     leaky = pyspiel.load_efg_game(PENNIES.replace(SECOND, SECOND.lower()))
-    assert "legal actions depend" in information.first_fault(loading.Rules(leaky, signature), 100)
+    assert "legal actions depend" in tabulation.first_fault(loading.Rules(leaky, signature), 100)

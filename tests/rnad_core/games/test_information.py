@@ -12,7 +12,7 @@ import pytest
 from rnad_core import GameInfo, RnadError, Signature, View, make_agent, make_game, nash_conv
 from rnad_core.agents.base import Uniform
 from rnad_core.errors import RnadWarning
-from rnad_core.games.openspiel import information, loading
+from rnad_core.games.openspiel import loading, tabulation
 from rnad_core.games.openspiel.tabulation import tabulate_tree
 from rnad_core.games.tree.game import tabulated_game
 from rnad_core.games.tree.walk import walk_tree
@@ -48,7 +48,7 @@ def test_a_player_who_forgets_their_move_has_no_nash_conv_until_the_file_is_mend
 
 def test_the_whole_walk_finds_what_the_first_histories_hid(tmp_path):
     rules = loading.load(gambit(tmp_path, after_right=2))
-    assert information.first_fault(rules, 2) is None
+    assert tabulation.first_fault(rules, 2) is None
     with pytest.raises(RnadError, match=r"has forgotten.*or set backend to host"):
         tabulate_tree(rules, 100, solvable=True)
 
@@ -56,8 +56,8 @@ def test_the_whole_walk_finds_what_the_first_histories_hid(tmp_path):
 def test_a_string_that_says_more_than_the_tensor_is_found():
     rules = loading.load("dark_hex(board_size=2)")
     unknown = dataclasses.replace(rules, signature=dataclasses.replace(rules.signature, game="own"))
-    assert "have the same tensor" in information.first_fault(unknown, 1_000)
-    assert information.first_fault(rules, 1_000) is None
+    assert "have the same tensor" in tabulation.first_fault(unknown, 1_000)
+    assert tabulation.first_fault(rules, 1_000) is None
 
 
 def best_response_to_uniform(reached, player):

@@ -9,13 +9,13 @@ import pyspiel
 import pytest
 
 import rnad_core
-from rnad_core.agents.search.playouts import random_step
+from rnad_core.agents.search.critics import random_step
 from rnad_core.agents.tabular import tabulate
 from rnad_core.catalog.games import read_position
 from rnad_core.families.rummikub.batch import Games, RummikubBatch
 from rnad_core.games.base import GameSettings, Model
 from rnad_core.games.text.spec import short_name
-from rnad_core.games.tree.sampler import TreeSampler
+from rnad_core.games.tree.game import TreeSampler
 from rnad_core.types import select, take
 from tests.kit import game_of, random_agent, same_arrays
 

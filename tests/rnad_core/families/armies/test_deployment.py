@@ -14,7 +14,7 @@ import rnad_core
 from rnad_core.agents.base import Uniform
 from rnad_core.families.armies import deployment
 from rnad_core.families.armies.deployer import Deployer, Home, Layouts, draw
-from rnad_core.families.armies.layout_critic import LayoutCritic, features
+from rnad_core.families.armies.deployment import LayoutCritic, features
 from rnad_core.networks.base import policy
 from rnad_core.networks.prediction import Prediction
 from rnad_core.networks.squares import SquareNet

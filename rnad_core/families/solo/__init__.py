@@ -1,1 +1,0 @@
-"""The one-player games."""
