@@ -32,8 +32,7 @@ from rnad_core.errors import DivergedError
 from rnad_core.training import cluster
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import describe_device
-from rnad_core.training.progress import Row
-from rnad_core.training.solving import solve_period
+from rnad_core.training.progress import Row, solve_period
 
 Watch: TypeAlias = Callable[[int, Sequence[Row]], None] | None
 """Is shown a seed's rows as they come, and may stop the run by raising."""

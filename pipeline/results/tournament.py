@@ -10,10 +10,9 @@ from pipeline.artifacts.paths import ROUNDED, agent_name, searching
 from pipeline.study import Run, choose
 from pipeline.study.named_files import find_checkpoint
 from pipeline.study.schema import GameEntry, Gate
-from rnad_core.catalog.agents import require_playable
+from rnad_core.catalog.agents import require_playable, require_search
 from rnad_core.catalog.baselines import BASELINES
 from rnad_core.catalog.games import describe, require_solvable
-from rnad_core.catalog.search import require_search
 from rnad_core.errors import ErrorContext, RnadError, suggest, warn
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.family import OwnSolver

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.extend
 
-from rnad_core.networks.base import Network, blank_view
+from rnad_core.networks.base import blank_view
 from rnad_core.types import Signature
 
 
@@ -26,7 +26,7 @@ def weight_shapes(network: Any, signature: Signature) -> Any:
     return jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
 
 
-def cost_of(network: Network, signature: Signature) -> Cost:
+def cost_of(network: Any, signature: Signature) -> Cost:
     weights = weight_shapes(network, signature)
     traced = jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights)
     products = list(_products(traced.jaxpr))
@@ -37,7 +37,7 @@ def cost_of(network: Network, signature: Signature) -> Cost:
     )
 
 
-def count_weights(network: Network, signature: Signature) -> int:
+def count_weights(network: Any, signature: Signature) -> int:
     return sum(array.size for array in jax.tree.leaves(weight_shapes(network, signature)))
 
 

@@ -20,6 +20,7 @@ from jaxtyping import Bool, Int
 from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.settings import Range
 
+SIDES = ("red", "blue")
 FLAG = 0
 """Its number among the kinds."""
 MOST_SQUARES, MOST_KINDS = 256, 16

@@ -1,4 +1,7 @@
-"""An army game's state as a `Position`. A placement is named `F@b1`, and a move `c3-c4`."""
+"""An army game's state as a `Position`, written like `red: F@b1 5@c3; blue: F@b12; turn: red`.
+
+A placement is named `F@b1`, and a move `c3-c4`.
+"""
 
 import dataclasses
 import functools
@@ -9,16 +12,22 @@ import jax
 import numpy as np
 
 from rnad_core.errors import RnadError
-from rnad_core.families.armies import notation, rules
+from rnad_core.families.armies import rules
+from rnad_core.families.armies.facts import FLAG, SIDES, ArmyFacts
 from rnad_core.families.armies.observation import Planes, split
+from rnad_core.families.armies.rules import NOBODY, State
 from rnad_core.families.armies.scene import Drawing
 from rnad_core.games.text.jax_position import JaxPosition
-from rnad_core.games.text.position import Move
+from rnad_core.games.text.position import Move, read_fields
 from rnad_core.games.text.scene import Scene
+from rnad_core.settings import parse_choice
 
 _step = jax.jit(lambda game, state, action: game.step(state, action, None)[0])
 _legal = jax.jit(lambda game, state: game.view(state).legal)
 _settle = jax.jit(lambda game, state: game.settle(state))
+
+Army = dict[int, str]
+"""The letter of the piece on each occupied square."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,15 +42,15 @@ class ArmyPosition(JaxPosition):
         start = cls(game, jax.device_get(game.start(None)))
         if text is None:
             return start
-        armies, mover, deploying = notation.read(game.facts, text)
+        armies, mover, deploying = _read(game.facts, text)
         if deploying:
             return start._deployed(armies)
-        state = _settle(game, notation.arrange(game.facts, start.state, armies, mover))
+        state = _settle(game, _arrange(game.facts, start.state, armies, mover))
         return cls(game, jax.device_get(state), path=None)
 
     @property
     def text(self) -> str:
-        return notation.write(self.game.facts, self.state)
+        return _write(self.game.facts, self.state)
 
     @functools.cached_property
     def mover(self) -> int | None:
@@ -93,7 +102,7 @@ class ArmyPosition(JaxPosition):
         except RnadError as error:
             return str(error)
         if self.state.pieces.owner[origin] != self.state.mover:
-            return f"{notation.SIDES[self.state.mover]} has no piece on {named[1]}"
+            return f"{SIDES[self.state.mover]} has no piece on {named[1]}"
         return next(reason for reason, holds in self._obstacles(origin, target).items() if holds)
 
     def _obstacles(self, origin: int, target: int) -> dict[str, Any]:
@@ -120,7 +129,7 @@ class ArmyPosition(JaxPosition):
     def _legal(self) -> Any:
         return np.asarray(_legal(self.game, self.state))
 
-    def _deployed(self, armies: list[notation.Army]) -> Self:
+    def _deployed(self, armies: list[Army]) -> Self:
         """Places the armies' pieces in the order of play, under the rules of deployment."""
         position, names = self, self.game.facts.names
         waiting = [[f"{letter}@{names[at]}" for at, letter in army.items()] for army in armies]
@@ -130,9 +139,66 @@ class ArmyPosition(JaxPosition):
             if move is None:
                 raise RnadError(
                     f"{(own or max(waiting))[0]} cannot be deployed: the players place in turn, "
-                    f"and {notation.SIDES[position.state.mover]} must next place "
+                    f"and {SIDES[position.state.mover]} must next place "
                     f"{position._next_letter} on a square that suits it"
                 )
             own.remove(move.name)
             position = position.after(*move.actions)
         return position
+
+
+def _write(facts: ArmyFacts, state: State) -> str:
+    pieces, parts = state.pieces, []
+    for player, side in enumerate(SIDES):
+        squares = sorted(np.flatnonzero(pieces.owner == player), key=lambda at: pieces.kind[at])
+        listed = [f"{facts.kinds[pieces.kind[at]]}@{facts.names[at]}" for at in squares]
+        parts.append(" ".join([f"{side}:", *listed]))
+    parts.append(f"turn: {SIDES[state.mover]}")
+    return "; ".join(parts + ["phase: deploy"] * bool(state.placed < facts.placements))
+
+
+def _read(facts: ArmyFacts, text: str) -> tuple[list[Army], int, bool]:
+    """Both armies, the player to move, and whether the armies are still being deployed."""
+    fields = read_fields(text.lower(), (*SIDES, "turn", "phase"))
+    deploying = parse_choice(fields.get("phase", "play"), ("deploy", "play"), "phase") == "deploy"
+    armies = [_army(facts, side, fields.get(side, "")) for side in SIDES]
+    for square in sorted(armies[0].keys() & armies[1].keys()):
+        raise RnadError(f"two pieces stand on {facts.names[square]}; remove one")
+    for side, army in zip(SIDES, armies, strict=True):
+        if facts.kinds[FLAG] not in army.values() and not deploying:
+            raise RnadError(f"{side} has no flag; add one, as in {facts.kinds[FLAG]}@b1")
+    return armies, SIDES.index(parse_choice(fields.get("turn", "red"), SIDES, "turn")), deploying
+
+
+def _arrange(facts: ArmyFacts, blank: Any, armies: list[Army], mover: int) -> State:
+    """A state in play. Nothing is known of any piece, but the missing ones count as dead."""
+    layouts: Any = np.full((2, facts.squares), NOBODY, np.int8)
+    for layout, army in zip(layouts, armies, strict=True):
+        layout[list(army)] = [facts.kinds.index(letter) for letter in army.values()]
+    owner = np.int8(np.where(layouts[0] >= 0, 0, np.where(layouts[1] >= 0, 1, NOBODY)))
+    suspects = np.full(facts.squares, 2 ** len(facts.kinds) - 1, np.uint16)
+    return blank._replace(
+        pieces=blank.pieces._replace(owner=owner, kind=layouts.max(0).clip(0), suspects=suspects),
+        layouts=layouts,
+        flag_shown=np.array([facts.shows_flag not in ("", *army.values()) for army in armies]),
+        placed=np.int32(facts.placements),
+        mover=np.int32(mover),
+    )
+
+
+def _army(facts: ArmyFacts, side: str, text: str) -> Army:
+    army: Army = {}
+    for word in "@".join(map(str.strip, text.split("@"))).replace(",", " ").split():
+        letter, at, name = word.partition("@")
+        if not at:
+            raise RnadError(f"'{word[:20]}' is no piece on a square; write it as 5@a2")
+        if (letter := letter.upper()) not in list(facts.kinds):
+            raise RnadError(f"unknown piece '{letter[:20]}'; choose from {' '.join(facts.kinds)}")
+        if (square := facts.square_named(name)) in army:
+            raise RnadError(f"two pieces stand on {name}; remove one")
+        if facts.is_lake[square]:
+            raise RnadError(f"{name} is a lake; put the piece elsewhere")
+        army[square] = letter
+        if list(army.values()).count(letter) > (most := facts.counts[facts.kinds.index(letter)]):
+            raise RnadError(f"{side} has too many of piece {letter}; an army has {most}")
+    return army

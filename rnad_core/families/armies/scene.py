@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rnad_core.families.armies.facts import FLAG, Outcome
-from rnad_core.families.armies.notation import SIDES
+from rnad_core.families.armies.facts import FLAG, SIDES, Outcome
 from rnad_core.families.armies.observation import Planes, shown_kinds
 from rnad_core.families.armies.rules import NOBODY, square_in_frame
 from rnad_core.games.text.scene import Cell, Line, Piece, Scene

@@ -11,16 +11,16 @@ from rnad_core.agents.bot import Bot
 from rnad_core.agents.search.critics import Critics, CriticShape
 from rnad_core.agents.search.lookahead import improved
 from rnad_core.agents.tabular import solver_of, tabulate
+from rnad_core.catalog.agents import require_search, searching
 from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import describe, read_position
-from rnad_core.catalog.search import require_search, searching
 from rnad_core.evaluation.matches import exact_round_robin
 from rnad_core.families.rummikub.position import RummikubPosition
 from rnad_core.games.base import GameSettings
 from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.mlp import Mlp
 from rnad_core.rollout.decisions import from_trajectory
-from rnad_core.solvers.cfr import cfr_plus
+from rnad_core.solvers.base import cfr_plus
 from tests.kit import game_of, play, random_agent
 
 VALUE = Critics(CriticShape("value"))
