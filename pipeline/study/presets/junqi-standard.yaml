@@ -1,4 +1,4 @@
-# Junqi on the real 12 x 5 board, from self-play alone, in twenty minutes a seed on a CPU.
+# Junqi on the real 12 x 5 board, from self-play alone, sized for a CPU.
 # With whole moves, R-NaD turns on its options for long games. `rnad check` prints them.
 
 seeds: [1, 2, 3]

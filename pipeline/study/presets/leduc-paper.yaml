@@ -1,5 +1,5 @@
 # R-NaD as published, with the defaults of OpenSpiel 1.5, on Leduc poker. DeepMind's curve reaches
-# a NashConv of about 0.2 after a million updates, which take an hour or two on a CPU.
+# a NashConv of about 0.2 after a million updates.
 
 seeds: [0]
 

@@ -1,6 +1,6 @@
 # R-NaD, PPO and magnetic mirror descent on the abrupt phantom games, with exact exploitability.
 # All get the same decisions, network, critic, optimiser, averaging and λ.
-# A solve takes about a minute, so solve_every is past the end, and only the last row is solved.
+# A solve is slow, so solve_every is past the end, and only the last row is solved.
 
 seeds: [0, 1, 2]
 

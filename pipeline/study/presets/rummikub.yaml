@@ -6,7 +6,7 @@ games:
   rummikub:
     name: rummikub
     collect: {teacher: greedy, episodes: 300}
-    # Strong agents hold many tiles, and the solver then needs a tenth of a second for a game.
+    # Strong agents hold many tiles, which makes the solver slow.
     evaluate: {baselines: [greedy], games_per_pair: 100}
 
 runs:
