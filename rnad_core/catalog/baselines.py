@@ -12,7 +12,7 @@ from rnad_core.catalog.custom import arguments_of, build_custom
 from rnad_core.catalog.games import require_solver
 from rnad_core.errors import RnadError, warn
 from rnad_core.games.base import AnyGame, GameSettings
-from rnad_core.solvers.base import cfr_plus
+from rnad_core.solvers.cfr import cfr_plus
 from rnad_core.types import GameInfo
 
 CFR_ITERATIONS, COSTLY_CFR_ITERATIONS = 1_000, 100

@@ -62,6 +62,9 @@ class _Head(nn.Module):
     @nn.compact
     def __call__(self, board: Board) -> jnp.ndarray:
         narrow = nn.Dense(_HEAD_CHANNELS, name="narrow")(board).reshape(len(board), -1)
-        features = jnp.concatenate([narrow, board.mean((1, 2)), board.max((1, 2))], -1)
+        # The gradient of `max` is 0/0 if XLA computes the board twice and rounds it differently.
+        flat = board.reshape(len(board), -1, board.shape[-1])
+        largest = jnp.take_along_axis(flat, flat.argmax(1)[:, None], 1)[:, 0]
+        features = jnp.concatenate([narrow, board.mean((1, 2)), largest], -1)
         hidden = nn.relu(nn.Dense(self.hidden, name="hidden")(features))
         return nn.Dense(self.outputs, kernel_init=nn.initializers.zeros, name="head")(hidden)

@@ -69,7 +69,7 @@ def test_comments_docstrings_and_layout_redo_nothing(after_editing):
         ("rnad_core.learners.rnad", OF_A_RUN),
         ("rnad_core.learners.dqn", {"train child", "evaluate a"}),
         ("rnad_core.training", {*OF_A_RUN, "train clone", "train apart", "evaluate b"}),
-        ("rnad_core.solvers.base", {"evaluate a"}),
+        ("rnad_core.solvers.cfr", {"evaluate a"}),
         ("rnad_core.evaluation.ratings", {"evaluate a", "evaluate b"}),
         ("pipeline.report", {"reporting"}),
     ],

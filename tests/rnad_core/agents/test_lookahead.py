@@ -20,7 +20,7 @@ from rnad_core.games.base import GameSettings
 from rnad_core.networks.lstm import Lstm
 from rnad_core.networks.mlp import Mlp
 from rnad_core.rollout.decisions import from_trajectory
-from rnad_core.solvers.base import cfr_plus
+from rnad_core.solvers.cfr import cfr_plus
 from tests.kit import game_of, play, random_agent
 
 VALUE = Critics(CriticShape("value"))

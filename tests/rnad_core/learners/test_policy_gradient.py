@@ -118,7 +118,7 @@ def test_another_policys_moves_do_not_pass_for_the_learners_own(name, keys):
     played = dataclasses.replace(played, learners=played.mover == 0)
     after, _ = update(learner, plan, learner.init(agent.weights, jax.random.key(0)), played)
     # After one step, Adam's first moment is a tenth of the gradient.
-    found = -10 * optax.tree.get(after.optimizer, "mu")["policy"]["head"]["bias"]
+    found = -10 * optax.tree.get(getattr(after, "optimizer", after), "mu")["policy"]["head"]["bias"]
 
     mine, theirs = tabulate(game, agent)[0], tabulate(game, opponent)[1]
     payoffs = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) @ theirs

@@ -51,6 +51,6 @@ def test_games_in_progress_survive_a_resume(tmp_path):
     assert same_arrays(dataclasses.astuple(whole), dataclasses.astuple(resumed))
 
     # Deployment alone outlasts an unroll, so only a game that is carried on can end.
-    assert game.rules.placements > keys["unroll"] and whole.rows[-1]["episodes"] > 0
+    assert game.facts.placements > keys["unroll"] and whole.rows[-1]["episodes"] > 0
     afresh = dataclasses.replace(half, playing=trainer.start(0).playing)
     assert not same_arrays(trainer.advance(afresh).state, whole.state)

@@ -22,7 +22,7 @@ from rnad_core.families.phantom.solver.agents import phantom_form
 from rnad_core.families.phantom.solver.numbering import ROOT
 from rnad_core.games.base import GameSettings
 from rnad_core.networks.lstm import Lstm
-from rnad_core.solvers import base
+from rnad_core.solvers import cfr
 from tests.kit import game_of, random_agent
 
 SMALL = "dark_hex(num_rows=2,num_cols=3)"
@@ -223,8 +223,8 @@ def test_agents_fare_as_they_do_on_the_tabulated_game(backend, keys, monkeypatch
 )
 def test_cfr_plus_keeps_step_with_the_trees_and_its_table_plays(name, monkeypatch):
     # Among equal actions, the last bit of a sum would decide which one regret matching plays.
-    regrets = base._instant_regrets
-    monkeypatch.setattr(base, "_instant_regrets", lambda *given: regrets(*given).round(12))
+    regrets = cfr._instant_regrets
+    monkeypatch.setattr(cfr, "_instant_regrets", lambda *given: regrets(*given).round(12))
     game, tree = game_of(name, backend="device"), game_of(name, backend="tree")
     for iterations in (1, 5):
         ours, theirs = (make_agent("cfr", x, cfr_iterations=iterations) for x in (game, tree))
