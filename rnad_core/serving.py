@@ -16,8 +16,7 @@ from jaxtyping import Array, Float
 
 from rnad_core import storage
 from rnad_core.agents.base import Agent, policy_of
-from rnad_core.catalog.checkpoint import load_agent, read_manifest
-from rnad_core.catalog.slots import Slots, hashes_of, listed_views
+from rnad_core.catalog.checkpoint import Slots, hashes_of, listed_views, load_agent, read_manifest
 from rnad_core.errors import RnadError
 from rnad_core.extensions import load_module
 from rnad_core.networks.base import remembers

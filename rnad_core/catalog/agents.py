@@ -19,14 +19,8 @@ from rnad_core.agents.search.critics import Critics, NetworkGuide
 from rnad_core.agents.search.lookahead import HostLookahead, Lookahead, Rollouts
 from rnad_core.agents.search.mcts import Search, Simulations, require_searchable, with_search
 from rnad_core.agents.tabular import TabularAgent, as_table, tabulate
+from rnad_core.catalog import checkpoint
 from rnad_core.catalog.baselines import BASELINES, require_suited
-from rnad_core.catalog.checkpoint import (
-    TRAINED,
-    folder_named,
-    load_agent,
-    load_critics,
-    read_manifest,
-)
 from rnad_core.catalog.custom import build_custom, reads_states
 from rnad_core.catalog.games import build_game, describe, own_game, same_game
 from rnad_core.errors import ErrorContext, RnadError, suggest
@@ -71,7 +65,7 @@ def make_agent(
     trained = _trained(name, simulations, game.info, rounded)
     if not simulations:
         return trained
-    return searching(trained, load_critics(_folder(name, game.info)), game, simulations)
+    return searching(trained, checkpoint.load_critics(_folder(name, game.info)), game, simulations)
 
 
 def make_bot(name: str, settings: GameSettings, rounded: bool = False, **options: Any) -> Bot:
@@ -79,7 +73,9 @@ def make_bot(name: str, settings: GameSettings, rounded: bool = False, **options
     game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
     agent = make_agent(name, game, rounded=rounded, **options)
     is_network = isinstance(agent, NetworkAgent)
-    return Bot(agent, game, load_critics(_folder(name, game.info)) if is_network else None)
+    return Bot(
+        agent, game, checkpoint.load_critics(_folder(name, game.info)) if is_network else None
+    )
 
 
 def make_opponent(
@@ -113,8 +109,8 @@ def _adapted(entry: Any, game: AnyGame, is_altered: bool) -> Agent:
 
 
 def _folder(name: str, game: GameInfo) -> Path:
-    if not (folder := folder_named(name, game.name)).exists():
-        remedy = suggest(name, [*BASELINES, TRAINED])
+    if not (folder := checkpoint.folder_named(name, game.name)).exists():
+        remedy = suggest(name, [*BASELINES, checkpoint.TRAINED])
         raise RnadError(f"'{name}' is neither a checkpoint's folder nor a baseline; {remedy}")
     return folder
 
@@ -138,7 +134,7 @@ def _require_baseline(
 
 def _trained(name: str, simulations: int | None, game: GameInfo, rounded: bool = False) -> Any:
     """A checkpoint's agent, adapted to the game unless it is to search."""
-    agent = load_agent(_folder(name, game), rounded=rounded)
+    agent = checkpoint.load_agent(_folder(name, game), rounded=rounded)
     with ErrorContext(name):
         adapted = fitted(agent, game)
     if not simulations:
@@ -156,7 +152,7 @@ def needs_tree(name: str, game: GameInfo) -> bool:
         return True
     if name.lower() in BASELINES:
         return BASELINES[name.lower()].needs_tree
-    return read_manifest(_folder(name, game)).network.needs_slots
+    return checkpoint.read_manifest(_folder(name, game)).network.needs_slots
 
 
 def is_custom(name: str) -> bool:
@@ -176,7 +172,9 @@ def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
     """The game's settings, with the input that the checkpoints share, and a backend for any bot."""
     names = [split_search(name)[0] for name in names]
     folders = [name for name in names if name.lower() not in BASELINES and Path(name).exists()]
-    trained = (x for x in map(read_manifest, folders) if same_game(x.game, settings.name))
+    trained = (
+        x for x in map(checkpoint.read_manifest, folders) if same_game(x.game, settings.name)
+    )
     if inputs := {manifest.input for manifest in trained}:
         settings = dataclasses.replace(settings, input=inputs.pop() if len(inputs) == 1 else "auto")
     info, customs = describe(settings), map(str.lower, filter(is_custom, names))

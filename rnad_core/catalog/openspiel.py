@@ -13,8 +13,8 @@ from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.critics import Critics
 from rnad_core.agents.search.mcts import Simulations
 from rnad_core.catalog.agents import require_search, searching
+from rnad_core.catalog.checkpoint import Slots
 from rnad_core.catalog.games import build_game, own_game, read_position
-from rnad_core.catalog.slots import Slots
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
 from rnad_core.games.openspiel import loading

@@ -33,7 +33,7 @@ class Solo:
 
     action_names: ClassVar[tuple[str, ...]]
 
-    def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, " O"]:
+    def observe(self: Any, state: State, player: Int[Array, ""]) -> Float[Array, " O"]:
         return self.view(state).observation
 
     def mover(self, state: State) -> Int[Array, ""]:
@@ -44,9 +44,6 @@ class Solo:
 
     def position(self: Any, text: str | None) -> Any:
         return play_line(SoloPosition(self), text or "")
-
-    def view(self, state: State) -> View:
-        raise NotImplementedError
 
 
 class SoloPosition(JaxPosition):

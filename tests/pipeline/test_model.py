@@ -140,7 +140,7 @@ def test_a_table_finds_its_rows_without_its_game(tmp_path, monkeypatch):
     agent, given = saved(tmp_path, game_of("kuhn_poker"), Table()), inputs(views)
     np.testing.assert_allclose(PolicyModel("checkpoint").predict(given), agent.policy(views), 1e-5)
 
-    monkeypatch.delattr("rnad_core.catalog.slots.build_game")
+    monkeypatch.delattr("rnad_core.catalog.checkpoint.build_game")
     model = mlflow.pyfunc.load_model("model")
     backwards = {name: rows[::-1] for name, rows in given.items()}
     np.testing.assert_allclose(model.predict(backwards), agent.policy(views)[::-1], atol=1e-6)
