@@ -54,7 +54,9 @@ def split(facts: ArmyFacts, observation: Float[Array, "rows columns planes"]) ->
     """Each group as `[S, planes]`. Cut before it is reshaped, a group never read is never built."""
     sizes = widths(facts, observation.shape[-1] - sum(widths(facts, 0)))
     ends = itertools.pairwise([0, *itertools.accumulate(sizes)])
-    return Planes(*(observation[..., a:b].reshape(facts.squares, b - a) for a, b in ends))
+    # ONNX's Reshape reads a size of 0 as "unchanged", so an empty group is a constant.
+    groups: Any = (observation[..., a:b] if b > a else np.zeros(0, np.float32) for a, b in ends)
+    return Planes(*(x.reshape(facts.squares, x.shape[-1]) for x in groups))
 
 
 def join(facts: ArmyFacts, planes: Planes[Any]) -> Float[Array, "rows columns planes"]:

@@ -66,8 +66,8 @@ class ArmySquares(Squares):
         marks = seen.enemy, seen.moved, seen.fought, seen.shown_flag, seen.history[:, :1]
         flags = self._near_flags(seen.own, seen.suspects)
         parts = [seen.own, 2 * self.hidden(observation), *marks, seen.clocks, flags]
-        noted = [] if self.rules.blank_notes() is None else [seen.extra]
-        return jnp.concatenate([*parts, seen.known, *noted], -1)
+        parts += [seen.known] + [seen.extra] * (self.rules.blank_notes() is not None)
+        return jnp.concatenate([part for part in parts if part.size], -1)
 
     def fights(self, observation: Array) -> tuple[Array, Array]:
         outcomes = self.rules.facts.fights

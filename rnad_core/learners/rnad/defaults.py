@@ -18,7 +18,6 @@ UNCHANGED: dict[str, Any] = {
     "uniform_penalty": 0.0,
     "learning_rate_decay": 1.0,
     "eta_decay": 1.0,
-    "draw_penalty": 0.0,
     "advantage_share": 1.0,
 }
 """The values at which each of the recipe's changes is switched off."""
