@@ -58,7 +58,9 @@ def test_layouts_are_drawn_as_the_agent_would_play_them():
 def test_a_deployment_that_leaves_squares_empty_reaches_every_layout_evenly_at_first():
     home = Home(np.array([0, 1]), np.ones((2, 4), bool), np.eye(4, k=1) > 0, np.arange(4))
     weights = {"deployment": Deployer(home).init(KEY, jnp.zeros((1, 4, 2)))["params"]}
-    layouts = jax.jit(lambda: draw(home, weights, 3_000, KEY).whole(home))()
+    # The weights are an argument, as in training. On a CPU, XLA can read stray memory for a large
+    # product with a constant of all zeros.
+    layouts = jax.jit(lambda weights: draw(home, weights, 3_000, KEY).whole(home))(weights)
     found, counts = np.unique(layouts.argmax(1), axis=0, return_counts=True)
     assert found.tolist() == [*map(list, itertools.permutations(range(4), 2))]
     assert (layouts.sum(1) == 1).all() and scipy.stats.chisquare(counts).pvalue > 0.01
