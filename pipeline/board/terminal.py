@@ -83,10 +83,13 @@ class _Round:
     def _offer_layouts(self, board: Step) -> Step:
         """The end of the set-up if the person takes a suggestion, or else the same board."""
         while True:
-            ready = board
+            last = ready = board
             while ready.position.is_setting_up:
-                ready = ready.after_bots_move(self.rng)
-            print(f"\n{ready.position.show(self.seat)}")
+                last, ready = ready, ready.after_bots_move(self.rng)
+            # One placement later, the board would tell which squares the agent left empty.
+            print(f"\n{last.position.show(self.seat)}")
+            if last.position.mover == self.seat and ready.move:
+                print(f"Your last piece is {ready.move.name}.")
             question = "Enter takes this layout; 'new' draws another; 'own' places piece by piece: "
             while (typed := _ask(question).lower()) not in ("", "yes", "y", "new", "own"):
                 print(f"'{typed[:60]}' is none of those.")

@@ -202,6 +202,14 @@ def test_an_agent_remembers_the_moves_to_a_position(rnad, tmp_path):
         assert list(shown["policy"].values()) == pytest.approx(wanted, abs=1e-6)
 
 
+def test_a_suggested_layout_shows_nothing_of_the_agents(sit):
+    done = sit("\n" * 400, TINY, "uniform", "--games", 2)
+    for seat, text in enumerate(done.out.split("\nGame ")[1:]):
+        offered, played = (re.findall(r"(?m)^ *\d+ .*", x) for x in text.split("Enter takes"))
+        assert offered and "?" not in "".join(offered) and "?" in "".join(played)
+        assert ("Your last piece is" in text) == (seat == 1)
+
+
 def test_rejected_layouts_and_hints_leave_no_memory(rnad, sit, tmp_path, monkeypatch):
     folder, asked, choose = remembering(TINY, tmp_path / "lstm"), [], Bot.choose
     monkeypatch.setattr(Bot, "choose", lambda *a: asked.append(a[:2]) or choose(*a))
