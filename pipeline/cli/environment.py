@@ -2,8 +2,8 @@
 
 The processes that it starts inherit its variables.
 
-JAX tells of it in two ways. It raises an error if the plugin cannot open the card. If the plugin
-cannot load, it logs a traceback and goes on with the CPU.
+JAX raises an error if a plugin cannot open the card. If the plugin cannot even load, JAX only
+logs a traceback and goes on with the CPU.
 """
 
 import atexit

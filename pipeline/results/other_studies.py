@@ -1,7 +1,7 @@
 """The runs of other studies, from folders or from git: whether they are fresh, and comparable.
 
-A result's key cannot always tell: it needs the modules, the checkpoints that the params name, and
-the defaults of its own release. So the report records its inputs as they were written.
+A result's digest cannot always tell: it needs the modules, the checkpoints that the params name,
+and the defaults of its own release. So the report records its inputs as they were written.
 """
 
 import ast

@@ -1,6 +1,6 @@
 """Agents that play a network's policy: as it is, rounded, greedily, or with exploration.
 
-This is the "fine-tuning" of Perolat et al. (2022), arXiv 2206.15378.
+Rounding is the "fine-tuning" of Perolat et al. (2022), arXiv 2206.15378.
 """
 
 import dataclasses

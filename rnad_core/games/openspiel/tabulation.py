@@ -1,8 +1,8 @@
 """Walks an OpenSpiel game into a `Tree`, and checks that a best response may rely on it.
 
-A player may forget their own earlier moves, and then the sequence form does not describe the game.
-Or the information-state string, the tensor and the legal actions may disagree on which histories
-are alike, and then it is unknown what a player can see.
+It may not if a player forgets their own earlier moves, as the sequence form then does not describe
+the game. Nor may it if the information-state string, the tensor and the legal actions disagree on
+which histories are alike, as it is then unknown what a player can see.
 """
 
 import array
