@@ -46,7 +46,8 @@ def train(
     run = resolve_run(keys, played.info, inherited=start.network if start else None)
     monitor = Monitor(played, run.monitor_games) if on_metrics or run.keep == "best" else None
     trainer, opponent = Trainer(played, run, monitor), make_opponent(run.pool, played)
-    progress = trainer.start(parse_value(Seed, seed, "seed"), start and start.weights, opponent)
+    seed = parse_value(Seed, seed, "seed")
+    progress = trainer.start(seed, start and start.weights, opponent, compiling=True)
     while True:
         if on_metrics and progress.rows[-1]["update"] == progress.update:
             on_metrics(dict(progress.rows[-1]))

@@ -60,7 +60,7 @@ def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
     opponent = make_opponent(settings.pool, game)
 
     started = time.perf_counter()
-    progress = trainer.advance(trainer.start(0, opponent=opponent), 1)
+    progress = trainer.advance(trainer.start(0, opponent=opponent, compiling=True), 1)
     first = time.perf_counter() - started
     timing, progress = time_updates(trainer, progress, seconds)
     plays = settings.games and not settings.offline_updates

@@ -37,7 +37,8 @@ class Chunks(NamedTuple):
 
     def map(self, function: Callable[[Any], _Result], batch: Any) -> _Result:
         """`function` treats each row alone. The results are zero on the rows that are skipped."""
-        rows = len(jax.tree.leaves(batch)[0])
+        # Under `jit`, one trace serves for the results' shapes and for the loop.
+        rows, function = len(jax.tree.leaves(batch)[0]), jax.jit(function)
 
         def add(number: Array, results: _Result) -> _Result:
             new, places = function(self._rows(batch, number)), self.order[number]
@@ -83,3 +84,17 @@ def representatives(
     rows = jnp.arange(len(number))
     first = jnp.full(numbers, len(number)).at[jnp.where(wanted, number, numbers)]
     return jnp.where(wanted, first.min(rows, mode="drop")[number], rows)
+
+
+def first_equal(batch: Any, wanted: Bool[Array, " N"]) -> Int[Array, " N"]:
+    """`representatives`, by the rows' contents. A few rows that have an equal keep themselves.
+
+    Rows are grouped by a hash, and each is then compared with the first of its group.
+    """
+    rows, buckets = jnp.arange(len(wanted)), 16 * len(wanted)
+    table = jnp.concatenate(
+        [jnp.float32(x).reshape(len(rows), -1) for x in jax.tree.leaves(batch)], -1
+    )
+    mixed = table @ np.random.default_rng(0).random(table.shape[-1], np.float32)
+    first = representatives(mixed.view(jnp.uint32) % (buckets + 1), wanted, buckets + 1)
+    return jnp.where((table == table[first]).all(-1), first, rows)

@@ -47,6 +47,8 @@ class Family:
     """An `OwnSolver`."""
     response_keys: ClassVar[Any] = {}
     """R-NaD's tuned keys for learning a best response."""
+    repeats_views: ClassVar[bool] = False
+    """Whether many of a batch's views are equal, so that it pays a CPU to look for them."""
     mirrors_openspiel: ClassVar[bool] = False
     """Whether OpenSpiel has a game of the same name, with the same actions."""
 

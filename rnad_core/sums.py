@@ -15,7 +15,8 @@ _SHORT = 16
 
 def total(values: Float[Array, "... A"]) -> Float[Array, "..."]:
     if values.shape[-1] > _SHORT:
-        return values.sum(-1)
+        # With an axis of one beside it, as in a batch of one step, that library is 30 times slower.
+        return values.reshape(-1, values.shape[-1]).sum(-1).reshape(values.shape[:-1])
     return functools.reduce(jnp.add, jnp.unstack(values, axis=-1))
 
 

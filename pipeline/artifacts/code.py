@@ -80,6 +80,13 @@ def used_code(
     }
 
 
+def read_all() -> None:
+    """Does ahead of time what `used_code` would do for any result."""
+    for source in SOURCES.values():
+        for statement in _module(source).statements:
+            _narrowed(statement, ())
+
+
 def modules_of(package: str) -> list[str]:
     """A module, or a package and all that it holds."""
     return [name for name in SOURCES if f"{name}.".startswith(f"{package}.")]
@@ -145,7 +152,8 @@ def _narrowed(statement: ast.stmt, chosen: Collection[str]) -> tuple[str, set[st
     """The text, and the names in it. A catalogue keeps only its `chosen` entries."""
     table, defined = getattr(statement, "value", None), defined_by(statement)
     if not (isinstance(table, ast.Dict) and set(defined) & set(_CATALOGUES)):
-        return _text_and_names(statement, FOR_PEOPLE.difference(chosen))
+        methods = (getattr(x, "name", "") for x in getattr(statement, "body", ()))
+        return _text_and_names(statement, FOR_PEOPLE.intersection(methods).difference(chosen))
     kept = [
         (key, value)
         for key, value in zip(table.keys, table.values, strict=True)

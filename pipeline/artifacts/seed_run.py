@@ -50,7 +50,7 @@ def make_trainer(run: Run, collected: Collected, sources: dict[str, Path]) -> tu
         weights = settings.start_from and load_agent(source(settings.start_from, seed)).weights
         named = [name for name in settings.pool if name.lower() != PAST or name in sources]
         opponent = make_opponent(settings.pool, game, {x: source(x, seed) for x in named})
-        return trainer.start(seed, weights or None, opponent)
+        return trainer.start(seed, weights or None, opponent, compiling=True)
 
     return trainer, start
 

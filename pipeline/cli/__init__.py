@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pipeline.cli import environment
+from pipeline.cli import environment, resident
 from pipeline.cli.interrupts import STOPPED, StoppedError, reliable_interrupts
 from rnad_core.errors import RnadError
 from rnad_core.runtime import require_supported_platform
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         with reliable_interrupts():
             require_supported_platform()
             environment.prepare()
-            _run(list(sys.argv[1:] if arguments is None else arguments))
+            _run(resident.arguments_to_run() if arguments is None else list(arguments))
     except RnadError as error:
         _leave(f"error: {error}", 1)
     except OSError as error:

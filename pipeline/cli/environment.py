@@ -89,7 +89,7 @@ def _share_compiled_programs() -> None:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
         # With a size limit, JAX locks the cache and deletes its oldest entries.
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
-        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
         _drop_cut_off_entries(cache)
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rnad_core import devices
-from rnad_core.batch.rows import Apply, Rows
+from rnad_core.batch.rows import Apply, Rows, Runner
 from rnad_core.networks.base import Network, Output, remembers
 from rnad_core.networks.prediction import Frozen, Prediction, StepIndex
 from rnad_core.types import GameInfo, SequenceLayout, View, Weights
@@ -18,6 +18,9 @@ from rnad_core.types import GameInfo, SequenceLayout, View, Weights
 _BY_STEP = ("mover", "action", "behaviour", "reward", "valid", "own", "last", "_policy", "_slot")
 
 _Result = TypeVar("_Result")
+
+_applied = jax.jit(lambda network, weights, views: network.apply(weights, views), static_argnums=0)
+"""The weights that an update runs on the same views then share one trace."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -197,6 +200,32 @@ class Batch:
         times, games = jnp.unravel_index(jax.lax.top_k(size.ravel(), count)[1], size.shape)
         return self._part((times[None], games), alongside)
 
+    def sample(self, share: float, alongside: _Result) -> tuple[Self, _Result]:
+        """Likewise, a random `share` of the steps, with decisions before padding."""
+        return self.largest(
+            jax.random.uniform(self.key, self.valid.shape) + self.valid, share, alongside
+        )
+
+    def in_parts(self, function: Callable[[Self, Any], _Result], alongside: Any) -> _Result:
+        """The sum of `function(*minibatch)` over minibatches that hold each column once.
+
+        Each is small enough for a network to take whole, so a gradient needs no second forward
+        pass, and the loss stays in a CPU's cache.
+        """
+        (steps, columns), size = self.valid.shape, self._rows.runner.size
+        if size is None or self._rows.shared:
+            return function(self, alongside)
+        count = -(-columns // max(1, size // steps))
+        places = jnp.arange(-(-columns // count) * count).reshape(count, -1)
+
+        def of_part(games: Array) -> _Result:
+            part, own = self.minibatch(games % columns, alongside)
+            decisions = {name: getattr(part, name) & (games < columns) for name in ("valid", "own")}
+            rows = dataclasses.replace(part._rows, runner=Runner())
+            return function(dataclasses.replace(part, _rows=rows, **decisions), own)
+
+        return jax.tree.map(lambda x: x.sum(0), jax.lax.map(of_part, places))
+
     def _gradient(self, apply: Apply, weights: Weights, loss: Any) -> tuple[Weights, Any]:
         def of_weights(weights: Weights) -> Any:
             return loss(self._rows.runner.apply(apply, weights, self._rows))
@@ -222,7 +251,7 @@ class Batch:
     def _applier(self, network: Network, dropout: PRNGKeyArray | None = None) -> Apply:
         """A network with memory is told the order in which its views were met."""
         if not remembers(network):
-            return network.apply
+            return functools.partial(_applied, network)
         rows, key = self._rows, None if dropout is None else devices.own_key(dropout)
         # Where a truncated game stands follows its last decision at once, whatever the padding.
         order = jnp.argsort(~rows.shown, 0, stable=True)

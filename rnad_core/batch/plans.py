@@ -1,7 +1,7 @@
 """How a batch's networks are run. Every plan gives the same gradients, up to rounding.
 
 dense     every step, in fixed shapes and with no branch on data: the reference, and a GPU's
-distinct  once for each distinct view, in a game that lists them
+distinct  once for each distinct view
 flat      only real decisions, a chunk at a time
 """
 
@@ -16,7 +16,7 @@ from jaxtyping import Array, Int, PRNGKeyArray
 from rnad_core.agents.search.critics import both_observations
 from rnad_core.batch.batch import Batch
 from rnad_core.batch.rows import Rows, Runner
-from rnad_core.chunks import representatives
+from rnad_core.chunks import first_equal, representatives
 from rnad_core.games.base import Game
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.rollout.trajectory import Trajectory
@@ -69,10 +69,16 @@ class Plan:
 
     def _rows(self, played: Trajectory, slot: Int[Array, "T B"] | None) -> Rows:
         rows = self._by_step(played, played.views, View.built)
-        if self.name != "distinct" or slot is None:
+        if self.name != "distinct":
             return rows
+        if slot is None:
+            views = played.views.built()
+            built = dataclasses.replace(rows, records=views, show=View.built)
+            size = min(len(played.policy) // 8, 2 * _SMALL_CHUNK)
+            return self._merged(built, first_equal(views, rows.used), size)
         if self.table is None:
-            return self._merged(rows, played.views.slot, self.info.signature.slots)
+            number: Any = played.views.slot
+            return self._merged(rows, representatives(number, rows.used, self.info.signature.slots))
         table = self.table, View.built, self.table.legal, slot, rows.shown
         return Rows(*table, shared=True, is_table=True)
 
@@ -89,7 +95,8 @@ class Plan:
         number, count, runner = game.decision[states], len(game.decisions), self._in_chunks()
         if count > len(states):
             parts = states, show, played.views.legal, played.row, played.shown, runner, runner
-            return self._merged(Rows(*parts, in_order=True), number, count)
+            rows = Rows(*parts, in_order=True)
+            return self._merged(rows, representatives(number, rows.used, count))
         views, row = show(game.decisions), number.reshape(played.row.shape)
         chosen = Runner() if count <= _SMALL_CHUNK else runner
         return Rows(views, View.built, views.legal, row, played.shown, chosen, chosen, shared=True)
@@ -112,10 +119,9 @@ class Plan:
         steps = played.views.legal, played.row, played.shown
         return Rows(records, show, *steps, *runners, in_order=not played.packed)
 
-    def _merged(self, rows: Rows, number: Any, numbers: int) -> Rows:
-        """Rows with the same number are read from the first of them."""
-        first = representatives(number, rows.used, numbers)
-        runner = self._in_chunks()
+    def _merged(self, rows: Rows, first: Int[Array, " N"], size: int = 0) -> Rows:
+        """Each row is read from the `first` that is like it."""
+        runner = self._in_chunks(size)
         row = first.reshape(rows.row.shape) if rows.in_order else first[rows.row]
         return dataclasses.replace(
             rows, row=row, runner=runner, sparse_runner=runner, in_order=False, shared=True

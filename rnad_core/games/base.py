@@ -146,11 +146,13 @@ class Squares:
         """The origin and the target of each of the game's last `M` actions."""
         raise NotImplementedError
 
-    def features(self, observation: Array) -> Float[Array, "S F"]:
+    def features(self, observation: Array) -> list[Float[Array, "S F"]]:
+        """In groups of planes."""
         raise NotImplementedError
 
     def fights(self, observation: Array) -> tuple[Array, Array] | None:
-        """The mover's pieces `[S, K]`, and the chances `[S, outcomes, K]` of an attack by each."""
+        """How the mover's pieces fare against each kind, `[outcomes, K, S]`, and the chances
+        `[K, S]` of the enemy's kinds."""
 
     def other_logits(self, observations: Array) -> Float[Array, "N others"] | None:
         """For a batch: those of the actions that are no moves. It may create Flax modules."""

@@ -223,10 +223,8 @@ def _check(settings: RunSettings, game: GameInfo, inherited: Network | None) -> 
         raise RnadError(f"unroll: {game.name} is stepped on the host; remove this key")
     if settings.unroll and remembers(settings.network):
         raise RnadError("unroll: memory is trained through whole games; remove this key")
-    if settings.plan == "distinct" and (remembers(settings.network) or not game.lists_views):
-        raise RnadError(
-            "plan: distinct needs a tabulated game and a network with no memory; remove this key"
-        )
+    if settings.plan == "distinct" and remembers(settings.network):
+        raise RnadError("plan: distinct needs a network with no memory; remove this key")
     for key in ("opponent", "offline_updates") if picks_opponent(settings) else ():
         if getattr(settings, key):
             raise RnadError(f"{key}: {settings.learner} picks its own opponents; remove this key")

@@ -1,5 +1,6 @@
 """What a network is, its precision, and the softmax over legal actions."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeGuard
 
@@ -47,6 +48,11 @@ class Recurrent(Network, Protocol):
 
 def remembers(network: Network) -> TypeGuard[Recurrent]:
     return hasattr(network, "step")
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def fresh_weights(network: Network, signature: Signature, key: PRNGKeyArray) -> Weights:
+    return network.init(key, signature)
 
 
 def blank_view(signature: Signature) -> View:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.extend
 
-from rnad_core.networks.base import blank_view
+from rnad_core.networks.base import blank_view, fresh_weights
 from rnad_core.types import Signature
 
 
@@ -23,7 +23,7 @@ class Cost(NamedTuple):
 @functools.cache
 def weight_shapes(network: Any, signature: Signature) -> Any:
     """Traced once, since all the runs of a grid ask for the same ones."""
-    return jax.eval_shape(lambda: network.init(jax.random.key(0), signature))
+    return fresh_weights.eval_shape(network, signature, jax.random.key(0))
 
 
 def cost_of(network: Any, signature: Signature) -> Cost:

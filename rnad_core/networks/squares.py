@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Squares
 from rnad_core.networks.base import Output, Precision, blank_view, in_precision
-from rnad_core.networks.layers.mixing import Attending, Linked
+from rnad_core.networks.layers.mixing import Attending, Dense, Linked, as_board
 from rnad_core.networks.mlp import Width
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View, Weights
@@ -60,31 +60,33 @@ class _Module(nn.Module):
     @nn.compact
     def __call__(self, view: View) -> Output:
         s, squares = self.settings, self.settings.board
-        features = jax.vmap(squares.features)(view.observation).astype(view.observation.dtype)
-        place = self.param("place", nn.initializers.normal(0.3), (features.shape[1], s.width))
-        board = 2 * nn.Dense(s.width, name="stem")(features) + place
+        features = as_board(jax.vmap(squares.features)(view.observation)).astype(
+            view.observation.dtype
+        )
+        place = self.param("place", nn.initializers.normal(0.3), (features.shape[-1], s.width))
+        board = 2 * Dense(s.width, name="stem")(features) + place.T[:, None]
         for depth in range(s.layers):
             name, links = f"layer_{depth}", squares.links
             mixer = Attending(links, s.heads, name=name) if s.heads else Linked(links, name=name)
             board = mixer(board)
         if s.heads:
-            board = nn.LayerNorm(name="norm")(board)
+            board = nn.LayerNorm(reduction_axes=0, feature_axes=0, name="norm")(board)
         logits = self._moves(squares, board, view)
         if (others := squares.other_logits(view.observation)) is not None:
             logits = jnp.concatenate([others, logits], -1)
-        value = nn.Dense(1, kernel_init=_ZEROS, name="value")(nn.relu(board).mean(1))
+        value = nn.Dense(1, kernel_init=_ZEROS, name="value")(nn.relu(board).mean(-1).T)
         return Output(logits, value[:, 0])
 
-    def _moves(self, squares: Squares, board: Float[Array, "N S D"], view: View) -> Array:
+    def _moves(self, squares: Squares, board: Float[Array, "D N S"], view: View) -> Array:
         """`query(origin) · key(target)`, plus each outcome's chance times its worth."""
         size = self.settings.key_size
-        query = [nn.Dense(size, kernel_init=_ZEROS, name="query")(board) * (4 / size**0.5)]
-        key = [nn.Dense(size, name="key")(board)]
-        if fights := jax.vmap(squares.fights)(view.observation):
-            pieces, chances = fights
-            worth = 2 * nn.Dense(chances.shape[2], kernel_init=_ZEROS, name="fight")(board)
-            query += [(pieces[:, :, None] * worth[..., None]).reshape(*board.shape[:2], -1)]
-            key += [chances.astype(board.dtype).reshape(*board.shape[:2], -1)]
-        pairs = jnp.einsum("nsd,ntd->nst", jnp.concatenate(query, -1), jnp.concatenate(key, -1))
-        listed = squares.moves @ np.array([board.shape[1], 1])
-        return pairs.reshape(len(board), -1)[:, listed] + self.param("move", _ZEROS, listed.shape)
+        query = [Dense(size, _ZEROS, name="query")(board) * (4 / size**0.5)]
+        key = [Dense(size, name="key")(board)]
+        if fights := jax.vmap(squares.fights, out_axes=-2)(view.observation):
+            outcomes, enemy = (x.astype(board.dtype) for x in fights)
+            worth = 2 * Dense(len(outcomes), _ZEROS, name="fight")(board)
+            query += [sum(x * y for x, y in zip(outcomes, worth, strict=True))]
+            key += [enemy]
+        pairs = jnp.einsum("dns,dnt->nst", jnp.concatenate(query), jnp.concatenate(key))
+        listed = squares.moves @ np.array([board.shape[-1], 1])
+        return pairs.reshape(len(pairs), -1)[:, listed] + self.param("move", _ZEROS, listed.shape)

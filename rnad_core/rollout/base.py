@@ -1,5 +1,6 @@
 """What a rollout is."""
 
+import functools
 from typing import NamedTuple, Protocol, TypeAlias
 
 import jax
@@ -37,5 +38,6 @@ class Rollout(Protocol):
         """
 
 
+@functools.partial(jax.jit, static_argnums=1)
 def draw_deals(key: PRNGKeyArray, count: int) -> Deals:
     return jax.random.bits(key, (count, 2), jnp.uint32)

@@ -1,7 +1,9 @@
 """A run's learner and its plan, and a first check that the learner fits the training loop."""
 
+import contextlib
 import dataclasses
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -14,13 +16,16 @@ from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.extensions import explaining_module_errors
 from rnad_core.games.base import AnyGame, HostGame
 from rnad_core.learners.auxiliary import WithAuxiliaries
-from rnad_core.learners.base import Learner, checked_update
+from rnad_core.learners.base import Learner, LearnerState
 from rnad_core.learners.catalog import LEARNERS, has_opponent
 from rnad_core.learners.estimate import batch_steps
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import remembers
+from rnad_core.networks.cost import weight_shapes
 from rnad_core.rollout.decisions import blank_trajectory
-from rnad_core.types import GameInfo, Weights
+from rnad_core.rollout.trajectory import Trajectory
+from rnad_core.training import updates
+from rnad_core.types import GameInfo
 
 _TAKEN_NAMES = re.compile(
     r"update|episodes|decisions|episode_length|cut_share|abandoned|seed|run|nash_conv|"
@@ -37,14 +42,15 @@ def choose_plan(settings: RunSettings, game: GameInfo, device: Any) -> PlanName:
         return "flat"
     if devices.prefers_dense(device):
         return "dense"
-    return "distinct" if game.lists_views and not remembers(settings.network) else "flat"
+    repeats = game.lists_views or game.family.repeats_views
+    return "distinct" if repeats and not remembers(settings.network) else "flat"
 
 
 def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple[Learner, Plan]:
     """The learner's state has the same arrays under every plan, so a run can resume under any."""
     info, network, kind = game.info, settings.network, LEARNERS[settings.learner]
     on_device = None if isinstance(game, HostGame) else game
-    is_plain = not (settings.unroll or has_opponent(settings) or remembers(network))
+    is_plain = not (has_opponent(settings) or remembers(network))
     is_small = info.signature.slots * settings.devices <= batch_steps(settings, info)
     table = getattr(game, "views", None) if is_plain and (is_small or not settings.games) else None
     name = choose_plan(settings, info, device)
@@ -55,22 +61,39 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
         game=on_device,
         table=table if name == "distinct" else None,
     )
-    learner = kind(settings, info, table, kind.prepare(settings, game))
+    # Stored runs with `unroll` have no table in their frozen weights.
+    learner = kind(settings, info, None if settings.unroll else table, kind.prepare(settings, game))
     if settings.auxiliaries:
         learner = WithAuxiliaries(settings, info, prepared=(learner, game))
     return learner, plan
 
 
-def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
-    """Traces one update, and refuses a learner whose results the loop could not carry or store."""
+@contextlib.contextmanager
+def _blaming(learner: Learner) -> Iterator[None]:
     with ErrorContext(f"learner {learner.settings.learner}"), explaining_module_errors():
-        state = _first_state.eval_shape(learner, weights)
+        yield
+
+
+def checked_state(learner: Learner) -> LearnerState:
+    """The first state's shapes. Refuses one that the loop could not store or take agents from."""
+    weights = weight_shapes(learner.settings.network, learner.game.signature)
+    with _blaming(learner):
+        state = first_state.eval_shape(learner, weights, jax.random.key(0))
         if any(jnp.issubdtype(x.dtype, jax.dtypes.prng_key) for x in jax.tree.leaves(state)):
             raise RnadError("its state holds a random key; use batch.key, which is always new")
         _require_agent(learner, state)
-        result = _one_update.eval_shape(learner, plan, state)
-        _require_same_layout(state, result[0])
-        for name, metric in result[1].items():
+    return state
+
+
+def metric_names(
+    learner: Learner, plan: Plan, state: LearnerState, trajectory: Trajectory
+) -> list[str]:
+    """Traces one update, and refuses a learner whose results the loop could not carry or store."""
+    with _blaming(learner):
+        key = jax.random.key(0)
+        after, metrics = updates.learned.eval_shape(learner, plan, state, trajectory, key)
+        _require_same_layout(state, after)
+        for name, metric in metrics.items():
             is_name = re.fullmatch(r"[A-Za-z]\w{0,99}", str(name), re.A)
             if not is_name or _TAKEN_NAMES.fullmatch(name):
                 raise RnadError(
@@ -78,7 +101,18 @@ def metric_names(learner: Learner, plan: Plan, weights: Weights) -> list[str]:
                 )
             if getattr(metric, "shape", None) != ():
                 raise RnadError(f"the metric {name} is no single number; log its batch.mean")
-    return list(result[1])
+    return [*metrics, updates.GIVEN_UP, *[updates.DECIDED] * plan.info.stalls]
+
+
+def blank_batch(settings: RunSettings, game: GameInfo) -> Trajectory:
+    """The shapes of a batch from the host. It has the run's size, since a learner may split it."""
+    blank, games = blank_trajectory(game), settings.games or 1
+    shape = batch_steps(settings, game) // games + 1, games
+    names = "row", "mover", "action", "behaviour", "reward", "valid"
+    step = {name: getattr(blank, name)[0, 0] for name in names}
+    by_step = jax.tree.map(lambda x: jax.ShapeDtypeStruct((*shape, *x.shape), x.dtype), step)
+    truncated: Any = jax.ShapeDtypeStruct((games,), bool)
+    return dataclasses.replace(blank, truncated=truncated, **by_step)
 
 
 def _require_agent(learner: Learner, state: Any) -> None:
@@ -109,21 +143,4 @@ def _require_same_layout(before: Any, after: Any) -> None:
             )
 
 
-def _key() -> jax.Array:
-    return jax.random.key(0)
-
-
-_first_state = jax.jit(lambda learner, weights: learner.init(weights, _key()))
-
-
-@jax.jit
-def _one_update(learner: Learner, plan: Plan, state: Any) -> Any:
-    """On a blank batch of the run's own size, since a learner may split it."""
-    settings, blank = learner.settings, blank_trajectory(plan.info)
-    games = settings.games or 1
-    shape = batch_steps(settings, plan.info) // games + 1, games
-    names = "row", "mover", "action", "behaviour", "reward", "valid"
-    step = {name: getattr(blank, name)[0, 0] for name in names}
-    by_step: Any = jax.tree.map(lambda x: jnp.broadcast_to(x, (*shape, *x.shape)), step)
-    whole = dataclasses.replace(blank, truncated=jnp.zeros(games, bool), **by_step)
-    return checked_update(learner, state, plan.batch(whole, _key()))
+first_state = jax.jit(lambda learner, weights, key: learner.init(weights, key))

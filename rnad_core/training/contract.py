@@ -20,7 +20,7 @@ from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory
 from rnad_core.settings import keys_of
-from rnad_core.training.assembly import learner_and_plan, metric_names
+from rnad_core.training.assembly import blank_batch, checked_state, learner_and_plan, metric_names
 from rnad_core.training.loop import Trainer
 from rnad_core.training.progress import Progress
 from rnad_core.training.resume import load_progress, save_progress
@@ -67,10 +67,8 @@ def _keys_read(game: AnyGame, settings: RunSettings) -> set[str]:
     watched: Any = object.__new__(type("Watched", (type(settings),), methods))
     vars(watched).update(vars(settings))
     learner, plan = learner_and_plan(game, watched, None)
-    key, signature = jax.random.key(0), game.info.signature
-    weights = jax.eval_shape(lambda: settings.network.init(key, signature))
-    metric_names(learner, plan, weights)
-    state = jax.eval_shape(lambda w: learner.init(w, key), weights)
+    key, state = jax.random.key(0), checked_state(learner)
+    metric_names(learner, plan, state, blank_batch(settings, game.info))
     jax.eval_shape(lambda state: (learner.behaviour(state), learner.opponent(state, key)), state)
     if settings.games:
         jax.eval_shape(lambda state: learner.starts(state, key), state)

@@ -3,32 +3,27 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.agents.pool import wants_past
 from rnad_core.agents.search.critics import Critics
 from rnad_core.catalog.checkpoint import Manifest
 from rnad_core.errors import DivergedError, RnadError, surfacing_agent_errors
-from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.learners.catalog import has_opponent
+from rnad_core.games.base import AnyGame
 from rnad_core.learners.estimate import batch_steps
 from rnad_core.learners.settings import RunSettings
-from rnad_core.rollout.base import draw_deals
-from rnad_core.rollout.catalog import make_rollout
-from rnad_core.rollout.decisions import Decisions, blank_trajectory
-from rnad_core.rollout.device import DeviceRollout
-from rnad_core.training import cluster, placement, updates
-from rnad_core.training.assembly import learner_and_plan, metric_names
-from rnad_core.training.placement import Placement, explaining_memory
-from rnad_core.training.progress import Progress, Row, carry_of, is_solved, keys_of_seed
-from rnad_core.training.workers import InWorkers
+from rnad_core.rollout.decisions import Decisions
+from rnad_core.training import placement, updates
+from rnad_core.training.assembly import checked_state
+from rnad_core.training.placement import explaining_memory, for_another_thread
+from rnad_core.training.progress import Progress, Row, is_solved
+from rnad_core.training.updater import Program, Updater
 from rnad_core.types import Weights
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -49,7 +44,7 @@ def _at_home(method: _Method) -> _Method:
 
     @functools.wraps(method)
     def placed(self: "Trainer", *arguments: Any, **keywords: Any) -> Any:
-        with jax.default_device(self._placement.home):
+        with jax.default_device(self._home):
             return method(self, *arguments, **keywords)
 
     return cast(_Method, placed)
@@ -67,44 +62,34 @@ class Trainer:
     ) -> None:
         if settings.offline_updates and collected is None:
             raise RnadError("cloning and offline_updates need collected games; run them as a study")
-        self.settings = settings
-        self._game, self._monitor, self._collected = game.info, monitor, collected
-        self._placement, played = Placement.of(settings), game
-        if settings.workers and isinstance(game, HostGame):
-            played = InWorkers(game, settings.workers)
-        self._learner, self._plan = learner_and_plan(game, settings, self._placement.home)
-        self._rollout = make_rollout(
-            played,
-            settings.max_decisions,
-            alternate=has_opponent(settings),
-            options=settings.rollout_options,
-            dense=self._plan.name == "dense",
-        )
+        self.settings, self._game, self._monitor = settings, game.info, monitor
+        self._updater = Updater(game, settings, collected)
+        self._learner, self._home = self._updater.learner, self._updater.placement.home
 
     @_at_home
     @explaining_memory()
+    @surfacing_agent_errors()
     def start(
-        self, seed: int, weights: Weights | None = None, opponent: Agent | None = None
+        self,
+        seed: int,
+        weights: Weights | None = None,
+        opponent: Agent | None = None,
+        *,
+        compiling: bool = False,
     ) -> Progress:
-        """The row for update 0. `weights` and `opponent` are what the run's keys name, if any."""
-        learner, settings, key = self._learner, self.settings, keys_of_seed(seed)[0]
-        if weights is None:
-            weights = _fresh_weights(settings.network, self._game.signature, key)
-        names = [*metric_names(learner, self._plan, weights), updates.GIVEN_UP]
-        names += [updates.DECIDED] * self._game.stalls
-        sums: Any = {name: np.zeros((), np.float32) for name in names}
-        # Updates leave arrays committed to the device, and JAX compiles anew for any that are not.
-        weights = jax.device_put(weights, self._placement.home)
-        state = _init(learner, weights, jax.random.fold_in(key, 2))
-        best = weights if settings.keep == "best" else None
-        actors = _copies(weights, settings.actor_lag)
-        past = _copies(weights, updates.PAST_CHECKPOINTS * wants_past(opponent))
-        first = Progress(seed, state, None, opponent, sums, weights, best, actors=actors, past=past)
-        if settings.unroll and isinstance(self._rollout, DeviceRollout):
-            deals = draw_deals(jax.random.fold_in(key, 1), settings.games)
-            playing = self._rollout.begin(updates.lineup(learner, opponent, carry_of(first)), deals)
-            first = dataclasses.replace(first, playing=playing)
-        return self._log(first)
+        """The row for update 0. `weights` and `opponent` are what the run's keys name, if any.
+
+        With `compiling`, the programs that train are compiled meanwhile, side by side.
+        """
+        updater = self._updater
+        checked_state(self._learner)
+        with ThreadPoolExecutor(2) as threads:
+            begin = for_another_thread(lambda: self._log(updater.begin(seed, weights, opponent)))
+            first, carry = threads.submit(begin), updater.first_carry(opponent)
+            if compiling and updater.compiles_ahead:
+                programs = updater.programs(opponent, carry)
+                list(threads.map(for_another_thread(Program.compile), programs))
+        return dataclasses.replace(first.result(), sums=carry.sums)
 
     @_at_home
     def with_row(self, progress: Progress) -> Progress:
@@ -127,19 +112,12 @@ class Trainer:
     def advance_all(self, seeds: Sequence[Progress], at_most: int | None = None) -> list[Progress]:
         """`advance` for as many as `seeds_at_once` seeds, side by side."""
         stops = [self._next_stop(progress.update, at_most) for progress in seeds]
-        is_offline = any(progress.update < self.settings.offline_until for progress in seeds)
-        if len(seeds) == 1 or is_offline:
-            carries = list(map(self._run, seeds, stops))
-        elif devices.prefers_dense():
-            changing = self._placement.put(list(map(_changing, seeds, stops)))
-            carries = placement.batched_updates(self._placed, changing, self._shape)
-        else:
-            carries = placement.in_threads(self._run, seeds, stops)
-        return list(map(self._moved_on, seeds, carries))
+        ends = self._updater.run_all(seeds, stops)
+        return [self._moved_on(progress, *end) for progress, end in zip(seeds, ends, strict=True)]
 
     @property
     def seeds_at_once(self) -> int:
-        return placement.seeds_at_once(self.settings, self._game, self._placement.home)
+        return placement.seeds_at_once(self.settings, self._game, self._home)
 
     def spent(self, progress: Progress) -> int:
         """Of the run's budget, in the budget's own unit."""
@@ -183,35 +161,15 @@ class Trainer:
 
     @_at_home
     def play(self, progress: Progress) -> int:
-        """Plays the next update's games for timing, and counts their decisions."""
-        learner, carry = self._learner, carry_of(progress)
-        players = self._rollout, progress.opponent
-        if isinstance(self._rollout, DeviceRollout):
-            one_device = self._shape._replace(mesh=None)
-            return int(_count_decisions(learner, self._plan, *players, carry, one_device))
-        return int(updates.played_batch(learner, *players, self.settings.games, carry)().decisions)
+        return self._updater.play(progress)
 
-    def program(self) -> tuple[Any, tuple[Any, ...]]:
-        """The jitted function that trains, and arguments for it. Nothing is compiled or run.
-
-        If the games come from the host, it is one update, on the smallest batch.
-        """
-        carry = jax.eval_shape(lambda: carry_of(self.start(0)))
-        if self.settings.offline_updates or not isinstance(self._rollout, DeviceRollout):
-            batch = blank_trajectory(self._game)
-            return updates.learn_in_place, (self._learner, self._plan, carry, batch)
-        fixed = self._learner, self._plan, self._rollout, None
-        return updates.compiled_updates, (*fixed, carry, np.int32(0), self._shape)
+    def program(self) -> Program:
+        """The jitted function that learns, and arguments for it. Nothing is compiled or run."""
+        checked_state(self._learner)
+        return self._updater.programs(None, self._updater.first_carry(None))[0]
 
     def follow(self, start: Callable[[int], Progress]) -> None:
-        """In a process other than the first: takes its share of each chunk, until dismissed."""
-        fresh = functools.lru_cache(maxsize=1)(start)
-        for seed, until, carry in cluster.orders(lambda seed: carry_of(fresh(seed))):
-            self._on_devices(carry, fresh(seed), until)
-
-    @property
-    def _shape(self) -> updates.Shape:
-        return updates.Shape(self.settings.games, self.settings.unroll, self._placement.mesh)
+        self._updater.follow(start)
 
     def _next_stop(self, done: int, at_most: int | None) -> int:
         settings = self.settings
@@ -221,7 +179,9 @@ class Trainer:
         stops += [n for n in (settings.offline_updates, done + (at_most or 0)) if n > done]
         return min(stops)
 
-    def _moved_on(self, progress: Progress, carry: updates.Carry) -> Progress:
+    def _moved_on(
+        self, progress: Progress, carry: updates.Carry, ahead: updates.Played | None
+    ) -> Progress:
         progress = dataclasses.replace(
             progress,
             update=int(carry.update),
@@ -231,43 +191,18 @@ class Trainer:
             playing=carry.playing,
             sums=carry.sums,
             actors=carry.actors,
+            ahead=ahead,
             unlogged=None,
         )
-        weights = self.export(progress).weights
-        if not (carry.finite and all(np.isfinite(x).all() for x in jax.tree.leaves(weights))):
+        agent = self.export(progress)
+        if not (carry.finite and all(np.isfinite(x).all() for x in jax.tree.leaves(agent))):
             raise DivergedError(progress.update, progress.seed)
         number, since = divmod(progress.update, self.settings.checkpoint_every)
         if progress.past is not None and not since:
             place = number % updates.PAST_CHECKPOINTS
-            past = jax.tree.map(
-                lambda x, y: jnp.asarray(x).at[place].set(y), progress.past, weights
-            )
-            progress = dataclasses.replace(progress, past=past)
+            past = jax.tree.map(lambda x, y: jnp.asarray(x).at[place].set(y), progress.past, agent)
+            progress = dataclasses.replace(progress, past=past, ahead=None)
         return self.with_row(progress)
-
-    def _run(self, progress: Progress, until: int) -> updates.Carry:
-        settings, seed, carry = self.settings, progress.seed, carry_of(progress)
-        if self._collected is not None and progress.update < settings.offline_until:
-            order = functools.partial(updates.collected_batch, self._collected, seed, settings)
-        elif isinstance(self._rollout, DeviceRollout):
-            cluster.announce(seed, until, carry)
-            return self._on_devices(carry, progress, until)
-        else:
-            players = self._learner, self._rollout, progress.opponent
-            order = functools.partial(updates.played_batch, *players, settings.games)
-        carry = jax.device_put(carry, self._placement.home)
-        return updates.stepped_updates(self._learner, self._plan, order, carry, until)
-
-    def _on_devices(self, carry: updates.Carry, progress: Progress, until: int) -> updates.Carry:
-        changing = progress.opponent, carry, np.int32(until)
-        arguments = *self._placed, *self._placement.put(changing)
-        with cluster.watching_peers():
-            after = jax.block_until_ready(updates.compiled_updates(*arguments, self._shape))
-            return self._placement.fetch(after)
-
-    @functools.cached_property
-    def _placed(self) -> tuple[Any, Any, Any]:
-        return self._placement.put((self._learner, self._plan, self._rollout))
 
     def _log(self, progress: Progress) -> Progress:
         """Adds a row: each metric's mean since the last row, and what the monitor measures now."""
@@ -299,22 +234,3 @@ class Trainer:
 
     def _is_due(self, progress: Progress, period: int) -> bool:
         return progress.update % period == 0 or self.is_finished(progress)
-
-
-def _copies(weights: Weights, count: int) -> Weights | None:
-    return jax.tree.map(lambda x: jnp.stack([x] * count), weights) if count else None
-
-
-def _changing(progress: Progress, until: int) -> tuple[Agent | None, updates.Carry, Any]:
-    return progress.opponent, carry_of(progress), np.int32(until)
-
-
-@functools.partial(jax.jit, static_argnums=5)
-def _count_decisions(*arguments: Any) -> jax.Array:
-    return updates.device_batch(*arguments)[1].decisions
-
-
-_fresh_weights = jax.jit(
-    lambda network, shape, key: network.init(key, shape), static_argnums=(0, 1)
-)
-_init = jax.jit(lambda learner, weights, key: learner.init(weights, key))

@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
 
 from rnad_core import devices
 from rnad_core.errors import RnadError
 from rnad_core.learners.estimate import CPU, estimate
 from rnad_core.learners.settings import RunSettings
-from rnad_core.runtime import GPU_REMEDY, cores, memory_limit
+from rnad_core.runtime import GPU_REMEDY, cores, in_32_bits, memory_limit
 from rnad_core.training import updates
 from rnad_core.types import GameInfo, take
 
@@ -66,6 +66,11 @@ class Placement:
             jax.tree.map(jnp.asarray, tree),
         )
 
+    def shapes(self, tree: _Tree) -> _Tree:
+        """Stands in for `put`, where a program is compiled before its arguments exist."""
+        home = SingleDeviceSharding(self.home)
+        return jax.tree.map(lambda x: x.update(sharding=home), jax.eval_shape(lambda x: x, tree))
+
     def fetch(self, tree: _Tree) -> _Tree:
         return jax.tree.map(lambda x: x.addressable_data(0), tree) if self.mesh else tree
 
@@ -105,10 +110,15 @@ def seeds_at_once(settings: RunSettings, game: GameInfo, device: Any) -> int:
     return max(1, min(2 * cores() - 1, _MOST_THREADS, room))
 
 
+def for_another_thread(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """With this thread's JAX settings, since a new one inherits none."""
+    return jax.default_device(jax.default_device.value)(in_32_bits(function))
+
+
 def in_threads(function: Callable[..., _Result], *arguments: Sequence[Any]) -> list[_Result]:
     """Works like `map`, with a thread for each call."""
     with ThreadPoolExecutor(len(arguments[0])) as threads:
-        return list(threads.map(updates.for_another_thread(function), *arguments))
+        return list(threads.map(for_another_thread(function), *arguments))
 
 
 @functools.partial(jax.jit, static_argnames="shape")

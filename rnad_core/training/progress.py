@@ -1,14 +1,17 @@
 """Where one seed's training stands between two chunks, and which of its rows are solved."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import jax
 import numpy as np
+from jaxtyping import UInt32
 
 from rnad_core.agents.base import Agent
+from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.search.critics import Critics
 from rnad_core.learners.base import LearnerState
 from rnad_core.learners.settings import RunSettings
@@ -41,20 +44,24 @@ class Progress:
     rows: tuple[Row, ...] = ()
     best_critics: Critics | None = None
     """Those that went with the best weights."""
-    actors: Weights | None = None
-    past: Weights | None = None
+    actors: updates.Actor | None = None
+    past: NetworkAgent | None = None
+    ahead: updates.Played | None = None
+    """The next update's batch, if it is played already. It is not saved, but played again."""
     unlogged: "Progress | None" = None
     """The same, before this update's row. A run that ends elsewhere may have no such row."""
 
 
-def keys_of_seed(seed: int) -> jax.Array:
-    """One for the start, and one for the updates."""
-    return jax.random.split(jax.random.key(np.uint32(seed)))
+@functools.cache
+def keys_of_seed(seed: int) -> UInt32[np.ndarray, "2 2"]:
+    """The data of two keys: one for the start, and one for the updates."""
+    with jax.ensure_compile_time_eval():
+        return np.asarray(jax.random.key_data(jax.random.split(jax.random.key(np.uint32(seed)))))
 
 
 def carry_of(progress: Progress) -> updates.Carry:
     zero: Any = np.int32(0)
-    key = jax.random.key_data(keys_of_seed(progress.seed)[1])
+    key = keys_of_seed(progress.seed)[1]
     kept = zero + progress.update, key, progress.state, progress.sums, progress.playing
     earlier: Any = np.array(divmod(progress.decisions, updates.DIGIT), np.uint32)
     return updates.Carry(*kept, zero, zero, earlier, zero == 0, progress.actors, progress.past)

@@ -22,10 +22,12 @@ _MOVED = {
     r"state/auxiliaries/deployment/online/(adam/.*)": r"state/\1",
     r"best_critics/learned/(.*)": r"best_critics/\1",
     r"state/adam/(.*)": r"state/optimizer/0/\1",
+    r"(actors|past)/.*?weights/(.*)": r"\1/\2",
 }
 """From a present name to the earlier one."""
-_RESTARTED = "state/auxiliaries/deployment/online/adam/"
-"""It is always SOAP's now, so it begins again in a run that used Adam."""
+_RESTARTED = "state/auxiliaries/deployment/online/adam/", "actors/"
+"""Deployment's optimiser is always SOAP now, so it begins again in a run that used Adam. Of an
+actor, only the weights were kept."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -16,7 +16,7 @@ from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.learners.auxiliary import Auxiliary
 from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.networks.base import blank_view
-from rnad_core.networks.layers.mixing import Linked
+from rnad_core.networks.layers.mixing import Dense, Linked, as_board
 from rnad_core.settings import Amount
 from rnad_core.types import GameInfo, Metrics, View, Weights
 
@@ -50,8 +50,7 @@ class Belief(Auxiliary):
         return Trained.of(_Module(self._squares).init(key, observations)["params"])
 
     def update(self, state: Trained, batch: Batch, update: Int[Array, ""]) -> tuple[Any, Metrics]:
-        order = jax.random.uniform(batch.key, batch.valid.shape) + batch.valid
-        some, _ = batch.privileged.largest(order, _SHARE, None)
+        some, _ = batch.privileged.sample(_SHARE, None)
 
         def loss(found: tuple[Array]) -> tuple[Array, Metrics]:
             mean = some.mean(found[0], some.valid)
@@ -68,7 +67,7 @@ class Belief(Auxiliary):
         """The mean over the enemy's pieces."""
         squares, (own, other) = self._squares, jnp.split(both.observation, 2, -1)
         guessed = guess(squares, weights, own)
-        truth = jax.vmap(squares.armies)(own, other).pieces[..., guessed.shape[-1] :]
+        truth = jax.vmap(squares.armies)(own, other).enemy
         truth *= jax.vmap(squares.hidden)(own).any(-1, keepdims=True)
         return (-jnp.sum(truth * jnp.log(guessed + 1e-9), (1, 2)) / truth.sum((1, 2)).clip(1),)
 
@@ -85,8 +84,12 @@ class _Module(nn.Module):
     @nn.compact
     def __call__(self, observation: Array) -> Float[Array, "N S K"]:
         squares = self.squares
-        features, prior = (jax.vmap(x)(observation) for x in (squares.features, squares.hidden))
-        place = self.param("place", nn.initializers.normal(0.3), (features.shape[1], _WIDTH))
-        board = Linked(squares.links, name="layer")(nn.Dense(_WIDTH, name="stem")(features) + place)
-        head = nn.Dense(prior.shape[-1], kernel_init=nn.initializers.zeros, name="head")
-        return jnp.log(prior + 1e-30) + head(nn.relu(board))
+        features, prior = (
+            jax.vmap(squares.features)(observation),
+            jax.vmap(squares.hidden)(observation),
+        )
+        board = Dense(_WIDTH, name="stem")(as_board(features))
+        place = self.param("place", nn.initializers.normal(0.3), (board.shape[-1], _WIDTH))
+        board = Linked(squares.links, name="layer")(board + place.T[:, None])
+        head = Dense(prior.shape[-1], nn.initializers.zeros, name="head")
+        return jnp.log(prior + 1e-30) + jnp.moveaxis(head(nn.relu(board)), 0, -1)

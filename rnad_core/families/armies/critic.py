@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.networks.base import blank_view
 from rnad_core.networks.critic import Values
-from rnad_core.networks.layers.mixing import along
+from rnad_core.networks.layers.mixing import Dense, along, as_board
 from rnad_core.types import Signature, View, Weights
 
 _WIDTH = 16
@@ -22,6 +22,8 @@ class ArmyCritic:
     squares: ArmySquares
     hidden: tuple[int, ...]
     predicts_draws: ClassVar[bool] = True
+    share_learned: ClassVar[float] = 0.25
+    """The positions of one game differ by a move, and their errors are nearly the same."""
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
         return _Module(self).init(key, blank_view(signature).observation)["params"]
@@ -39,12 +41,13 @@ class _Module(nn.Module):
     @nn.compact
     def __call__(self, both: Array) -> Float[Array, "N 2"]:
         squares, half = self.settings.squares, both.shape[-1] // 2
-        pieces, marks, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
-        place = self.param("place", nn.initializers.normal(0.3), (pieces.shape[1], _WIDTH))
-        around = jnp.concatenate([pieces, along(squares.links[0], pieces), marks], -1)
-        board = nn.relu(3 * nn.Dense(_WIDTH, name="stem")(around) + place)
-        by_kind = jnp.einsum("nsk,nsd->nkd", pieces, board).reshape(len(board), -1)
-        counts = pieces.sum(1)
+        own, enemy, marks, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
+        pieces = as_board([own, enemy])
+        place = self.param("place", nn.initializers.normal(0.3), (pieces.shape[-1], _WIDTH))
+        around = jnp.concatenate([pieces, along(squares.links[0], pieces), as_board(marks)])
+        board = nn.relu(3 * Dense(_WIDTH, name="stem")(around) + place.T[:, None])
+        by_kind = jnp.einsum("kns,dns->nkd", pieces, board).reshape(len(both), -1)
+        counts = pieces.sum(-1).T
         features = jnp.concatenate([by_kind / 4, counts / 2, numbers], -1)
         for depth, width in enumerate(self.settings.hidden):
             features = nn.relu(nn.Dense(width, name=f"hidden_{depth}")(features))

@@ -35,9 +35,8 @@ def games_for(given: Mapping[str, Any], on_a_cpu: int) -> int:
 def _shared(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
     length = game.typical_length
     unroll = 2 ** round(math.log2(min(64, max(16, length / 6))))
-    # A batch, and the quarter that R-NaD keeps, then fill whole chunks.
-    chunks = {} if given.get("device") == "gpu" else {"micro_batch": 136}
-    return chunks | {
+    # A CPU plays the next batch on one core, while it learns from this one on another.
+    return ({} if given.get("device") == "gpu" else {"actor_lag": 1, "micro_batch": 68}) | {
         "network": {"kind": "squares", "layers": 2},
         "critic": "armies",
         "critic_hidden": [64],

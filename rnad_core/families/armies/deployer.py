@@ -11,10 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rnad_core import devices
-from rnad_core.games.base import Game, State
-from rnad_core.networks.base import Output
+from rnad_core.agents.base import uniform_policy
+from rnad_core.families.armies import rules
+from rnad_core.networks.base import Output, policy
 from rnad_core.networks.prediction import Prediction
+from rnad_core.rollout.seating import sample
+from rnad_core.sums import total
 from rnad_core.types import Weights, select
 
 _HIDDEN = 32
@@ -54,7 +56,7 @@ class Deployer(nn.Module):
         done = placed.sum((1, 2)).astype(int).clip(max=len(self.home.order) - 1)
         kind = jnp.asarray(np.eye(kinds)[self.home.order], placed.dtype)[done]
         on_square = kind @ self.param("square", zeros, (kinds, squares))
-        liking = jnp.sum(placed * (kind @ self.param("beside", zeros, (kinds, kinds)))[:, None], -1)
+        liking = total(placed * (kind @ self.param("beside", zeros, (kinds, kinds)))[:, None])
         beside = liking @ self.home.neighbours.astype(placed.dtype)
         tables = self.home.from_flag(placed, on_square) + beside
         layout = jnp.concatenate([placed.reshape(len(placed), -1), kind], -1)
@@ -78,15 +80,18 @@ class Layouts(NamedTuple):
         output = Output(logits.reshape(self.legal.shape), jnp.zeros(self.action.shape))
         return Prediction.of(output, self.legal)
 
-    def played(self, game: Game, key: PRNGKeyArray) -> State:
+    def played(self, game: Any) -> rules.State:
         """Each game before the first player's first move."""
+        facts = game.facts
 
-        def deployed(actions: Array) -> State:
-            return jax.lax.scan(
-                lambda state, action: (game.step(state, action, key)[0], None),
-                game.start(key),
-                actions,
-            )[0]
+        def place(state: rules.State, action: Array) -> tuple[rules.State, None]:
+            square = rules.square_in_frame(
+                facts, jnp.asarray(facts.home_squares)[action], state.mover
+            )
+            return rules.place(facts, state, square), None
+
+        def deployed(actions: Array) -> rules.State:
+            return game.settle(jax.lax.scan(place, game.start(None), actions)[0])
 
         return jax.vmap(deployed, 1)(self.action.reshape(2 * len(self.action), -1))
 
@@ -97,16 +102,15 @@ def draw(
     """From the network's `weights`. A share `exploration` of the pieces is placed at random."""
     kinds, squares = home.allowed.shape
 
-    def place(placed: Array, piece: tuple[Array, PRNGKeyArray]) -> tuple[Array, Layouts]:
-        kind, (key, coin) = piece[0], jax.random.split(piece[1])
-        at_random = jax.random.bernoulli(coin, exploration, (len(placed), 1))
+    def place(placed: Array, piece: tuple[Array, Array]) -> tuple[Array, Layouts]:
+        kind, draws = piece
         legal = jnp.asarray(home.allowed)[kind] & ~placed.any(-1)
-        logits = jnp.where(at_random, 0.0, _logits(home, weights, placed))
-        action = jax.random.categorical(key, jnp.where(legal, logits, -1e30))
+        own = policy(_logits(home, weights, placed), legal)
+        action = sample((1 - exploration) * own + exploration * uniform_policy(legal), legal, draws)
         added = jax.nn.one_hot(action, squares)[..., None] * jax.nn.one_hot(kind, kinds)
         return placed + added, Layouts(placed, legal, action)
 
-    pieces = jnp.asarray(home.order), jax.random.split(devices.own_key(key), len(home.order))
+    pieces = jnp.asarray(home.order), jax.random.uniform(key, (len(home.order), 2 * games))
     return jax.lax.scan(place, jnp.zeros((2 * games, squares, kinds)), pieces)[1]
 
 

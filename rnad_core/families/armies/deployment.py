@@ -121,7 +121,7 @@ class Deployment(Auxiliary):
     def starts(self, state: DeploymentState, key: PRNGKeyArray) -> State:
         s, weights = self.learner.settings, state.online.weights
         layouts = draw(self._home, weights, s.deployment_games, key, s.deployment_exploration)
-        return layouts.played(self.game, key)
+        return layouts.played(self.game)
 
     def update(
         self, state: DeploymentState, batch: Batch, update: Int[Array, ""]
@@ -130,7 +130,7 @@ class Deployment(Auxiliary):
         online, target, anchor, average, critic = state
         forgetting = min(1.0, _FORGETTING / s.updates)
         critic = critic.learn(self.game.info.family.squares, batch, forgetting)
-        layouts = draw(home, online.weights, s.deployment_games, batch.key)
+        layouts = draw(home, online.weights, s.deployment_games, devices.own_key(batch.key))
         worth = critic.worth(home, layouts.whole(home))
 
         def of_weights(weights: Weights) -> tuple[Array, Array]:

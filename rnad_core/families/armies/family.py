@@ -67,7 +67,7 @@ def leaks(game: Any) -> Iterator[str]:
     @jax.vmap
     def given(state: State) -> list[Array]:
         (observation, legal, *_), squares = game.view(state), game.squares
-        features = (squares.features(observation), *squares.fights(observation)) if squares else ()
+        features = (*squares.features(observation), *squares.fights(observation)) if squares else ()
         return [observation, legal, *features]
 
     key, rng = jax.random.key(0), np.random.default_rng(0)

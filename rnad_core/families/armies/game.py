@@ -75,9 +75,12 @@ class ArmyGame(ArmyRules):
         after = self._after(state, action)
         return after, rules.returns(after) - rules.returns(state)
 
+    # An update builds views in many places, and `jit` lets them share one trace.
+    @jax.jit
     def view(self, state: State) -> View:
         return View(self.observe(state, state.mover), self._legal(state))
 
+    @jax.jit
     def observe(self, state: State, player: Int[Array, ""]) -> Float[Array, "rows columns planes"]:
         return observation.observe(self.facts, state, player, self._extra_planes(state, player))
 

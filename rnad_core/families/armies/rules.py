@@ -150,7 +150,7 @@ def start(rules: ArmyRules) -> State:
 
 def play(rules: ArmyRules, state: State, origin: Int[Array, ""], target: Int[Array, ""]) -> State:
     """Places a piece on the target, or moves one there from the origin."""
-    placed, moved = _place(rules.facts, state, target), _move(rules, state, origin, target)
+    placed, moved = place(rules.facts, state, target), _move(rules, state, origin, target)
     after = either(is_deploying(rules.facts, state), placed, moved)
     return either(state.ended, state, rules.settle(after))
 
@@ -212,7 +212,7 @@ def _next_kind(facts: ArmyFacts, state: State) -> Int[Array, ""]:
     return jnp.asarray(facts.order)[jnp.minimum(state.placed // 2, len(facts.order) - 1)]
 
 
-def _place(facts: ArmyFacts, state: State, square: Int[Array, ""]) -> State:
+def place(facts: ArmyFacts, state: State, square: Int[Array, ""]) -> State:
     kind = _next_kind(facts, state)
     suspects = jnp.asarray(kind_set(facts.may_hold.T))[square_in_frame(facts, square, state.mover)]
     here = jnp.arange(facts.squares) == square

@@ -20,10 +20,11 @@ from rnad_core.games.base import Squares
 
 
 class Armies(NamedTuple):
-    """Where everything really stands, with the mover's kinds first."""
+    """Where everything really stands."""
 
-    pieces: Float[Array, "S 2K"]
-    by_square: Float[Array, "S F"]
+    own: Float[Array, "S K"]
+    enemy: Float[Array, "S K"]
+    by_square: list[Float[Array, "S F"]]
     overall: Float[Array, " G"]
 
 
@@ -60,28 +61,26 @@ class ArmySquares(Squares):
         """Each enemy piece's chance of each kind, by the rules alone."""
         return beliefs(self.rules.facts, split(self.rules.facts, observation))
 
-    def features(self, observation: Array) -> Float[Array, "S F"]:
+    def features(self, observation: Array) -> list[Float[Array, "S F"]]:
         """Terrain is left to each square's own weights, and history to the last move."""
         seen = split(self.rules.facts, observation)
         marks = seen.enemy, seen.moved, seen.fought, seen.shown_flag, seen.history[:, :1]
         flags = self._near_flags(seen.own, seen.suspects)
         parts = [seen.own, 2 * self.hidden(observation), *marks, seen.clocks, flags]
         parts += [seen.known] + [seen.extra] * (self.rules.blank_notes() is not None)
-        return jnp.concatenate([part for part in parts if part.size], -1)
+        return [part for part in parts if part.size]
 
     def fights(self, observation: Array) -> tuple[Array, Array]:
-        outcomes = self.rules.facts.fights
-        tables = np.stack([np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST)], 1)
-        chances = jnp.tensordot(self.hidden(observation), tables, 1)
-        return split(self.rules.facts, observation).own, chances
+        outcomes, own = self.rules.facts.fights, split(self.rules.facts, observation).own
+        tables = np.stack([np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST)])
+        return jnp.matmul(tables, own.T), self.hidden(observation).T
 
     def armies(self, observation: Array, other: Array) -> Armies:
         """For training alone, from both players' observations."""
         facts = self.rules.facts
-        seen, theirs = split(facts, observation), split(facts, other).own[facts.flipped]
-        pieces = jnp.concatenate([seen.own, theirs], -1)
-        marks = jnp.concatenate([self._near_flags(seen.own, theirs), seen.known], -1)
-        return Armies(pieces, marks, seen.clocks[0])
+        seen, theirs = split(facts, observation), split(facts, other[::-1]).own
+        marks = self._near_flags(seen.own, theirs), seen.known
+        return Armies(seen.own, theirs, [x for x in marks if x.size], seen.clocks[0])
 
     def _near_flags(self, *armies: Float[Array, "S K"]) -> Float[Array, "S 2"]:
         """How near each square is to each army's flag, on average over where that may be."""

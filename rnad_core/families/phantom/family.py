@@ -53,6 +53,7 @@ def draw(board: Board, state: SpielState, player: int | None) -> Scene:
 class PhantomFamily(Family):
     name: str
     board: Board
+    repeats_views = True
 
     @functools.cached_property
     def solver(self) -> OwnSolver:

@@ -45,8 +45,8 @@ class _Board(Family, Squares):
             ends = np.stack(engine.ends_of(np.arange(size * size * 4 * (size - 1)), size), 1)
         return ends.clip(0, size - 1) @ np.array([size, 1])
 
-    def features(self, observation: Array) -> Float[Array, "S F"]:
-        return observation.reshape(self.size**2, -1)
+    def features(self, observation: Array) -> list[Float[Array, "S F"]]:
+        return [observation.reshape(self.size**2, -1)]
 
 
 @static_dataclass

@@ -67,6 +67,7 @@ class CriticSettings(RunSettings):
 
 class Assessment(NamedTuple):
     q: Float[Array, "T B A"]
+    """A critic of positions has one column for all the actions."""
     draw_error: Float[Array, "T B"]
     """The TD error in the chance of a draw."""
     bonus: Float[Array, "T B"]
@@ -89,9 +90,9 @@ class CriticTrainer:
 
     def assess(self, state: Trained, batch: Batch, trace: float) -> Assessment:
         values = batch.privileged.map_views(functools.partial(self.network.apply, state.weights))
-        q, penalty = jnp.broadcast_to(values.q, batch.legal.shape), self.settings.draw_penalty
+        penalty = self.settings.draw_penalty
         error = draw_error(batch, values.draw, trace) if penalty else jnp.zeros(batch.valid.shape)
-        return Assessment(q, error, -penalty * error)
+        return Assessment(values.q, error, -penalty * error)
 
     def learn(
         self,
@@ -102,6 +103,9 @@ class CriticTrainer:
         rate: Array,
     ) -> Trained:
         """One step on the mean squared TD errors of the actions that were taken."""
+        batch = batch.privileged
+        if (share := getattr(self.network, "share_learned", 1)) < 1:
+            batch, (td_error, draw_error) = batch.sample(share, (td_error, draw_error))
 
         def loss(values: Values) -> tuple[Array, None]:
             # The square's gradient, with no need to run the network for the error again.
@@ -109,7 +113,7 @@ class CriticTrainer:
             draw = 0.0 if values.draw is None else values.draw
             return -2 * batch.mean(td_error * taken + draw_error * draw), None
 
-        gradient, _ = batch.privileged.map_gradient(self.network.apply, state.weights, loss)
+        gradient, _ = batch.map_gradient(self.network.apply, state.weights, loss)
         return state.descend(gradient, rate, self._optimizer)
 
     def saved(self, state: Trained | None, *, scaled: bool = True) -> Critics:

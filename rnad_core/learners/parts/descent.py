@@ -9,7 +9,7 @@ from jaxtyping import PRNGKeyArray
 
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.learners.base import Learner
-from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, norm
 from rnad_core.learners.settings import RunSettings
 from rnad_core.types import GameInfo, Metrics, Weights
 
@@ -35,7 +35,7 @@ class Descent(Learner):
         self, state: Trained, gradient: Weights, metrics: Metrics
     ) -> tuple[Trained, Metrics]:
         after = state.descend(gradient, self.settings.learning_rate, self._optimizer)
-        return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
+        return after, metrics | {"gradient_norm": norm(gradient)}
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:

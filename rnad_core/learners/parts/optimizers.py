@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Int
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Float, Int
 
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.types import Weights
@@ -38,6 +39,11 @@ class Trained(NamedTuple):
     ) -> Self:
         steps, adam = optimizer.update(gradient, self.adam)
         return type(self)(optax.tree.add_scale(self.weights, -rate, steps), adam)
+
+
+def norm(gradient: Weights) -> Float[Array, ""]:
+    """As one vector, since a CPU compiles a sum for each shape of array."""
+    return jnp.linalg.norm(ravel_pytree(gradient)[0])
 
 
 def averaged(average: Weights, online: Weights, rate: float, update: Int[Array, ""]) -> Weights:

@@ -13,7 +13,7 @@ from rnad_core.agents.search.critics import Critics
 from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
 from rnad_core.learners.parts.critic import CriticSettings, CriticTrainer
-from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, averaged
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, averaged, norm
 from rnad_core.learners.parts.transitions import advantages, importance_ratio
 from rnad_core.learners.settings import Unused, unless
 from rnad_core.networks.prediction import Prediction
@@ -95,7 +95,7 @@ class PolicyGradient(Learner):
             q, draw_error, bonus = self._critic.assess(state.critic, batch, gae_lambda)
             # A fixed opponent's policy is known only as the one that played.
             policy = jnp.where(batch.opposing[..., None], batch.behaviour_policy, before.policy)
-            mean, taken = total(policy * q), batch.taken(q)
+            mean, taken = total(policy * q), batch.taken(jnp.broadcast_to(q, policy.shape))
             kept = gae_lambda * jnp.minimum(1, ratio)
             returns = batch.returns(mean, discount=discount, trace=kept, action_value=taken)
             advantage, value = returns - mean + bonus, returns - taken
@@ -131,7 +131,7 @@ class PolicyGradient(Learner):
         steps, optimizer = self._optimizer.update(gradient, state.optimizer)
         rate = self.decayed(settings.learning_rate, settings.learning_rate_decay, state.update)
         online = optax.tree.add_scale(state.online, -rate, steps)
-        measured = metrics | {"gradient_norm": optax.tree.norm(gradient)}
+        measured = metrics | {"gradient_norm": norm(gradient)}
         return state._replace(online=online, optimizer=optimizer), measured
 
     def finish(

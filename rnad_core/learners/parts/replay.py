@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from rnad_core import devices
+from rnad_core.learners.parts.optimizers import norm
 from rnad_core.types import Metrics, Weights, take
 
 _MOST_OFFERED = 2 * 10**9
@@ -85,4 +85,4 @@ def sample_gradient(
     """For a loss that is a mean over a sample, of which each device has its share."""
     gradient, metrics = jax.grad(loss, has_aux=True)(weights)
     gradient = devices.mean(gradient)
-    return gradient, metrics | {"gradient_norm": optax.tree.norm(gradient)}
+    return gradient, metrics | {"gradient_norm": norm(gradient)}

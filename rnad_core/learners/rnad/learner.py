@@ -10,6 +10,7 @@ from jaxtyping import Array, Int, PRNGKeyArray
 
 from rnad_core.batch import Batch
 from rnad_core.learners.base import Learner
+from rnad_core.learners.parts.optimizers import norm
 from rnad_core.learners.rnad import equations
 from rnad_core.learners.rnad.equations import Regularised
 from rnad_core.learners.rnad.settings import RnadSettings
@@ -38,7 +39,7 @@ class Published(Learner):
         value = batch.forward(self.network, state.target).value
         loss = partial(self.loss, state, batch, self.anchors(state, batch), value)
         gradient, metrics = batch.gradient(self.network, state.online, loss)
-        return self.step(state, gradient), metrics | {"gradient_norm": optax.tree.norm(gradient)}
+        return self.step(state, gradient), metrics | {"gradient_norm": norm(gradient)}
 
     def loss(
         self, state: Any, batch: Batch, anchors: Any, value: Array, online: Prediction

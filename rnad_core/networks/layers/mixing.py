@@ -1,5 +1,11 @@
-"""Residual layers in which squares hear from each other."""
+"""Residual layers in which squares hear from each other.
 
+A board is `[D, N, S]`: planes, views and squares. A dense layer and a sum over linked squares are
+then each one matrix product, with no transposing in between. On a CPU, that product is faster than
+gathering each square's few neighbours.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -8,10 +14,29 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 
-def along(link: Bool[np.ndarray, "S S"], board: Float[Array, "N S D"]) -> Float[Array, "N S D"]:
+def along(link: Bool[np.ndarray, "S S"], board: Float[Array, "D N S"]) -> Float[Array, "D N S"]:
     """Each square's sum over those that are linked to it, scaled by the root of their number."""
     scaled = link / np.sqrt(link.sum(-1, keepdims=True).clip(1))
-    return jnp.einsum("st,ntd->nsd", scaled.astype(board.dtype), board)
+    return (board.reshape(-1, len(link)) @ scaled.T.astype(board.dtype)).reshape(board.shape)
+
+
+def as_board(groups: Sequence[Float[Array, "N S planes"]]) -> Float[Array, "D N S"]:
+    return jnp.concatenate([jnp.moveaxis(x, -1, 0) for x in groups])
+
+
+class Dense(nn.Module):
+    """`nn.Dense` on the first axis, with the same weights."""
+
+    width: int
+    kernel_init: Any = nn.linear.default_kernel_init
+
+    @nn.compact
+    def __call__(self, board: Float[Array, "D N S"]) -> Float[Array, "E N S"]:
+        kernel = self.param("kernel", self.kernel_init, (len(board), self.width))
+        bias = self.param("bias", nn.initializers.zeros, (self.width,))
+        # As one matrix, since XLA would transpose a board for the kernel's gradient.
+        planes = kernel.T @ board.reshape(len(board), -1) + bias[:, None]
+        return planes.reshape(self.width, *board.shape[1:])
 
 
 class Linked(nn.Module):
@@ -20,12 +45,12 @@ class Linked(nn.Module):
     links: Any
 
     @nn.compact
-    def __call__(self, board: Float[Array, "N S D"]) -> Float[Array, "N S D"]:
-        active, width = nn.relu(board), board.shape[-1]
-        heard = jnp.concatenate([active, *(along(link, active) for link in self.links)], -1)
-        mean = nn.Dense(width, name="mean")(active.mean(1, keepdims=True))
-        hidden = nn.relu(nn.Dense(width, name="near")(heard) + mean / 2)
-        return board + nn.Dense(width, name="out")(hidden) / 2
+    def __call__(self, board: Float[Array, "D N S"]) -> Float[Array, "D N S"]:
+        active, width = nn.relu(board), len(board)
+        heard = jnp.concatenate([active, *(along(link, active) for link in self.links)])
+        mean = Dense(width, name="mean")(active.mean(-1, keepdims=True))
+        hidden = nn.relu(Dense(width, name="near")(heard) + mean / 2)
+        return board + Dense(width, name="out")(hidden) / 2
 
 
 class Attending(nn.Module):
@@ -35,7 +60,8 @@ class Attending(nn.Module):
     heads: int
 
     @nn.compact
-    def __call__(self, board: Float[Array, "N S D"]) -> Float[Array, "N S D"]:
+    def __call__(self, board: Float[Array, "D N S"]) -> Float[Array, "D N S"]:
+        board = jnp.moveaxis(board, 0, -1)
         width, normal = board.shape[-1], nn.LayerNorm(name="attention_norm")(board)
         parts = nn.Dense(3 * width, name="attention")(normal)
         query, key, value = jnp.unstack(parts.reshape(*board.shape[:2], 3, self.heads, -1), axis=2)
@@ -44,4 +70,4 @@ class Attending(nn.Module):
         heard = nn.dot_product_attention(query, key, value, linked[None]).reshape(board.shape)
         board += nn.Dense(width, name="heard")(heard)
         hidden = nn.Dense(4 * width, name="hidden")(nn.LayerNorm(name="hidden_norm")(board))
-        return board + nn.Dense(width, name="out")(nn.gelu(hidden))
+        return jnp.moveaxis(board + nn.Dense(width, name="out")(nn.gelu(hidden)), -1, 0)

@@ -49,16 +49,18 @@ def force_loss(
             return jnp.ones_like(online.logits)
         return jax.lax.stop_gradient(online.policy) + settings.force_floor
 
-    def sprung(online: Prediction) -> tuple[Array, Array]:
-        softened = centred_logits(online) * softness(online)
+    def softened(online: Prediction) -> Float[Array, "... A"]:
+        return centred_logits(online) * softness(online)
+
+    def of_spring(online: Prediction) -> Float[Array, "..."]:
         pull = spring_force(online.logits, online.legal, settings.gap, settings.spring)
-        return softened, jnp.sum(softened * jax.lax.stop_gradient(pull), -1)
+        return jnp.sum(softened(online) * jax.lax.stop_gradient(pull), -1)
 
     if settings.logit_bound == "centred":
         force = online.per_view(softness) * advantage
         return neurd_loss(online.per_view(centred_logits), force, settings.beta)
-    softened, of_spring = online.per_view(sprung)
-    return -total(softened * advantage) - of_spring
+    sprung = online.per_view(of_spring) if settings.spring else 0.0
+    return -total(online.per_view(softened) * advantage) - sprung
 
 
 def spring_force(

@@ -13,9 +13,9 @@ from rnad_core.batch import Batch
 from rnad_core.games.base import AnyGame
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.learners.parts.critic import CriticTrainer
-from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, averaged
+from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained, averaged, norm
 from rnad_core.learners.rnad import equations
-from rnad_core.learners.rnad.equations import Regularised, log_ratio, regularised
+from rnad_core.learners.rnad.equations import Regularised, log_ratio
 from rnad_core.learners.rnad.learner import Published
 from rnad_core.learners.rnad.recipe.equations import force_loss, opponent_ratio, td_errors
 from rnad_core.learners.rnad.recipe.exact import Levels
@@ -73,17 +73,17 @@ class Rnad(Published):
         if state.average is not None:
             average = averaged(state.average, after.online, settings.average_rate, state.update)
             after = after._replace(average=average)
-        return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
+        return after, metrics | {"gradient_norm": norm(gradient)}
 
     def targets(
         self, batch: Batch, game: Regularised, baseline: Array, bonus: Array | float = 0.0
     ) -> Targets:
-        """`baseline` is a critic's `[T, B, A]` action values, or else the `[T, B, 1]` value.
+        """`baseline` is a critic's `[T, B, A]` action values, or else a `[T, B, 1]` value.
 
         `bonus` adds to the value of each action taken, and to no return.
         """
         s, value, taken = self.settings, baseline[..., 0], baseline[..., 0]
-        if s.has_critic:
+        if baseline.shape[-1] > 1:
             value, taken = total(game.policy * baseline), batch.taken(baseline)
         steps = equations.Steps.of(batch, game, value)
         if s.returns == "one_pass":
@@ -125,43 +125,71 @@ class Rnad(Published):
 
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic moved on."""
-        s, whole, played = self.settings, batch, None
-        bonus: Array | float = 0.0
+        s, bonus = self.settings, jnp.zeros(batch.valid.shape)
         if state.critic is None:
             baseline = batch.forward(self.network, state.target).value[..., None]
         else:
             baseline, draw_error, bonus = self.critic.assess(state.critic, batch, s.trace_lambda)
-        if s.advantage_share < 1:
-            # The returns are those of the policy that played, so only the kept views are run again.
-            policy = whole.behaviour_policy
-            unpenalised = regularised(policy, jnp.zeros_like(policy))
-            played = self.targets(whole, unpenalised, baseline, bonus)
-            size = whole.own * jnp.abs(played.td_error + bonus)
-            batch, kept = whole.largest(size, s.advantage_share, played)
-        anchors = self.anchors(state, batch)
-
-        def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Array]]:
-            fixed = jax.lax.stop_gradient(online)
-            game = self.transformed(state.update, batch, fixed, anchors)
-            if played:
-                targets = kept._replace(action_values=kept.action_values - game.penalties)
-            else:
-                targets = self.targets(batch, game, baseline, bonus)
-            advantage = equations.advantages(targets.action_values, fixed.policy, s.advantage_clip)
-            policy_loss = batch.sum(targets.weight * force_loss(online, advantage, s))
-            value_loss = whole.mean((played or targets).td_error ** 2)
-            if s.learns_value:
-                value_loss = batch.sum(targets.weight * (online.value - targets.value) ** 2)
-            metrics = {"policy_loss": policy_loss, "value_loss": value_loss}
-            metrics |= self.measures(batch, fixed, anchors[0])
-            return policy_loss + value_loss, (metrics, (played or targets).critic_error)
-
-        gradient, (metrics, td_error) = batch.gradient(self.network, state.online, loss)
+        learn = self._from_largest if s.advantage_share < 1 else self._from_all
+        gradient, metrics, targets = learn(state, batch, baseline, bonus)
         if state.critic is None:
             return state, gradient, metrics
         rate = self._decayed(s.critic_rate, state.update)
-        critic = self.critic.learn(state.critic, whole, td_error, draw_error, rate)
+        critic = self.critic.learn(state.critic, batch, targets.critic_error, draw_error, rate)
+        metrics["value_loss"] = batch.mean(targets.td_error**2)
         return state._replace(critic=critic), gradient, metrics
+
+    def _from_all(
+        self, state: RecipeState, batch: Batch, baseline: Array, bonus: Array
+    ) -> tuple[Weights, Metrics, Targets]:
+        anchors = self.anchors(state, batch)
+
+        def loss(online: Prediction) -> tuple[Array, tuple[Metrics, Targets]]:
+            fixed = jax.lax.stop_gradient(online)
+            game = self.transformed(state.update, batch, fixed, anchors)
+            targets = self.targets(batch, game, baseline, bonus)
+            forced = self._force_loss(online, targets.action_values)
+            losses = {"policy_loss": batch.sum(targets.weight * forced)}
+            if self.settings.learns_value:
+                error = online.value - targets.value
+                losses["value_loss"] = batch.sum(targets.weight * error**2)
+            metrics = losses | self.measures(batch, fixed, anchors[0])
+            return optax.tree.sum(losses), (metrics, targets)
+
+        gradient, (metrics, targets) = batch.gradient(self.network, state.online, loss)
+        return gradient, metrics, targets
+
+    def _from_largest(
+        self, state: RecipeState, batch: Batch, baseline: Array, bonus: Array
+    ) -> tuple[Weights, Metrics, Targets]:
+        """The returns are those of the policy that played, so only the kept views are run again."""
+        policy = batch.behaviour_policy
+        unpenalised = Regularised(policy, jnp.zeros_like(policy), jnp.zeros_like(bonus))
+        played = self.targets(batch, unpenalised, baseline, bonus)
+        error = played.td_error + bonus
+        size, share = batch.own * jnp.abs(error), self.settings.advantage_share
+        kept, alongside = batch.largest(size, share, (baseline, error, played.weight))
+
+        def of_part(part: Batch, own: tuple[Array, ...]) -> tuple[Weights, Metrics]:
+            (baseline, error, weight), anchors = own, self.anchors(state, part)
+
+            def loss(online: Prediction) -> tuple[Array, Metrics]:
+                fixed = jax.lax.stop_gradient(online)
+                game = self.transformed(state.update, part, fixed, anchors)
+                q = equations.action_values(part, baseline, game.penalties, error)
+                policy_loss = part.sum(weight * self._force_loss(online, q))
+                part_share = part.sum(1.0) / jnp.maximum(kept.sum(1.0), 1)
+                measures = optax.tree.scale(part_share, self.measures(part, fixed, anchors[0]))
+                return policy_loss, measures | {"policy_loss": policy_loss}
+
+            return part.gradient(self.network, state.online, loss)
+
+        return *kept.in_parts(of_part, alongside), played
+
+    def _force_loss(self, online: Prediction, action_values: Array) -> Array:
+        s = self.settings
+        advantage = equations.advantages(action_values, online.policy, s.advantage_clip)
+        return force_loss(online, advantage, s)
 
     def _exact_loss(self, weights: Weights, state: RecipeState) -> tuple[Array, Metrics]:
         """The policy loss on all of the game's views, each weighted by how often it comes up."""
@@ -178,9 +206,8 @@ class Rnad(Published):
         behaviour = (1 - s.exploration) * fixed.policy + s.exploration * uniform_policy(views.legal)
         penalty = jnp.sum(fixed.policy * penalties, -1)
         q, reach = self.prepared.expectation(fixed.policy, behaviour, penalty)
-        advantage = equations.advantages(q - penalties, fixed.policy, s.advantage_clip)
         # With no noise to amplify, a rare view can count for more than its share.
-        loss = 2 * jnp.average(force_loss(online, advantage, s), weights=jnp.sqrt(reach))
+        loss = 2 * jnp.average(self._force_loss(online, q - penalties), weights=jnp.sqrt(reach))
         measures = {"entropy": fixed.entropy, "kl_to_anchor": fixed.kl(anchors[0])}
         means = {name: jnp.average(x, weights=reach) for name, x in measures.items()}
         return loss, means | {"policy_loss": loss}
@@ -190,4 +217,5 @@ class Rnad(Published):
 
 
 def _log_ratio_to_uniform(online: Prediction) -> Float[Array, "... A"]:
-    return online.log_policy - jnp.log(jnp.where(online.legal, uniform_policy(online.legal), 1.0))
+    count = online.legal.sum(-1).clip(1)[..., None]
+    return online.log_policy + online.legal * jnp.log(count)
