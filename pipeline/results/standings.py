@@ -1,15 +1,17 @@
 """The round robin itself: each agent's results, ratings and NashConv, and any cycle."""
 
 import itertools
-import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 import numpy as np
 
 from pipeline.artifacts.collected import Collected
+from pipeline.cli.interrupts import exiting_on_interrupt
 from pipeline.cli.terminal import progress_bar, say
 from pipeline.results.tables import tidy
+from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.tabular import solver_of
 from rnad_core.evaluation import matches
@@ -17,10 +19,13 @@ from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.exploiter import Exploiter
 from rnad_core.games.base import AnyGame
 from rnad_core.solvers.metagame import strongest_cycle
+from rnad_core.training.placement import for_another_thread
 from rnad_core.types import GameInfo
 
 _NEGLIGIBLE = 1e-4
 """A lead below this share of the widest is ignored, or near-equal agents would form cycles."""
+_MATCHES_AT_ONCE = 4
+"""Each pairing of two kinds of agent compiles a program of its own, on one core."""
 
 Standings = dict[str, dict[str, Any]]
 
@@ -68,9 +73,22 @@ def _sample(
 ) -> dict[tuple[str, str], matches.Meeting]:
     games = collected.study.games[collected.name].evaluate.games_per_pair
     deals, key, meetings = collected.deals(), _play_key(collected), {}
-    with progress_bar(f"evaluate {collected.name}", math.comb(len(agents), 2)) as advance:
-        for a, b in itertools.combinations(agents, 2):
-            meetings[a, b] = matches.sampled_meeting(game, agents[a], agents[b], deals, games, key)
+    pairs = list(itertools.combinations(agents, 2))
+
+    def meet(pair: tuple[str, str]) -> matches.Meeting:
+        return matches.sampled_meeting(game, agents[pair[0]], agents[pair[1]], deals, games, key)
+
+    # A user's agent, or a game on the host, may keep a state that two matches cannot share.
+    is_pure = game.info.backend != "host" and not collected.study.own_modules
+    at_once = _MATCHES_AT_ONCE if is_pure and not devices.prefers_dense() else 1
+    with (
+        progress_bar(f"evaluate {collected.name}", len(pairs)) as advance,
+        ThreadPoolExecutor(at_once) as threads,
+        exiting_on_interrupt(),
+    ):
+        played = threads.map(for_another_thread(meet), pairs) if at_once > 1 else map(meet, pairs)
+        for pair, meeting in zip(pairs, played, strict=True):
+            meetings[pair] = meeting
             advance(len(meetings))
     return meetings
 

@@ -7,16 +7,18 @@ import typing
 import jax
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import rnad_core
 from rnad_core.agents.base import Uniform
 from rnad_core.batch.plans import PlanName
+from rnad_core.chunks import first_equal
 from rnad_core.learners.catalog import LEARNERS
 from rnad_core.rollout.decisions import from_trajectory, to_trajectory
-from rnad_core.training import updates
 from rnad_core.training.assembly import choose_plan
 from rnad_core.training.loop import Trainer
-from rnad_core.training.progress import carry_of
 from tests.kit import game_of, learner_of, play, random_agent, run_settings, small, update
 
 PLANS = typing.get_args(PlanName)
@@ -121,6 +123,8 @@ def test_whole_runs_agree_under_every_plan():
         ("kuhn_poker", {}, "cpu", "distinct"),
         ("kuhn_poker", {"network": {"kind": "lstm"}}, "cpu", "flat"),
         ("junqi(board=tiny)", {}, "cpu", "flat"),
+        ("phantom_ttt", {}, "cpu", "distinct"),
+        ("phantom_ttt", {}, "gpu", "dense"),
         ("kuhn_poker", {}, "gpu", "dense"),
         ("kuhn_poker", {"plan": "Flat"}, "gpu", "flat"),
     ],
@@ -130,9 +134,41 @@ def test_the_plan_follows_the_game_and_the_device(name, keys, platform, plan):
     assert choose_plan(run_settings(game, **keys), game.info, platform) == plan
 
 
-def test_distinct_is_refused_where_views_are_not_listed():
-    with pytest.raises(rnad_core.RnadError, match="plan: distinct needs a tabulated game"):
-        run_settings(game_of("junqi(board=tiny)"), plan="distinct")
+def test_distinct_is_refused_for_a_network_with_memory():
+    with pytest.raises(rnad_core.RnadError, match="plan: distinct needs a network with no memory"):
+        run_settings(game_of("kuhn_poker"), plan="distinct", network={"kind": "lstm"})
+
+
+def test_equal_views_that_no_table_lists_give_the_same_gradients():
+    game = game_of("phantom_ttt")
+    played = play(game, (random_agent(game),), 64)
+    assert_alike(outcome(game, played, "rnad"), outcome(game, played, "rnad", plan="dense"))
+
+
+@given(arrays(np.int8, (60, 3), elements=st.integers(-1, 1)), arrays(bool, 60))
+def test_a_row_is_read_from_an_earlier_wanted_one_with_the_same_content(rows, wanted):
+    first = np.asarray(jax.jit(first_equal)((rows[:, :2], rows[:, 2]), wanted))
+    assert (rows[first] == rows).all() and (first <= np.arange(60)).all()
+    assert wanted[first[wanted]].all()
+
+
+def test_nearly_all_equal_views_are_found():
+    game = game_of("phantom_ttt")
+    played = play(game, (Uniform(),), 512)
+    views, wanted = played.views.built(), np.asarray(played.valid).ravel()
+    distinct = len(np.unique(np.asarray(views.observation)[wanted], axis=0))
+    found = len(np.unique(np.asarray(jax.jit(first_equal)(views, wanted))[wanted]))
+    assert distinct <= found < 1.03 * distinct < wanted.sum() / 2
+
+
+@SLOW
+def test_the_largest_advantages_teach_the_same_in_parts_as_whole():
+    """The parts are uneven, so the last is filled with steps that must not count again."""
+    game, keys = game_of("leduc_poker"), {"critic": "two_sided", "advantage_share": 0.25}
+    played = play(game, (Uniform(),), 63, max_decisions=7, privileged=True)
+    whole = outcome(game, played, "rnad", plan="dense", **keys)
+    for way in WAYS.values():
+        assert_alike(outcome(game, played, "rnad", **way, **keys), whole)
 
 
 def test_a_dense_update_branches_only_on_the_updates_number():
@@ -140,7 +176,6 @@ def test_a_dense_update_branches_only_on_the_updates_number():
     game = game_of("junqi(board=tiny)")
     keys = {"variant": "published", "plan": "dense", "batch_size": 4, "micro_batch": 64}
     trainer = Trainer(game, run_settings(game, network={"hidden": [8]}, **keys))
-    parts = trainer._learner, trainer._plan, trainer._rollout, None
-    carry = carry_of(trainer.start(0))
-    program = str(updates.compiled_updates.trace(*parts, carry, 1, trainer._shape).jaxpr)
+    function, arguments = trainer.program()
+    program = str(function.trace(*arguments).jaxpr)
     assert (program.count(" while["), program.count(" cond[")) == (1, 1)

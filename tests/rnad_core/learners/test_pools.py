@@ -51,7 +51,7 @@ def test_the_past_is_the_runs_own_checkpoints_and_all_of_them():
     met = set()
     for seed in range(20):
         carry = carry_of(dataclasses.replace(progress, seed=seed))
-        weights = updates.lineup(trainer._learner, progress.opponent, carry)[1].weights
+        weights = updates.lineup(trainer._learner, progress.opponent, carry)[0][1].weights
         met.add([same_arrays(weights, x) for x in saved].index(True))
     assert met == {0, 1, 2}
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from unittest import mock
 
 import jax
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 import rnad_core
 from rnad_core import devices
 from rnad_core.agents.base import Uniform
+from rnad_core.catalog.agents import make_opponent
+from rnad_core.learners.rnad.recipe.learner import Rnad
 from rnad_core.training import updates
 from rnad_core.training.loop import Trainer
 from rnad_core.training.placement import explaining_memory
@@ -73,8 +76,8 @@ def test_learners_with_a_replay_stay_alike_on_every_device(learner, keys, monkey
     game = game_of(NIM)
     trainer = Trainer(game, run_settings(game, learner=learner, devices=2, **SMALL, **keys))
     start = trainer.start(0, opponent=Uniform() if learner == "dqn" else None)
-    monkeypatch.setattr(type(trainer._placement), "fetch", lambda self, tree: tree)
-    carry = trainer._run(start, 3)
+    monkeypatch.setattr(type(trainer._updater.placement), "fetch", lambda self, tree: tree)
+    carry, _ = trainer._updater.run(start, 3)
     first, second = (jax.tree.map(lambda x, i=i: x.addressable_data(i), carry) for i in range(2))
     assert same_arrays(first, second) and first.state.replay.filled == 99
     assert not same_arrays(trainer._learner.export(first.state), trainer.export(start))
@@ -88,7 +91,7 @@ def test_actors_eight_updates_behind_still_solve_kuhn_and_nothing_compiles_twice
     compiled = updates.compiled_updates._cache_size()
     for _ in range(10):
         past.append(trainer.advance(past[-1], 1))
-    (actor,) = updates.lineup(trainer._learner, None, carry_of(past[10]))
+    (actor,), _ = updates.lineup(trainer._learner, None, carry_of(past[10]))
     assert same_arrays(actor.agent.weights, past[2].state.online)
     progress = past[-1]
     while not trainer.is_finished(progress):
@@ -97,14 +100,56 @@ def test_actors_eight_updates_behind_still_solve_kuhn_and_nothing_compiles_twice
     assert updates.compiled_updates._cache_size() == compiled + 1
 
 
-def test_overlapped_play_on_the_host_does_not_depend_on_the_pauses(tmp_path):
-    game = game_of("kuhn_poker", backend="host")
-    trainer = Trainer(game, run_settings(game, learner="reinforce", actor_lag=1, **SMALL))
-    whole, single = trainer.advance(trainer.start(0), 6), trainer.start(0)
-    for _ in range(6):
-        save_progress(tmp_path / "state", trainer.advance(single, 1))
-        single = load_progress(tmp_path / "state", trainer.start(0))
-    assert same_arrays((whole.state, whole.actors), (single.state, single.actors))
+ARMIES = "junqi(board=tiny,moves=whole)"
+OVERLAPPED = {
+    "exploration that falls": ("kuhn_poker", "host", {"learner": "dqn", "opponent": "uniform"}),
+    "its past": ("phantom_ttt", "auto", {"opponent": "past", "checkpoint_every": 2}),
+    "learned deployments": (ARMIES, "auto", {}),
+}
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(x, marks=[pytest.mark.slow] * (i > 0)) for i, x in enumerate(OVERLAPPED)]
+)
+def test_a_batch_that_is_played_ahead_does_not_depend_on_the_pauses(case, tmp_path):
+    name, backend, keys = OVERLAPPED[case]
+    game = game_of(name, backend=backend)
+    keys = keys if name == ARMIES else SMALL | keys | {"actor_lag": 1}
+    settings = run_settings(game, **keys | {"updates": 8, "log_every": 4})
+    trainer = Trainer(game, settings)
+    whole = single = start = trainer.start(0, opponent=make_opponent(settings.pool, game))
+    while not trainer.is_finished(whole):
+        whole = trainer.advance(whole, 3)
+    for _ in range(8):
+        single = trainer.advance(single, 1)
+        assert single.ahead or single.update % settings.checkpoint_every == 0
+        save_progress(tmp_path / "state", single)
+        single = load_progress(tmp_path / "state", start)
+    assert same_arrays(*((x.state, x.actors, x.playing) for x in (whole, single)))
+    assert whole.rows == single.rows
+
+
+@pytest.mark.slow
+def test_overlapped_play_gives_what_one_loop_with_that_lag_gives():
+    game, found = game_of(ARMIES), []
+    for plan in ("flat", "dense"):
+        trainer = Trainer(game, run_settings(game, plan=plan, updates=3, log_every=3))
+        found.append(trainer.advance(trainer.start(0)))
+    assert found[0].ahead and not found[1].ahead
+    assert same_arrays(found[0].playing, found[1].playing)
+    assert found[0].rows[-1] == pytest.approx(found[1].rows[-1], rel=1e-3, abs=1e-5)
+
+
+@pytest.mark.parametrize("lag", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_what_the_start_compiles_is_not_traced_or_compiled_again(lag, caplog):
+    game = game_of("phantom_ttt")
+    trainer = Trainer(game, run_settings(game, updates=77, actor_lag=lag, unroll=4, **SMALL))
+    with mock.patch.object(Rnad, "update", autospec=True, side_effect=Rnad.update) as traced:
+        start = trainer.start(0, compiling=True)
+        with jax.log_compiles():
+            assert trainer.advance(start, 1).update == 1
+    assert traced.call_count == 1
+    assert not re.search("compilation of .*(compiled_updates|learn_in_place)", caplog.text)
 
 
 @pytest.mark.slow

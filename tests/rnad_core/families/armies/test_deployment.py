@@ -22,6 +22,7 @@ from rnad_core.rollout.base import RolloutOptions, draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.training.contract import faults_in_keys
 from rnad_core.training.loop import Trainer
+from rnad_core.types import take
 from tests.kit import batch_of, finish, game_of, random_agent, run_settings, same_arrays
 
 TINY = "junqi(board=tiny,moves=whole)"
@@ -90,9 +91,18 @@ def test_exploration_places_that_share_of_the_pieces_at_random():
     assert flags.mean() == pytest.approx(0.4 / 2, abs=0.02)
 
 
+def test_a_drawn_layout_gives_the_state_that_playing_its_actions_gives():
+    game = game_of(TINY)
+    layouts = draw(home_of(TINY), agent_of(game).weights, 1, KEY)
+    state = game.start(KEY)
+    for action in layouts.action.ravel():
+        state = jax.jit(game.step)(state, action, KEY)[0]
+    assert same_arrays(take(layouts.played(game), 0), state)
+
+
 def test_new_games_begin_from_the_given_states():
     game, agent = game_of(TINY), agent_of(game_of(TINY))
-    starts = draw(home_of(TINY), agent.weights, 3, KEY).played(game, KEY)
+    starts = draw(home_of(TINY), agent.weights, 3, KEY).played(game)
     rollout = dataclasses.replace(make_rollout(game), starts=starts)
     begun = rollout.begin((agent,), draw_deals(KEY, 64)).state
     assert (begun.placed == 8).all() and not begun.moves.any()
