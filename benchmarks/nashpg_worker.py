@@ -1,4 +1,4 @@
-"""Times the R-NaD of `ntu-agents/nashpg` for `against_nashpg.py`, with that project on the Python path.
+"""Times the R-NaD of `ntu-agents/nashpg`, which must be on the Python path.
 
 Its own `main` trains, with one epoch, layers 256 wide, and neither logs nor checkpoints.
 """

@@ -18,7 +18,7 @@ from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.train import train
 
-_PROVENANCE = ("key", "software", "checksum")
+_PROVENANCE = ("release", "key", "software", "checksum")
 
 
 class Difference(NamedTuple):

@@ -14,7 +14,6 @@ from rnad_core.agents.base import Uniform
 from rnad_core.catalog.agents import make_opponent
 from rnad_core.games.base import AnyGame
 from rnad_core.learners.settings import RunSettings
-from rnad_core.networks.cost import cost_of
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
 from rnad_core.rollout.decisions import from_trajectory
@@ -68,12 +67,8 @@ def bench(game: AnyGame, settings: RunSettings, seconds: float) -> Report:
         playing = _rate(lambda: trainer.play(progress), seconds) if plays else None
     memory = _peak_memory(home)
     peak = settings.devices * matmul_rate(home, getattr(settings.network, "precision", "float32"))
-    useful = (
-        timing.speed
-        * settings.passes(max(1, timing.decisions) / timing.updates)
-        * cost_of(settings.network, game.info.signature).flops
-    )
     each = timing.seconds / timing.updates
+    useful = trainer.flops(progress, max(1, timing.decisions) / timing.updates) / each
     speeds = playing, timing.speed, each, max(0.0, first - each)
     return Report(describe_device(settings), *speeds, memory, peak, useful, useful / peak)
 

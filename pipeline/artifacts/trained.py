@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.collected import Collected
-from pipeline.artifacts.keys import Key, Spelling, digest, run_key
+from pipeline.artifacts.keys import Key, Spelling, digest, run_key, versions
 from pipeline.artifacts.paths import SeedFiles
 from pipeline.artifacts.seals import damaged_file, seals_digest
 from pipeline.study import Run, Study
@@ -40,6 +40,8 @@ class RunRecord:
     files: dict[str, str] = dataclasses.field(default_factory=dict)
     retrained: str = dataclasses.field(default="", compare=False)
     """A digest of the seeds, if `--fresh` put them in the place of other weights."""
+    release: str = dataclasses.field(default="", compare=False)
+    """Of this package. Release 0.1.0 stored none."""
 
     @classmethod
     def of(cls, study: Study, run: Run, collected: Collected) -> "RunRecord":
@@ -58,6 +60,7 @@ class RunRecord:
             device=device_kind(study, run) or _placed(run),
             inputs=key.settings,
             files=key.files,
+            release=_release(),
         )
 
     @property
@@ -158,27 +161,33 @@ def read_record(study: Study, run: Run, *, whole: bool = True) -> RunRecord:
 def as_stored(study: Study) -> Spelling:
     """Spells each run's settings with the keys that its record has, to compare them with it.
 
-    So a result stays readable when a later release adds a key or removes one.
+    So a result stays readable when a later release adds a key, removes one or changes a default.
     """
 
     def spell(run: Run) -> Any:
-        record = find_record(study.output_of(run))
-        return _respelled(run.settings, record.settings if record else None, run.given)
+        if not (record := find_record(study.output_of(run))):
+            return plain(run.settings)
+        return _respelled(run.settings, record.settings, run.given, record.release == _release())
 
     return spell
 
 
-def _respelled(settings: Any, stored: Any, given: Any) -> Any:
-    """A key that is gone keeps its stored value. A new key counts only if the user has set it."""
+def _respelled(settings: Any, stored: Any, given: Any, with_defaults: bool) -> Any:
+    """A key counts if the user has set it, or `with_defaults` if it is stored. Any other keeps its
+    stored value."""
     now = plain(settings)
     if not (dataclasses.is_dataclass(settings) and isinstance(stored, dict)):
         return now
     given = lower_keys(given) if isinstance(given, dict) else {}
     return stored | {
-        key: _respelled(getattr(settings, key), stored.get(key), given.get(key))
+        key: _respelled(getattr(settings, key), stored.get(key), given.get(key), with_defaults)
         for key in now
-        if key in stored or key in given
+        if key in given or (with_defaults and key in stored)
     }
+
+
+def _release() -> str:
+    return versions("rnad-pipeline")["rnad-pipeline"]
 
 
 def require_data(record: RunRecord, collected: Collected) -> None:

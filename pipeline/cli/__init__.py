@@ -26,7 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         with reliable_interrupts():
             require_supported_platform()
             environment.prepare()
-            _run(resident.arguments_to_run() if arguments is None else list(arguments))
+            if arguments is None:
+                resident.share_imports()
+            _run(list(sys.argv[1:] if arguments is None else arguments))
     except RnadError as error:
         _leave(f"error: {error}", 1)
     except OSError as error:

@@ -18,10 +18,10 @@ import signal
 import socket
 import struct
 import sys
+import sysconfig
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
 
 import psutil
 
@@ -41,36 +41,49 @@ _TICK = 0.01
 """The seconds between two looks at whether DVC is still there."""
 
 
-def arguments_to_run() -> list[str]:
-    """The command line that this process is to run. It never returns if a fork has run that."""
+def share_imports() -> None:
+    """Returns in the process that is to run `sys.argv`. Where a fork has run that, it exits."""
     if sys.platform != "linux" or _STAGE not in os.environ:
-        return sys.argv[1:]
+        return
     try:
         dvc = next(x for x in psutil.Process().parents() if _STAGE not in x.environ())
+        address = _address(dvc)
     except (psutil.Error, StopIteration):
-        return sys.argv[1:]
+        return
     with socket.socket(socket.AF_UNIX) as line:
-        if not line.connect_ex(address := _address(dvc)) and _is_ours(line):
+        if not line.connect_ex(address) and _is_ours(line):
             _hand_over(line)
-    listener = socket.socket(socket.AF_UNIX)
-    with contextlib.suppress(OSError):
-        listener.bind(address)
+        else:
+            _leave_resident(address, dvc)
+
+
+def _leave_resident(address: str, dvc: psutil.Process) -> None:
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            listener.bind(address)
+        except OSError:
+            return
         listener.listen()
         for module in _AT_ONCE:
             importlib.import_module(module)
         if not os.fork():
-            return _reside(listener, dvc)
-    listener.close()
-    return sys.argv[1:]
+            try:
+                _reside(listener, dvc)
+            except BaseException:
+                # Or else this process would go on to run the first stage again.
+                os._exit(1)
 
 
 def _address(dvc: psutil.Process) -> str:
     """A fork inherits all this, so a stage that has any of it otherwise needs its own process."""
     variables = sorted(x for x in os.environ.items() if x[0] != _STAGE)
     limits = resource.getrlimit(resource.RLIMIT_AS), os.sched_getaffinity(0), os.nice(0)
-    inherited = repr([dvc.pid, dvc.create_time(), sys.path, Path.cwd(), variables, limits])
+    root, libraries = Path(__file__).parents[2], Path(sysconfig.get_path("purelib"))
+    code = [libraries, *root.glob("pipeline/**/[!.]*.py"), *root.glob("rnad_core/**/[!.]*.py")]
+    edits = sorted(file.stat().st_mtime_ns for file in code)
+    inherited = [dvc.pid, dvc.create_time(), sys.path, Path.cwd(), variables, limits, edits]
     # A name that begins with a zero byte is no file, and goes when its process does.
-    return f"\0rnad-{hashlib.sha256(inherited.encode()).hexdigest()}"
+    return f"\0rnad-{hashlib.sha256(repr(inherited).encode()).hexdigest()}"
 
 
 def _is_ours(line: socket.socket) -> bool:
@@ -79,11 +92,15 @@ def _is_ours(line: socket.socket) -> bool:
     return bool(struct.unpack("iII", peer)[1] == os.getuid())
 
 
-def _hand_over(line: socket.socket) -> NoReturn:
-    socket.send_fds(line, [b"\n"], _STREAMS)
-    line.sendall(json.dumps([os.environ[_STAGE], sys.argv[1:]]).encode() + b"\n")
+def _hand_over(line: socket.socket) -> None:
+    """Returns only if the resident process could not begin the stage."""
     answers = line.makefile()
-    fork = int(answers.readline())
+    try:
+        socket.send_fds(line, [b"\n"], _STREAMS)
+        line.sendall(json.dumps([os.environ[_STAGE], sys.argv]).encode() + b"\n")
+        fork = int(answers.readline())
+    except (OSError, ValueError):
+        return
 
     def pass_on(number: int, _: object) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -97,13 +114,14 @@ def _hand_over(line: socket.socket) -> NoReturn:
     sys.exit(status if status >= 0 else 128 - status)
 
 
-def _reside(listener: socket.socket, dvc: psutil.Process) -> list[str]:
+def _reside(listener: socket.socket, dvc: psutil.Process) -> None:
     """Returns only in a fork that is to run a stage."""
     # The terminal's signals then reach a stage once, through the process that DVC started.
     os.setsid()
     for stream in _STREAMS:
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     ended = os.pidfd_open(dvc.pid)
+    # A timer, so that it also ends in the middle of an import.
     signal.signal(signal.SIGALRM, lambda *_: _is_ready(ended) and os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, _TICK, _TICK)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -138,17 +156,18 @@ def _is_ready(file: int | socket.socket) -> bool:
     return bool(select.select([file], [], [], 0)[0])
 
 
-def _in_a_fork(line: socket.socket) -> list[str]:
+def _in_a_fork(line: socket.socket) -> None:
     """Forks again, since only a parent can learn how a process has ended."""
     for number in (signal.SIGALRM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     streams = socket.recv_fds(line, 1, len(_STREAMS))[1]
-    os.environ[_STAGE], arguments = json.loads(line.makefile().readline())
+    os.environ[_STAGE], sys.argv = json.loads(line.makefile().readline())
     if not (fork := os.fork()):
         for theirs, ours in zip(streams, _STREAMS, strict=True):
             os.dup2(theirs, ours)
             os.close(theirs)
-        return list(arguments)
+        line.close()
+        return
 
     def kill_if_abandoned() -> None:
         with contextlib.suppress(OSError):

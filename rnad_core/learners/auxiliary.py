@@ -60,6 +60,10 @@ class Auxiliary:
     def saved_for_search(self, state: Any) -> Weights | None:
         """Weights for checkpoints to keep, which the game's sampler is given."""
 
+    def flops(self, state: Any, decisions: float) -> float:
+        """As a learner's."""
+        return 0
+
 
 @functools.cache
 def with_keys_of(kind: Any, *auxiliaries: Any) -> type[RunSettings]:
@@ -140,3 +144,7 @@ class WithAuxiliaries(Learner):
         saved = {x: y.saved_for_search(state.auxiliaries[x]) for x, y in self.auxiliaries.items()}
         learned = {name: weights for name, weights in saved.items() if weights is not None}
         return dataclasses.replace(self.inner.saved_for_search(state.learner), learned=learned)
+
+    def flops(self, state: States, decisions: float) -> float:
+        own = (x.flops(state.auxiliaries[name], decisions) for name, x in self.auxiliaries.items())
+        return self.inner.flops(state.learner, decisions) + sum(own)

@@ -18,6 +18,7 @@ from rnad_core.errors import RnadError
 from rnad_core.games.base import AnyGame, State
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import Network, blank_view, log_policy
+from rnad_core.networks.cost import cost_of
 from rnad_core.networks.prediction import Frozen
 from rnad_core.types import GameInfo, Metrics, View, Weights, static, take
 
@@ -70,7 +71,8 @@ class Learner:
     def starts(self, state: LearnerState, key: PRNGKeyArray) -> State | None:
         """In a game that runs in JAX: a stack of states for the batch's new games to begin from.
 
-        `key` is the batch's. With `unroll`, a run's very first games begin as the rules say.
+        `key` is the batch's, or with `actor_lag` an earlier one's. With `unroll`, a run's
+        very first games begin as the rules say.
         """
 
     def export(self, state: LearnerState) -> NetworkAgent:
@@ -80,6 +82,11 @@ class Learner:
     def saved_for_search(self, state: LearnerState) -> Critics:
         """What checkpoints keep for search. With no value, it plays its rollouts to the end."""
         return Critics(CriticShape("value") if self.learns_value else None)
+
+    def flops(self, state: LearnerState, decisions: float) -> float:
+        """The arithmetic that an update of that many decisions needs, for `rnad bench`."""
+        passes = decisions * self.settings.passes(decisions)
+        return passes * cost_of(self.network, self.game.signature).flops
 
     @property
     def network(self) -> Network:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -29,12 +29,17 @@ def weight_shapes(network: Any, signature: Signature) -> Any:
 def cost_of(network: Any, signature: Signature) -> Cost:
     weights = weight_shapes(network, signature)
     traced = jax.make_jaxpr(lambda w: network.apply(w, blank_view(signature)))(weights)
-    products = list(_products(traced.jaxpr))
-    return Cost(
-        count_weights(network, signature),
-        sum(2 * depth * size for depth, size in products),
-        sum(size for _, size in products),
-    )
+    activations = sum(size for _, size in _products(traced.jaxpr))
+    return Cost(count_weights(network, signature), _flops(traced), activations)
+
+
+def flops_of(function: Callable[..., Any], *arguments: Any) -> int:
+    """Of any function's products. Those in a loop count once."""
+    return _flops(jax.make_jaxpr(function)(*arguments))
+
+
+def _flops(traced: Any) -> int:
+    return sum(2 * depth * size for depth, size in _products(traced.jaxpr))
 
 
 def count_weights(network: Any, signature: Signature) -> int:

@@ -163,6 +163,9 @@ class Trainer:
     def play(self, progress: Progress) -> int:
         return self._updater.play(progress)
 
+    def flops(self, progress: Progress, decisions: float) -> float:
+        return self._learner.flops(progress.state, decisions)
+
     def program(self) -> Program:
         """The jitted function that learns, and arguments for it. Nothing is compiled or run."""
         checked_state(self._learner)

@@ -43,7 +43,9 @@ def pulled(pushed, tmp_path, edit):
 def other_weights(monkeypatch):
     """Training gives other weights from here on, as on another processor."""
     start = Trainer.start
-    monkeypatch.setattr(Trainer, "start", lambda self, seed, *rest: start(self, seed + 7, *rest))
+    monkeypatch.setattr(
+        Trainer, "start", lambda self, seed, *rest, **more: start(self, seed + 7, *rest, **more)
+    )
 
 
 def as_dvc_would(rnad):

@@ -128,6 +128,15 @@ def test_a_study_keeps_its_data_its_runs_and_its_results(root):
     assert "The best" in set(results.ratings.label)
 
 
+def test_a_default_that_has_changed_counts_only_if_it_is_set(root):
+    study = load_study(root / "params.yaml")
+    run = study.runs["junqi"]
+    assert (read_record(study, run).settings["actor_lag"], run.settings.actor_lag) == (0, 1)
+    study.runs["junqi"] = changed = dataclasses.replace(run, given=run.given | {"actor_lag": 1})
+    with pytest.raises(rnad_core.RnadError, match="junqi was trained with other settings"):
+        read_record(study, changed)
+
+
 def with_a_new_key(settings, **changes):
     """As a later release may declare them."""
     field = "novelty", int, dataclasses.field(default=3, kw_only=True)

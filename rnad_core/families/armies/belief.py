@@ -1,6 +1,7 @@
 """A guess at the kinds of the enemy's pieces. Search draws from it, and the policy never does."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.learners.auxiliary import Auxiliary
 from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.networks.base import blank_view
+from rnad_core.networks.cost import flops_of
 from rnad_core.networks.layers.mixing import Dense, Linked, as_board
 from rnad_core.settings import Amount
 from rnad_core.types import GameInfo, Metrics, View, Weights
@@ -62,6 +64,11 @@ class Belief(Auxiliary):
 
     def saved_for_search(self, state: Trained) -> Weights:
         return state.weights
+
+    def flops(self, state: Trained, decisions: float) -> float:
+        observations = blank_view(self.game.info.signature).observation
+        once = flops_of(functools.partial(guess, self._squares), state.weights, observations)
+        return 3 * _SHARE * decisions * once
 
     def _cross_entropy(self, weights: Weights, both: View) -> tuple[Float[Array, " N"]]:
         """The mean over the enemy's pieces."""

@@ -26,6 +26,7 @@ from rnad_core.games.base import State
 from rnad_core.learners.auxiliary import Auxiliary
 from rnad_core.learners.parts.optimizers import Trained, averaged, usual_average_rate
 from rnad_core.learners.parts.soap import scale_by_soap
+from rnad_core.networks.cost import flops_of
 from rnad_core.networks.prediction import Prediction
 from rnad_core.settings import Amount, Range, Share
 from rnad_core.types import GameInfo, Metrics, View, Weights
@@ -151,6 +152,12 @@ class Deployment(Auxiliary):
 
     def export(self, state: DeploymentState) -> Weights:
         return state.average or state.online.weights
+
+    def flops(self, state: DeploymentState, decisions: float) -> float:
+        """Two draws, and then the anchor's pass and a gradient's three on the second's layouts."""
+        s, home, key = self.learner.settings, self._home, jax.random.key(0)
+        one_piece = flops_of(lambda x: draw(home, x, s.deployment_games, key), state.anchor)
+        return s.devices * (2 + 1 + 3) * len(home.order) * one_piece
 
     @property
     def _home(self) -> Home:

@@ -166,7 +166,8 @@ def is_deploying(facts: ArmyFacts, state: State) -> Bool[Array, ""]:
 def vacancies(facts: ArmyFacts, state: State) -> Bool[Array, " S"]:
     """Where the mover's next piece may be placed, in its frame."""
     is_empty = in_frame(facts, state.pieces.owner, state.mover) == NOBODY
-    return jnp.asarray(facts.may_hold)[_next_kind(facts, state)] & is_empty
+    allowed = kind_set(facts.may_hold.T) >> _next_kind(facts, state).astype(jnp.uint16)
+    return (allowed & 1 == 1) & is_empty
 
 
 def notes_of(state: State, player: Int[Array, ""]) -> Any:

@@ -128,10 +128,8 @@ class Junqi(ArmyGame):
         return railways.could_move(self.facts, occupied, origin, target)
 
     def settle(self, state: State) -> State:
-        """Also works out where the mover may place or pick up a piece, if moves are split."""
+        """Also works out where the mover may place or pick up a piece."""
         state, board = super().settle(state), self.facts
-        if not self._is_split:
-            return state
         free = rules.in_frame(board, rules.vacancies(board, state), state.mover)
         movable = railways.movable(board, state.pieces, state.mover)
         legal = jnp.where(rules.is_deploying(board, state), free, movable) & ~state.ended

@@ -17,6 +17,8 @@ from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.learners.parts.optimizers import OPTIMIZERS, Trained
 from rnad_core.learners.settings import RunSettings, Unused, unless
+from rnad_core.networks.base import blank_view
+from rnad_core.networks.cost import flops_of
 from rnad_core.networks.critic import Critic, Values, critics_of, first_weights
 from rnad_core.networks.mlp import Widths
 from rnad_core.rollout.base import RolloutOptions
@@ -104,7 +106,7 @@ class CriticTrainer:
     ) -> Trained:
         """One step on the mean squared TD errors of the actions that were taken."""
         batch = batch.privileged
-        if (share := getattr(self.network, "share_learned", 1)) < 1:
+        if (share := self._share_learned) < 1:
             batch, (td_error, draw_error) = batch.sample(share, (td_error, draw_error))
 
         def loss(values: Values) -> tuple[Array, None]:
@@ -122,6 +124,19 @@ class CriticTrainer:
             return Critics(CriticShape("value", scaled=scaled))
         shape = CriticShape(self.settings.critic, self.settings.critic_hidden, scaled)
         return Critics(shape, self.network, state.weights)
+
+    def flops(self, state: Trained | None, decisions: float) -> float:
+        """An update values every step, and passes forwards and back over those it learns from."""
+        if state is None:
+            return 0
+        view = blank_view(self.game.signature)
+        both = view._replace(observation=jnp.concatenate([view.observation] * 2, -1))
+        passes = decisions * (1 + 3 * self._share_learned)
+        return passes * flops_of(self.network.apply, state.weights, both)
+
+    @property
+    def _share_learned(self) -> float:
+        return getattr(self.network, "share_learned", 1.0)
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:

@@ -149,6 +149,9 @@ class PolicyGradient(Learner):
     def saved_for_search(self, state: PolicyGradientState) -> Critics:
         return self._critic.saved(state.critic)
 
+    def flops(self, state: PolicyGradientState, decisions: float) -> float:
+        return super().flops(state, decisions) + self._critic.flops(state.critic, decisions)
+
     @property
     def _critic(self) -> CriticTrainer:
         return CriticTrainer(self.settings, self.game)

@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal
 
 import jax
 import jax.numpy as jnp
+import optax
 
 from rnad_core.batch import Batch
 from rnad_core.errors import RnadError
 from rnad_core.learners.base import Learner
-from rnad_core.learners.parts.optimizers import Trained, norm
+from rnad_core.learners.parts.optimizers import Trained
 from rnad_core.learners.parts.replay import Replay
 from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.prediction import Prediction
@@ -88,7 +89,7 @@ class Responding(Learner):
 
         gradient, metrics = batch.gradient(self.network, response.weights, loss)
         after = response.descend(gradient, self.settings.learning_rate)
-        return after, metrics | {"gradient_norm": norm(gradient)}
+        return after, metrics | {"gradient_norm": optax.tree.norm(gradient)}
 
     def imitate(
         self, average: Trained, replay: Replay, key: jax.Array, update: jax.Array

@@ -123,6 +123,9 @@ class Rnad(Published):
         s = self.settings
         return self.critic.saved(state.critic, scaled=s.scale_rewards) if s.games else Critics()
 
+    def flops(self, state: RecipeState, decisions: float) -> float:
+        return super().flops(state, decisions) + self.critic.flops(state.critic, decisions)
+
     def _sampled(self, state: RecipeState, batch: Batch) -> tuple[RecipeState, Weights, Metrics]:
         """The policy's gradient, and the state with its critic moved on."""
         s, bonus = self.settings, jnp.zeros(batch.valid.shape)
