@@ -200,12 +200,6 @@ class Batch:
         times, games = jnp.unravel_index(jax.lax.top_k(size.ravel(), count)[1], size.shape)
         return self._part((times[None], games), alongside)
 
-    def sample(self, share: float, alongside: _Result) -> tuple[Self, _Result]:
-        """Likewise, a random `share` of the steps, with decisions before padding."""
-        return self.largest(
-            jax.random.uniform(self.key, self.valid.shape) + self.valid, share, alongside
-        )
-
     def in_parts(self, function: Callable[[Self, Any], _Result], alongside: Any) -> _Result:
         """The sum of `function(*minibatch)` over minibatches that hold each column once.
 

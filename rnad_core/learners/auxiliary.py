@@ -119,12 +119,20 @@ class WithAuxiliaries(Learner):
         return States(jnp.int32(0), self.inner.init(weights, key), own)
 
     def update(self, state: States, batch: Batch) -> tuple[States, Metrics]:
+        state, metrics = self.update_learner(state, batch)
+        state, more = self.update_auxiliaries(state, batch)
+        return state, metrics | more
+
+    def update_learner(self, state: States, batch: Batch) -> tuple[States, Metrics]:
         learned, metrics = checked_update(self.inner, state.learner, batch)
-        own = {}
+        return state._replace(learner=learned), metrics
+
+    def update_auxiliaries(self, state: States, batch: Batch) -> tuple[States, Metrics]:
+        own, metrics = {}, {}
         for name, auxiliary in self.auxiliaries.items():
             own[name], more = auxiliary.update(state.auxiliaries[name], batch, state.update)
-            metrics = metrics | more
-        return States(state.update + 1, learned, own), metrics
+            metrics |= more
+        return States(state.update + 1, state.learner, own), metrics
 
     def behaviour(self, state: States) -> Agent:
         return self.inner.behaviour(state.learner)
@@ -148,3 +156,18 @@ class WithAuxiliaries(Learner):
     def flops(self, state: States, decisions: float) -> float:
         own = (x.flops(state.auxiliaries[name], decisions) for name, x in self.auxiliaries.items())
         return self.inner.flops(state.learner, decisions) + sum(own)
+
+
+class _LearnerStep(WithAuxiliaries):
+    update = WithAuxiliaries.update_learner
+
+
+class _AuxiliaryStep(WithAuxiliaries):
+    update = WithAuxiliaries.update_auxiliaries
+
+
+def steps_of(learner: Learner) -> list[Learner]:
+    """Their updates, one after another, are the learner's. A core can compile each apart."""
+    if not isinstance(learner, WithAuxiliaries):
+        return [learner]
+    return [kind(**vars(learner)) for kind in (_LearnerStep, _AuxiliaryStep)]

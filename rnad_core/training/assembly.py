@@ -15,7 +15,7 @@ from rnad_core.batch.plans import Plan, PlanName
 from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.extensions import explaining_module_errors
 from rnad_core.games.base import AnyGame, HostGame
-from rnad_core.learners.auxiliary import WithAuxiliaries
+from rnad_core.learners.auxiliary import WithAuxiliaries, steps_of
 from rnad_core.learners.base import Learner, LearnerState
 from rnad_core.learners.catalog import LEARNERS, has_opponent
 from rnad_core.learners.estimate import batch_steps
@@ -90,9 +90,11 @@ def metric_names(
 ) -> list[str]:
     """Traces one update, and refuses a learner whose results the loop could not carry or store."""
     with _blaming(learner):
-        key = jax.random.key(0)
-        after, metrics = updates.learned.eval_shape(learner, plan, state, trajectory, key)
-        _require_same_layout(state, after)
+        key, metrics = jax.random.key(0), {}
+        for step in steps_of(learner):
+            after, more = updates.learned.eval_shape(step, plan, state, trajectory, key)
+            _require_same_layout(state, after)
+            metrics |= more
         for name, metric in metrics.items():
             is_name = re.fullmatch(r"[A-Za-z]\w{0,99}", str(name), re.A)
             if not is_name or _TAKEN_NAMES.fullmatch(name):

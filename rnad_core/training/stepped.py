@@ -5,7 +5,6 @@ thread plays it meanwhile. A batch that is played ahead is the very one that wou
 """
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
@@ -15,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from rnad_core.batch.plans import Plan
-from rnad_core.learners.base import Learner, LearnerState
+from rnad_core.learners.base import Learner
 from rnad_core.learners.catalog import picks_opponent
 from rnad_core.learners.settings import RunSettings
 from rnad_core.rollout.decisions import Decisions, pick_episodes
@@ -38,7 +37,7 @@ def stepped_updates(
     carry = _with_own_state(carry)
     while updates.goes_on(learner, until, carry):
         carry, trajectory = _moved_on(learner, carry, source(carry))
-        carry = learn_in_place(learner, plan, without_state(carry), carry.state, trajectory)
+        carry = updates.learn(learner, plan, carry, trajectory, step_in_place)
     return carry
 
 
@@ -53,7 +52,7 @@ def overlapped_updates(
             carry, trajectory = _moved_on(learner, carry, ahead)
             coming = for_play(carry)._replace(update=carry.update + 1)
             playing = thread.submit(play, coming)
-            carry = learn_in_place(learner, plan, without_state(carry), carry.state, trajectory)
+            carry = updates.learn(learner, plan, carry, trajectory, step_in_place)
             ahead = playing.result()
     return carry, ahead
 
@@ -62,18 +61,8 @@ def for_play(carry: Carry) -> Carry:
     return carry._replace(state=None, sums={})
 
 
-def without_state(carry: Carry) -> Carry:
-    return carry._replace(state=None)
-
-
-@functools.partial(jax.jit, donate_argnames="state")
-def learn_in_place(
-    learner: Learner, plan: Plan, carry: Carry, state: LearnerState, trajectory: Trajectory
-) -> Carry:
-    """The next state takes over this one's memory, which may hold a large replay buffer."""
-    return updates.learn(learner, plan, carry._replace(state=state), trajectory)
-
-
+step_in_place = jax.jit(updates.take_step, donate_argnames="state")
+"""The next state takes over this one's memory, which may hold a large replay buffer."""
 _copied = jax.jit(lambda state: jax.tree.map(jnp.copy, state))
 
 

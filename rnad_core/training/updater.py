@@ -13,6 +13,7 @@ from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.pool import wants_past
 from rnad_core.games.base import AnyGame, HostGame
+from rnad_core.learners.auxiliary import steps_of
 from rnad_core.learners.base import Learner
 from rnad_core.learners.catalog import has_opponent
 from rnad_core.learners.settings import RunSettings
@@ -95,15 +96,14 @@ class Updater:
             until = self.placement.shapes(np.int32(0))
             arguments = *self._placed, opponent, carry, until, self.shape
             return [Program(updates.compiled_updates, arguments)]
-        learning = self.learner, self.plan, stepped.without_state(carry), carry.state
-        if not self._plays:
-            return [Program(stepped.learn_in_place, (*learning, blank_trajectory(self.plan.info)))]
-        batch = self.placement.shapes(self._batch_shapes(opponent, carry))
-        playing = *self._placed, opponent, stepped.for_play(carry), self.shape
-        return [
-            Program(stepped.learn_in_place, (*learning, batch)),
-            Program(updates.device_batch, playing),
-        ]
+        batch, playing = blank_trajectory(self.plan.info), []
+        if self._plays:
+            batch = self.placement.shapes(self._batch_shapes(opponent, carry))
+            arguments = *self._placed, opponent, stepped.for_play(carry), self.shape
+            playing = [Program(updates.device_batch, arguments)]
+        given = self.plan, carry._replace(state=None), carry.state, batch
+        learning = [Program(stepped.step_in_place, (x, *given)) for x in steps_of(self.learner)]
+        return learning + playing
 
     @property
     def compiles_ahead(self) -> bool:

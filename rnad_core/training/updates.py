@@ -19,6 +19,7 @@ from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import with_past
 from rnad_core.batch.plans import Plan
 from rnad_core.games.base import State
+from rnad_core.learners.auxiliary import steps_of
 from rnad_core.learners.base import Learner, LearnerState, checked_update
 from rnad_core.rollout.base import Lineup, Rollout, draw_deals
 from rnad_core.rollout.decisions import blank_trajectory
@@ -203,17 +204,32 @@ def with_spent(learner: Learner, carry: Carry) -> Learner:
     return dataclasses.replace(learner, spent=(high * float(DIGIT) + low) / float(budget))
 
 
-def learn(learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory) -> Carry:
-    learner = with_spent(learner, carry)
-    state, metrics = learned(learner, plan, carry.state, trajectory, _batch_key(carry))
+def take_step(
+    step: Learner, plan: Plan, carry: Carry, state: LearnerState, trajectory: Trajectory
+) -> tuple[LearnerState, Metrics]:
+    return learned(with_spent(step, carry), plan, state, trajectory, _batch_key(carry))
+
+
+def learn(
+    learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory, run: Any = take_step
+) -> Carry:
+    """`run` is `take_step`, or a compiled form of it."""
+    state, metrics, rest = carry.state, {}, carry._replace(state=None)
+    for step in steps_of(learner):
+        state, more = run(step, plan, rest, state, trajectory)
+        metrics |= more
+    return _counted(rest, metrics, trajectory, plan.info.stalls)._replace(state=state)
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _counted(carry: Carry, metrics: Metrics, trajectory: Trajectory, stalls: bool) -> Carry:
     metrics = devices.mean({name: jnp.float32(metric) for name, metric in metrics.items()})
     metrics[GIVEN_UP] = devices.total(trajectory.given_up.sum(dtype=jnp.float32))
-    if plan.info.stalls:
+    if stalls:
         metrics[DECIDED] = devices.total(trajectory.reward.any(-1).sum(dtype=jnp.float32))
     sums = jax.tree.map(jnp.add, carry.sums, metrics)
     return carry._replace(
         update=carry.update + 1,
-        state=state,
         sums=sums,
         episodes=carry.episodes + devices.total(jnp.int32(trajectory.episodes)),
         decisions=carry.decisions + devices.total(trajectory.decisions),

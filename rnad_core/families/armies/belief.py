@@ -52,7 +52,8 @@ class Belief(Auxiliary):
         return Trained.of(_Module(self._squares).init(key, observations)["params"])
 
     def update(self, state: Trained, batch: Batch, update: Int[Array, ""]) -> tuple[Any, Metrics]:
-        some, _ = batch.privileged.sample(_SHARE, None)
+        order = jax.random.uniform(batch.key, batch.valid.shape) + batch.valid
+        some, _ = batch.privileged.largest(order, _SHARE, None)
 
         def loss(found: tuple[Array]) -> tuple[Array, Metrics]:
             mean = some.mean(found[0], some.valid)

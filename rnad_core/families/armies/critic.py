@@ -22,8 +22,6 @@ class ArmyCritic:
     squares: ArmySquares
     hidden: tuple[int, ...]
     predicts_draws: ClassVar[bool] = True
-    share_learned: ClassVar[float] = 0.25
-    """The positions of one game differ by a move, and their errors are nearly the same."""
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
         return _Module(self).init(key, blank_view(signature).observation)["params"]

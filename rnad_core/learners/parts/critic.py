@@ -105,9 +105,6 @@ class CriticTrainer:
         rate: Array,
     ) -> Trained:
         """One step on the mean squared TD errors of the actions that were taken."""
-        batch = batch.privileged
-        if (share := self._share_learned) < 1:
-            batch, (td_error, draw_error) = batch.sample(share, (td_error, draw_error))
 
         def loss(values: Values) -> tuple[Array, None]:
             # The square's gradient, with no need to run the network for the error again.
@@ -115,7 +112,7 @@ class CriticTrainer:
             draw = 0.0 if values.draw is None else values.draw
             return -2 * batch.mean(td_error * taken + draw_error * draw), None
 
-        gradient, _ = batch.map_gradient(self.network.apply, state.weights, loss)
+        gradient, _ = batch.privileged.map_gradient(self.network.apply, state.weights, loss)
         return state.descend(gradient, rate, self._optimizer)
 
     def saved(self, state: Trained | None, *, scaled: bool = True) -> Critics:
@@ -126,17 +123,12 @@ class CriticTrainer:
         return Critics(shape, self.network, state.weights)
 
     def flops(self, state: Trained | None, decisions: float) -> float:
-        """An update values every step, and passes forwards and back over those it learns from."""
+        """An update values every step, and then passes forwards and back to learn."""
         if state is None:
             return 0
         view = blank_view(self.game.signature)
         both = view._replace(observation=jnp.concatenate([view.observation] * 2, -1))
-        passes = decisions * (1 + 3 * self._share_learned)
-        return passes * flops_of(self.network.apply, state.weights, both)
-
-    @property
-    def _share_learned(self) -> float:
-        return getattr(self.network, "share_learned", 1.0)
+        return (1 + 3) * decisions * flops_of(self.network.apply, state.weights, both)
 
     @property
     def _optimizer(self) -> optax.GradientTransformation:

@@ -149,7 +149,7 @@ def test_what_the_start_compiles_is_not_traced_or_compiled_again(lag, caplog):
         with jax.log_compiles():
             assert trainer.advance(start, 1).update == 1
     assert traced.call_count == 1
-    assert not re.search("compilation of .*(compiled_updates|learn_in_place)", caplog.text)
+    assert not re.search("compilation of .*(compiled_updates|take_step)", caplog.text)
 
 
 @pytest.mark.slow
