@@ -107,4 +107,5 @@ class Rows:
         kept, in_order = row.ravel(), jnp.arange(row.size).reshape(row.shape)
         records, legal = take((self.records, self.legal), kept)
         part = dataclasses.replace(part, records=records, legal=legal, row=in_order, in_order=True)
-        return part, kept
+        fits = len(kept) <= (part.runner.size or 0)
+        return dataclasses.replace(part, runner=Runner()) if fits else part, kept

@@ -83,7 +83,7 @@ class Trainer:
         """
         updater = self._updater
         checked_state(self._learner)
-        with ThreadPoolExecutor(2) as threads:
+        with ThreadPoolExecutor() as threads:
             begin = for_another_thread(lambda: self._log(updater.begin(seed, weights, opponent)))
             first, carry = threads.submit(begin), updater.first_carry(opponent)
             if compiling and updater.compiles_ahead:
