@@ -212,13 +212,18 @@ class Batch:
         count = -(-columns // max(1, size // steps))
         places = jnp.arange(-(-columns // count) * count).reshape(count, -1)
 
+        @jax.jit
         def of_part(games: Array) -> _Result:
             part, own = self.minibatch(games % columns, alongside)
             decisions = {name: getattr(part, name) & (games < columns) for name in ("valid", "own")}
             rows = dataclasses.replace(part._rows, runner=Runner())
             return function(dataclasses.replace(part, _rows=rows, **decisions), own)
 
-        return jax.tree.map(lambda x: x.sum(0), jax.lax.map(of_part, places))
+        def add(total: _Result, games: Array) -> tuple[_Result, None]:
+            return jax.tree.map(jnp.add, total, of_part(games)), None
+
+        nothing = jax.tree.map(jnp.zeros_like, of_part.eval_shape(places[0]))
+        return jax.lax.scan(add, nothing, places)[0]
 
     def _gradient(self, apply: Apply, weights: Weights, loss: Any) -> tuple[Weights, Any]:
         def of_weights(weights: Weights) -> Any:

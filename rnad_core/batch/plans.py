@@ -71,11 +71,12 @@ class Plan:
         rows = self._by_step(played, played.views, View.built)
         if self.name != "distinct":
             return rows
-        if slot is None:
-            views = played.views.built()
-            built = dataclasses.replace(rows, records=views, show=View.built)
-            size = min(len(played.policy) // 8, 2 * _SMALL_CHUNK)
-            return self._merged(built, first_equal(views, rows.used), size)
+        if slot is None or not self.info.signature.slots:
+            if (count := len(played.policy)) > (self.micro_batch or count):
+                # To compare the views, all would have to be built at once.
+                return rows
+            first = first_equal(rows.records, rows.used)
+            return self._merged(rows, first, min(count // 8, 2 * _SMALL_CHUNK))
         if self.table is None:
             number: Any = played.views.slot
             return self._merged(rows, representatives(number, rows.used, self.info.signature.slots))

@@ -72,7 +72,9 @@ def test_a_colleague_on_windows_goes_on_from_what_was_pushed(params, rnad, monke
 def test_repro_keeps_the_weights_of_a_fresh_training(params, rnad, monkeypatch):
     shell("dvc repro train")
     old, start = contents(MAIN), Trainer.start
-    monkeypatch.setattr(Trainer, "start", lambda self, seed, *rest: start(self, seed + 7, *rest))
+    monkeypatch.setattr(
+        Trainer, "start", lambda self, seed, *rest, **more: start(self, seed + 7, *rest, **more)
+    )
     assert rnad("train", "--fresh", "--no-tracking").status == 0
     new = contents(MAIN)
     assert "trained before" in shell("dvc repro train") and contents(MAIN) == new != old

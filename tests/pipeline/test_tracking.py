@@ -200,7 +200,9 @@ def test_a_fresh_training_is_a_new_run_only_if_its_weights_differ(copied, rnad, 
     assert before.keys() == NAMES
 
     start = Trainer.start
-    monkeypatch.setattr(Trainer, "start", lambda self, seed, *rest: start(self, 7 * seed, *rest))
+    monkeypatch.setattr(
+        Trainer, "start", lambda self, seed, *rest, **more: start(self, 7 * seed, *rest, **more)
+    )
     assert rnad("train", "main", *flags).status == 0
     if not live:
         assert rnad("evaluate", "kuhn").status == rnad("track").status == 0

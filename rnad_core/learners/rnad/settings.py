@@ -96,6 +96,7 @@ class RnadSettings(CriticSettings):
             | unless(is_sampled and self.returns == "vtrace", "returns: vtrace", "c_bar", "rho_bar")
             | unless(self.returns == "one_pass", "returns: one_pass", "discount")
             | unless(self.logit_bound == "centred", "logit_bound: centred", "beta")
+            | unless(self.spring, "a spring", "gap")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
             | unless(self.has_critic, "a critic", "critic_lambda")
