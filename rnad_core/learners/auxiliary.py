@@ -128,7 +128,7 @@ class WithAuxiliaries(Learner):
         return state._replace(learner=learned), metrics
 
     def update_auxiliaries(self, state: States, batch: Batch) -> tuple[States, Metrics]:
-        own, metrics = {}, {}
+        own, metrics = {}, Metrics()
         for name, auxiliary in self.auxiliaries.items():
             own[name], more = auxiliary.update(state.auxiliaries[name], batch, state.update)
             metrics |= more

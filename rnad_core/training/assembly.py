@@ -25,7 +25,7 @@ from rnad_core.networks.cost import weight_shapes
 from rnad_core.rollout.decisions import blank_trajectory
 from rnad_core.rollout.trajectory import Trajectory
 from rnad_core.training import updates
-from rnad_core.types import GameInfo
+from rnad_core.types import GameInfo, Metrics
 
 _TAKEN_NAMES = re.compile(
     r"update|episodes|decisions|episode_length|cut_share|abandoned|seed|run|nash_conv|"
@@ -90,7 +90,7 @@ def metric_names(
 ) -> list[str]:
     """Traces one update, and refuses a learner whose results the loop could not carry or store."""
     with _blaming(learner):
-        key, metrics = jax.random.key(0), {}
+        key, metrics = jax.random.key(0), Metrics()
         for step in steps_of(learner):
             after, more = updates.learned.eval_shape(step, plan, state, trajectory, key)
             _require_same_layout(state, after)

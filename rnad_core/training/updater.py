@@ -99,8 +99,8 @@ class Updater:
         batch, playing = blank_trajectory(self.plan.info), []
         if self._plays:
             batch = self.placement.shapes(self._batch_shapes(opponent, carry))
-            arguments = *self._placed, opponent, stepped.for_play(carry), self.shape
-            playing = [Program(updates.device_batch, arguments)]
+            players = *self._placed, opponent, stepped.for_play(carry), self.shape
+            playing = [Program(updates.device_batch, players)]
         given = self.plan, carry._replace(state=None), carry.state, batch
         learning = [Program(stepped.step_in_place, (x, *given)) for x in steps_of(self.learner)]
         return learning + playing

@@ -214,7 +214,7 @@ def learn(
     learner: Learner, plan: Plan, carry: Carry, trajectory: Trajectory, run: Any = take_step
 ) -> Carry:
     """`run` is `take_step`, or a compiled form of it."""
-    state, metrics, rest = carry.state, {}, carry._replace(state=None)
+    state, metrics, rest = carry.state, Metrics(), carry._replace(state=None)
     for step in steps_of(learner):
         state, more = run(step, plan, rest, state, trajectory)
         metrics |= more
