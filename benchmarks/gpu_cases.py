@@ -5,7 +5,7 @@ import functools
 import itertools
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from unittest import mock
 
 import jax
@@ -24,6 +24,7 @@ from rnad_core.networks.catalog import NETWORKS
 from rnad_core.rollout.decisions import blank_trajectory
 from rnad_core.rollout.device import DeviceRollout
 from rnad_core.training.loop import Trainer
+from rnad_core.training.updater import Program
 
 GAMES = {
     **{
@@ -42,11 +43,6 @@ _LARGE = ["train:rnad:pyramid:standard_junqi", "train:rnad:squares:whole_junqi"]
 """The cases that the GPU presets rest on."""
 
 _built = functools.cache(lambda game: build_game(GAMES[game]))
-
-
-class Program(NamedTuple):
-    function: Any
-    arguments: tuple[Any, ...]
 
 
 def without_host_calls() -> Any:
@@ -107,7 +103,7 @@ def program(case: str, **keys: Any) -> Program:
     if kind == "train":
         settings = settings_of(names[0], names[1], game, **keys)
         collected: Any = blank_trajectory(played.info) if settings.offline_updates else None
-        return Program(*Trainer(played, settings, collected=collected).program())
+        return Trainer(played, settings, collected=collected).program()
     if names[0] in NETWORKS:
         network, signature = NETWORKS[names[0]]().fitted_to(played.info), played.info.signature
         weights = jax.eval_shape(lambda: network.init(jax.random.key(0), signature))

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pipeline.cli import environment, resident
+from pipeline.cli import environment
 from pipeline.cli.interrupts import STOPPED, StoppedError, reliable_interrupts
 from rnad_core.errors import RnadError
 from rnad_core.runtime import require_supported_platform
@@ -26,8 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         with reliable_interrupts():
             require_supported_platform()
             environment.prepare()
-            if arguments is None:
-                resident.share_imports()
+            if arguments is None and environment.may_share_imports():
+                from pipeline.cli.resident import share_imports
+
+                share_imports()
             _run(list(sys.argv[1:] if arguments is None else arguments))
     except RnadError as error:
         _leave(f"error: {error}", 1)

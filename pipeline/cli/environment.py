@@ -12,11 +12,14 @@ import gc
 import logging
 import os
 import re
+import sys
 from pathlib import Path
 
 from rnad_core.errors import warn
 from rnad_core.runtime import GPU_REMEDY, cores
 
+DVC_STAGE = "DVC_STAGE"
+"""DVC sets this variable for each stage."""
 _REMEDY = f"update the driver, {GPU_REMEDY}, or set JAX_PLATFORMS=cpu"
 _PATIENCE = "10"
 """Seconds of silence after which a server counts as down. MLflow would wait for many minutes."""
@@ -44,6 +47,11 @@ def explain(error: RuntimeError) -> str | None:
         r"Unable to initialize backend '(\w+)': (.*) \(.*JAX_PLATFORMS", str(error), re.S
     )
     return found and f"JAX cannot start {found[1]} ({' '.join(found[2].split())}); {_REMEDY}"
+
+
+def may_share_imports() -> bool:
+    """Whether this is a stage of DVC's, on a system where it is safe to fork after importing."""
+    return sys.platform == "linux" and DVC_STAGE in os.environ
 
 
 def shorten_log() -> None:

@@ -25,8 +25,9 @@ from pathlib import Path
 
 import psutil
 
-_STAGE = "DVC_STAGE"
-"""DVC sets this variable for each stage."""
+from pipeline.artifacts import code
+from pipeline.cli.environment import DVC_STAGE
+
 _AT_ONCE = "pipeline.cli.app", "pipeline.check"
 _WHEN_IDLE = (
     *("pipeline.collect", "pipeline.train", "pipeline.track", "scipy.linalg"),
@@ -43,10 +44,8 @@ _TICK = 0.01
 
 def share_imports() -> None:
     """Returns in the process that is to run `sys.argv`. Where a fork has run that, it exits."""
-    if sys.platform != "linux" or _STAGE not in os.environ:
-        return
     try:
-        dvc = next(x for x in psutil.Process().parents() if _STAGE not in x.environ())
+        dvc = next(x for x in psutil.Process().parents() if DVC_STAGE not in x.environ())
         address = _address(dvc)
     except (psutil.Error, StopIteration):
         return
@@ -76,12 +75,10 @@ def _leave_resident(address: str, dvc: psutil.Process) -> None:
 
 def _address(dvc: psutil.Process) -> str:
     """A fork inherits all this, so a stage that has any of it otherwise needs its own process."""
-    variables = sorted(x for x in os.environ.items() if x[0] != _STAGE)
+    variables = sorted(x for x in os.environ.items() if x[0] != DVC_STAGE)
     limits = resource.getrlimit(resource.RLIMIT_AS), os.sched_getaffinity(0), os.nice(0)
-    root, libraries = Path(__file__).parents[2], Path(sysconfig.get_path("purelib"))
-    code = [libraries, *root.glob("pipeline/**/[!.]*.py"), *root.glob("rnad_core/**/[!.]*.py")]
-    edits = sorted(file.stat().st_mtime_ns for file in code)
-    inherited = [dvc.pid, dvc.create_time(), sys.path, Path.cwd(), variables, limits, edits]
+    software = sorted(code.SOURCES.items()), Path(sysconfig.get_path("purelib")).stat().st_mtime_ns
+    inherited = [dvc.pid, dvc.create_time(), sys.path, Path.cwd(), variables, limits, software]
     # A name that begins with a zero byte is no file, and goes when its process does.
     return f"\0rnad-{hashlib.sha256(repr(inherited).encode()).hexdigest()}"
 
@@ -97,7 +94,7 @@ def _hand_over(line: socket.socket) -> None:
     answers = line.makefile()
     try:
         socket.send_fds(line, [b"\n"], _STREAMS)
-        line.sendall(json.dumps([os.environ[_STAGE], sys.argv]).encode() + b"\n")
+        line.sendall(json.dumps([os.environ[DVC_STAGE], sys.argv]).encode() + b"\n")
         fork = int(answers.readline())
     except (OSError, ValueError):
         return
@@ -139,8 +136,6 @@ def _reside(listener: socket.socket, dvc: psutil.Process) -> None:
 
 
 def _chores() -> list[Callable[[], object]]:
-    from pipeline.artifacts import code
-
     imports = [functools.partial(importlib.import_module, module) for module in _WHEN_IDLE]
     return [code.read_all, *imports, _keep_everything]
 
@@ -161,7 +156,7 @@ def _in_a_fork(line: socket.socket) -> None:
     for number in (signal.SIGALRM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     streams = socket.recv_fds(line, 1, len(_STREAMS))[1]
-    os.environ[_STAGE], sys.argv = json.loads(line.makefile().readline())
+    os.environ[DVC_STAGE], sys.argv = json.loads(line.makefile().readline())
     if not (fork := os.fork()):
         for theirs, ours in zip(streams, _STREAMS, strict=True):
             os.dup2(theirs, ours)

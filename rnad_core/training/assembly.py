@@ -69,7 +69,7 @@ def learner_and_plan(game: AnyGame, settings: RunSettings, device: Any) -> tuple
 
 
 @contextlib.contextmanager
-def _blaming(learner: Learner) -> Iterator[None]:
+def _naming_learner(learner: Learner) -> Iterator[None]:
     with ErrorContext(f"learner {learner.settings.learner}"), explaining_module_errors():
         yield
 
@@ -77,7 +77,7 @@ def _blaming(learner: Learner) -> Iterator[None]:
 def checked_state(learner: Learner) -> LearnerState:
     """The first state's shapes. Refuses one that the loop could not store or take agents from."""
     weights = weight_shapes(learner.settings.network, learner.game.signature)
-    with _blaming(learner):
+    with _naming_learner(learner):
         state = first_state.eval_shape(learner, weights, jax.random.key(0))
         if any(jnp.issubdtype(x.dtype, jax.dtypes.prng_key) for x in jax.tree.leaves(state)):
             raise RnadError("its state holds a random key; use batch.key, which is always new")
@@ -89,7 +89,7 @@ def metric_names(
     learner: Learner, plan: Plan, state: LearnerState, trajectory: Trajectory
 ) -> list[str]:
     """Traces one update, and refuses a learner whose results the loop could not carry or store."""
-    with _blaming(learner):
+    with _naming_learner(learner):
         key, metrics = jax.random.key(0), Metrics()
         for step in steps_of(learner):
             after, more = updates.learned.eval_shape(step, plan, state, trajectory, key)

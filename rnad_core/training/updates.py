@@ -81,8 +81,7 @@ class Shape(NamedTuple):
 
 @jax.jit
 def _actor(learner: Learner, state: LearnerState, key: Array, update: Array) -> Actor:
-    starts = learner.starts(state, jax.random.fold_in(_update_key(key, update), _FOR_LEARNER))
-    return Actor(learner.behaviour(state), starts)
+    return Actor(learner.behaviour(state), learner.starts(state, _batch_key(key, update)))
 
 
 def actor_of(learner: Learner, carry: Carry) -> Actor:
@@ -102,7 +101,7 @@ def lineup(learner: Learner, opponent: Agent | None, carry: Carry) -> tuple[Line
     """Who plays the next batch, and from which states. With a lag, only an opponent that the
     learner picks reads `carry.state`."""
     agent, starts = take(carry.actors, 0) if carry.actors else actor_of(learner, carry)
-    key = _batch_key(carry, _FOR_OPPONENT)
+    key = _batch_key(carry.key, carry.update, _FOR_OPPONENT)
     if carry.past is not None:
         saved = jnp.minimum(carry.update // learner.settings.checkpoint_every + 1, PAST_CHECKPOINTS)
         opponent = with_past(opponent, take(carry.past, jax.random.randint(key, (), 0, saved)))
@@ -207,7 +206,8 @@ def with_spent(learner: Learner, carry: Carry) -> Learner:
 def take_step(
     step: Learner, plan: Plan, carry: Carry, state: LearnerState, trajectory: Trajectory
 ) -> tuple[LearnerState, Metrics]:
-    return learned(with_spent(step, carry), plan, state, trajectory, _batch_key(carry))
+    key = _batch_key(carry.key, carry.update)
+    return learned(with_spent(step, carry), plan, state, trajectory, key)
 
 
 def learn(
@@ -245,8 +245,10 @@ def _chance(
     return draw_deals(deal_key, games), play_key
 
 
-def _batch_key(carry: Carry, purpose: int = _FOR_LEARNER) -> PRNGKeyArray:
-    return jax.random.fold_in(_update_key(carry.key, carry.update), purpose)
+def _batch_key(
+    key: UInt32[Array, " 2"], update: Int[Array, ""], purpose: int = _FOR_LEARNER
+) -> PRNGKeyArray:
+    return jax.random.fold_in(_update_key(key, update), purpose)
 
 
 def _update_key(key: UInt32[Array, " 2"], update: Int[Array, ""]) -> PRNGKeyArray:

@@ -1,8 +1,8 @@
 """Residual layers in which squares hear from each other.
 
 A board is `[D, N, S]`: planes, views and squares. A dense layer and a sum over linked squares are
-then each one matrix product, with no transposing in between. On a CPU, that product is faster than
-gathering each square's few neighbours.
+then each one matrix product, with no transposing in between. On a CPU, gathering each square's
+few neighbours is no faster than that product, and its gradient is slower.
 """
 
 from collections.abc import Sequence
