@@ -1,5 +1,6 @@
 """Plays a game's round robin, and writes its summary and tables."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from pipeline.results.replays import write_replays
 from pipeline.results.summary import write_summary
 from pipeline.results.tables import read_numbers, write_table
 from pipeline.study import Study, choose
+from rnad_core.catalog.baselines import is_program
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.matches import FIGURES
 from rnad_core.exploiter import Exploiter
@@ -44,7 +46,8 @@ def _evaluate(study: Study, name: str) -> None:
     responses, responders = {}, {}
     if exploit := study.games[name].evaluate.exploit:
         exploiter = Exploiter(game, exploit)
-        for agent in choose(entrants, list(exploit.agents or ()), "entrant"):
+        chosen = choose(entrants, list(exploit.agents or ()), "entrant")
+        for agent in itertools.filterfalse(is_program, chosen):
             bound, responses[agent], responders[agent] = standings.learned_bound(
                 exploiter, agent, players[agent]
             )
@@ -66,6 +69,7 @@ def _evaluate(study: Study, name: str) -> None:
         "responses": responses,
     }
     described = {"game": game.info.name, "players": game.info.players}
+    described |= {"repeatable": not any(map(is_program, agents))}
     write_summary(collected, described | method | results)
     say(f"{name}: {len(agents)} agents, {method['method']} results in {folder}")
 

@@ -17,6 +17,7 @@ from pipeline.results.summary import read_summary
 from pipeline.results.tables import read_numbers
 from pipeline.study import Run, Study
 from pipeline.train import train
+from rnad_core.errors import warn
 
 _PROVENANCE = ("release", "key", "software", "checksum")
 
@@ -55,6 +56,9 @@ def _differences(
         train(again, run.name, tracking=False)
         yield from _in_run(study, again, run)
     for game in games if with_reports else ():
+        if not read_summary(study, game).get("repeatable", True):
+            warn(f"the round robin of {game} is not compared, since a program plays in it")
+            continue
         evaluate(again, game)
         yield from _in_folder(study.layout.report(game), again.layout.report(game))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rnad_core.agents.network import NetworkAgent
-from rnad_core.catalog.agents import make_opponent, require_fit
+from rnad_core.catalog.agents import fitted, make_opponent, require_fit
 from rnad_core.catalog.checkpoint import FORMAT, folder_named, load_agent, save_checkpoint
 from rnad_core.catalog.games import make_game
 from rnad_core.errors import RnadError
@@ -42,7 +42,8 @@ def train(
     start = None
     if path := parse_value(str | None, keys.get("start_from"), "start_from"):
         start = load_agent(folder_named(path, played.info.name))
-        require_fit(start, played.info)
+        if not isinstance(fitted(start, played.info), NetworkAgent):
+            require_fit(start, played.info)
     run = resolve_run(keys, played.info, inherited=start.network if start else None)
     monitor = Monitor(played, run.monitor_games) if on_metrics or run.keep == "best" else None
     trainer, opponent = Trainer(played, run, monitor), make_opponent(run.pool, played)

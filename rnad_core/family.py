@@ -63,6 +63,12 @@ class Family:
     def adapt(self, agent: Any, game: Any) -> Any:
         """A `NetworkAgent` of another form of the game, made to play this `GameInfo`, or None."""
 
+    def form_of(self, trained_on: str) -> str | None:
+        """If it has forms: the name of this game, in the form that the named one has."""
+
+    def protocol(self) -> Any:
+        """The `Protocol` by which programs play it, or None for that of JSON lines."""
+
     def heat_maps(self, game: Any, agent: Any) -> dict[str, dict[str, float]]:
         """For the report: by kind of piece and by square, how often the agent deploys one there."""
         return {}

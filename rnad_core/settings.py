@@ -71,6 +71,7 @@ Share = Annotated[float, Range(0, 1)]
 Rate = Annotated[float, Range(0, 1, above=True)]
 Amount = Annotated[float, Range(0)]
 Bound = Annotated[float, Range(0, math.inf, above=True)]
+AnswerSeconds = Annotated[float, Range(0, 86_400, above=True)]
 
 
 def parse(kind: type[T], given: object, key: str = "") -> T:

@@ -17,10 +17,15 @@ from typing import Any, TypeAlias
 
 from pipeline.artifacts import code
 from pipeline.study import Run, Study
-from pipeline.study.named_files import files_in_game, files_in_settings, find_checkpoint
+from pipeline.study.named_files import (
+    files_in_commands,
+    files_in_game,
+    files_in_settings,
+    find_checkpoint,
+)
 from rnad_core.agents.pool import PAST
 from rnad_core.catalog.agents import split_search
-from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.baselines import BASELINES, is_program
 from rnad_core.catalog.games import OPENSPIEL_FAMILIES, OWN_GAMES, describe
 from rnad_core.errors import RnadError, warn
 from rnad_core.games.text.spec import short_name
@@ -42,6 +47,11 @@ REPORT = ("pipeline.report.figures.draw", "pipeline.report.pages.write_pages")
 
 NUMERIC = ("flax", "jax", "jaxlib", "mctx", "numba", "numpy", "open_spiel", "optax", "scipy")
 _FAMILIES = "rnad_core.families"
+_FOR_PROGRAMS = (
+    "rnad_core.agents.programs.",
+    "rnad_core.catalog.programs.",
+    "rnad_core.evaluation.refereed.",
+)
 _WITHOUT_EFFECT = ("workers", "seeds_at_once", "device")
 """Keys of a run. In place of `device`, the kind of device that it selects counts."""
 
@@ -134,8 +144,12 @@ def evaluation_key(study: Study, game: str, spell: Spelling = _in_full) -> Key:
     entrants = [[run.name, run.seeds, keys[run.name].settings] for run in runs]
     # What the entrants are made of selects the code that plays them.
     kinds = [run.settings.network.kind for run in runs] + [*NETWORKS] * bool(settings.exploit)
-    content = [plain(settings) | {"guests": guests}, entrants, sorted(set(kinds))]
-    return _key(study, game, EVALUATE, content, [keys[run.name] for run in runs])
+    given = plain(settings) | {"guests": guests}
+    if not any(map(is_program, settings.baselines or ())):
+        del given["answer_seconds"]
+    commands = files_in_commands(settings.baselines or (), study.layout.root)
+    content = [given, entrants, sorted(set(kinds))]
+    return _key(study, game, EVALUATE, content, [keys[run.name] for run in runs], commands)
 
 
 def report_key(study: Study) -> Key:
@@ -177,7 +191,7 @@ def _key(
     )
     # A user's module may call anything. Without one, a game of ours runs none of OpenSpiel's code.
     is_ours = not modules and short_name(info.name) in OWN_GAMES
-    idle = ("rnad_core.games.openspiel.",) if is_ours else ()
+    idle = ("rnad_core.games.openspiel.",) * is_ours + _FOR_PROGRAMS * ("program" not in chosen)
     entries |= code.FOR_PEOPLE if modules else frozenset()
     used = code.used_code(frozenset([*entry_points, *uses, *learners]), entries, idle)
 

@@ -6,6 +6,7 @@ from pipeline.board.record import PERSON, Record
 from pipeline.board.replay import Analyst
 from pipeline.study import Study
 from rnad_core.catalog.agents import require_playable, suited_to
+from rnad_core.catalog.baselines import is_program
 from rnad_core.catalog.games import describe, same_game
 from rnad_core.errors import RnadError, warn
 from rnad_core.games.base import GameSettings
@@ -24,7 +25,7 @@ def find_lineup(
     for seat, name in enumerate(names):
         if agent:
             found[seat] = _find(agent, None, offers)
-        elif name != PERSON:
+        elif name != PERSON and not is_program(name):
             try:
                 found[seat] = _find(name, record.fingerprints.get(seat), offers)
             except RnadError as error:

@@ -11,14 +11,13 @@ from pipeline.board.players import Player, players_in
 from pipeline.board.record import PERSON, Record
 from pipeline.board.replay import Analyst, Step
 from pipeline.study import Study, choose
-from rnad_core.catalog.agents import require_playable
-from rnad_core.catalog.checkpoint import folder_named, read_manifest
+from rnad_core.catalog.agents import in_own_form, require_playable
+from rnad_core.catalog.baselines import is_program
 from rnad_core.catalog.games import describe, read_position
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
 from rnad_core.games.text.position import Position
 from rnad_core.games.text.scene import scene_of
-from rnad_core.games.text.spec import short_name
 
 SEARCH_SIZES = (16, 64, 256, 1024)
 
@@ -36,14 +35,10 @@ class Lobby:
     """The size of search that the page starts with."""
 
     @classmethod
-    def of_agent(cls, settings: GameSettings, agent: str, rounded: bool) -> "Lobby":
-        """A checkpoint plays its own form of the game, since only there can it search."""
-        named = Player.named(agent)
-        if not named.is_baseline:
-            own = read_manifest(folder_named(named.source, settings.name)).game
-            if short_name(own) == short_name(settings.name):
-                settings = dataclasses.replace(settings, name=own)
-        player = Player(named.name, named.source, rounded=rounded and not named.is_baseline)
+    def of_agent(cls, settings: GameSettings, agent: str, rounded: bool, **options: Any) -> "Lobby":
+        named, settings = Player.named(agent), in_own_form(agent, settings)
+        rounded &= not named.is_baseline
+        player = Player(named.name, named.source, tuple(options.items()), rounded=rounded)
         offer = Offer(settings, {player.name: player})
         return cls({describe(settings).name: offer}, None, named.simulations or 0)
 
@@ -93,6 +88,8 @@ class Lobby:
     def warm_up(self) -> None:
         """Compiles what the first agent's moves need, so that the first is as quick as the rest."""
         game, agent = self.listing[0]["name"], self.listing[0]["agents"][0]["name"]
+        if is_program(agent):
+            return
         bot = self.analyst(game, self.player(game, agent, self.simulations)).bot
         rng, made = random.Random(0), 0
         step = Step.first(self.start(game), [bot], rng)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pipeline.artifacts.keys import checkpoint_digest, digest
 from pipeline.artifacts.paths import ROUNDED, searching
@@ -13,7 +13,7 @@ from pipeline.results.entrants import folder_of
 from pipeline.results.tournament import places
 from pipeline.study import Study
 from rnad_core.catalog.agents import make_bot, split_search
-from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.baselines import baseline_named, is_program, spelled
 from rnad_core.catalog.checkpoint import folder_named
 from rnad_core.games.base import GameSettings
 
@@ -24,7 +24,7 @@ class Player:
     """The agent's name, without the suffixes for search and rounding."""
     source: str
     """A baseline's name, or a checkpoint's folder."""
-    options: tuple[tuple[str, int | None], ...] = ()
+    options: tuple[tuple[str, Any], ...] = ()
     """The options that a study gives a baseline."""
     simulations: int | None = None
     rounded: bool = False
@@ -32,14 +32,15 @@ class Player:
     @classmethod
     def named(cls, name: str, entrants: Mapping[str, Self] = {}) -> Self:
         """Reads a name such as `main/seed-0+64+rounded`. Any but an entrant's is a source."""
-        raw = name if name in entrants or Path(name).exists() else name.removesuffix(ROUNDED)
+        is_whole = name in entrants or is_program(name) or Path(name).exists()
+        raw = name if is_whole else name.removesuffix(ROUNDED)
         base, simulations = (raw, None) if raw in entrants else split_search(raw)
         player = entrants.get(base, cls(base, base))
         return dataclasses.replace(player, simulations=simulations, rounded=raw != name)
 
     @property
     def is_baseline(self) -> bool:
-        return self.source.lower() in BASELINES
+        return baseline_named(self.source) is not None
 
     @property
     def full_name(self) -> str:
@@ -52,8 +53,9 @@ class Player:
 
     def fingerprint(self, game: str) -> str:
         """Changes with its weights, its options, its search and its rounding."""
-        folder = folder_named(self.source, game)
-        made_of = self.source.lower() if self.is_baseline else checkpoint_digest(folder)
+        made_of = spelled(self.source)
+        if not self.is_baseline:
+            made_of = checkpoint_digest(folder_named(self.source, game))
         return digest([made_of, self.options, self.simulations, self.rounded])
 
     def analyst(self, settings: GameSettings) -> Analyst:
@@ -67,7 +69,7 @@ def players_in(study: Study, game: str) -> dict[str, Player]:
     folders = {x.name: folder_of(study, game, x) for x in places(entry, game, study.runs)}
     players = [Player(name, str(folder.absolute())) for name, folder in folders.items()]
     for name in entry.evaluate.baselines or ("uniform",):
-        players.append(Player(name, name, tuple(entry.evaluate.options_of(name).items())))
+        players.append(Player(name, name, tuple(study.options_of(game, name).items())))
     return {player.name: player for player in players}
 
 

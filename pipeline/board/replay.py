@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from pipeline.board.record import PERSON, Record
 from rnad_core.agents.bot import Bot
+from rnad_core.agents.programs.program import ProgramBot
+from rnad_core.catalog.agents import make_agent
 from rnad_core.games.text.position import Move, Position, play
 from rnad_core.games.text.scene import scene_of
 from rnad_core.settings import plain
@@ -46,6 +48,19 @@ class Step(NamedTuple):
     def first(cls, start: Position, bots: Iterable[Bot | None], rng: random.Random) -> "Step":
         return cls(start, tuple(x and x.new_game(rng) for x in bots))
 
+    @classmethod
+    def facing(cls, start: Position, bot: Bot, seat: int, rng: random.Random) -> "Step":
+        """For a person in that seat. A program cannot advise them, so a baseline does."""
+        if not isinstance(bot, ProgramBot):
+            return cls.first(start, [bot], rng)
+        name = "heuristic" if "heuristic" in bot.game.info.family.baselines else "uniform"
+        adviser = Bot(make_agent(name, bot.game), bot.game)
+        return cls.first(start, [bot, adviser] if seat else [adviser, bot], rng)
+
+    def close(self) -> None:
+        for bot in filter(None, self.bots):
+            bot.close(self.position)
+
     @property
     def bot(self) -> Bot:
         return self.bots[(self.position.mover or 0) % len(self.bots)]
@@ -66,9 +81,12 @@ def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> 
     """Plays one game between agents. A very long one is cut short."""
     line = [Step.first(start, (x.bot for x in seated), rng)]
     decisions = min(seated[0].bot.game.info.longest, _LONGEST)
-    while line[-1].position.returns is None and decisions:
-        decisions -= line[-1].position.mover is not None
-        line.append(line[-1].after_bots_move(rng))
+    try:
+        while line[-1].position.returns is None and decisions:
+            decisions -= line[-1].position.mover is not None
+            line.append(line[-1].after_bots_move(rng))
+    finally:
+        line[-1].close()
     return line
 
 

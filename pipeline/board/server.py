@@ -99,7 +99,7 @@ def make_app(
     async def sit(seating: Seating) -> Response:
         tables[key := secrets.token_urlsafe(12)] = _begin(open_lobby(), seating, next(seeds))
         for oldest in list(tables)[:-_MOST_TABLES]:
-            del tables[oldest]
+            tables.pop(oldest).table.line[-1].close()
         return JSONResponse({"key": key})
 
     @app.get("/api/tables/{key}")
@@ -123,8 +123,7 @@ def make_app(
         _, table, record, analysts = find(key)
         if not table.is_over:
             raise HTTPException(409, "a replay shows everything; finish the game or resign first")
-        resigned = table.seat if table.has_resigned else None
-        record = dataclasses.replace(record, resigned=resigned)
+        record = dataclasses.replace(record, resigned=table.resigned)
         return JSONResponse(replay("Your game", record, table.line, analysts))
 
     @app.post("/api/watch")

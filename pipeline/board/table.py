@@ -3,12 +3,15 @@
 A change builds the new line of play first, so a refusal leaves the game as it was.
 """
 
+import contextlib
 import dataclasses
 import random
+from collections.abc import Iterator
 from typing import Any
 
 from pipeline.board.replay import Shares, Step, likeliest
 from rnad_core.agents.bot import Bot
+from rnad_core.agents.programs.process import ForfeitError
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import Position, find_move
 from rnad_core.games.text.scene import Scene, scene_of
@@ -17,24 +20,28 @@ from rnad_core.settings import plain
 
 class Table:
     def __init__(self, start: Position, bot: Bot, seat: int, seed: int) -> None:
-        self.seat, self.has_resigned, self._seed = seat, False, seed
+        self.seat, self._seed = seat, seed
+        self.resigned: int | None = None
+        """The seat of the person who resigned, or of the program that forfeited."""
+        self._result: str | None = None
         self.turn = 0
         """Counts the person's changes. A count of all moves would tell of unseen ones."""
-        self.line = [Step.first(start, [bot], self._rng("game"))]
+        self.line = [Step.facing(start, bot, seat, self._rng("game"))]
         self._marks: dict[str, str] = {}
         self._is_arranging = start.is_setting_up
         self.line = self._suggested(-1) if self._is_arranging else self._answered(self.line)
+        self._release()
 
     @property
     def is_over(self) -> bool:
-        return self.has_resigned or self._position.returns is not None
+        return self.resigned is not None or self._position.returns is not None
 
     def shown(self) -> dict[str, Any]:
         """All that the page gets while the game is in play."""
         position, even = self._position, self.line[0].bot.game.info.even_payoff
         phase = "over" if self.is_over else "arranging" if self._is_arranging else "playing"
-        result = "You resigned." if self.has_resigned else None
-        if position.returns is not None and not self.has_resigned:
+        result = self._result
+        if position.returns is not None and not result:
             earned = position.returns[self.seat]
             outcome = "won" if earned > even else "lost" if earned < even else "drew"
             verb = outcome if len(position.returns) > 1 else "earned"
@@ -82,7 +89,8 @@ class Table:
 
     def resign(self) -> None:
         self._require(arranging=self._is_arranging)
-        self.has_resigned, self.turn = True, self.turn + 1
+        self.resigned, self._result = self.seat, "You resigned."
+        self._go_on(self.line)
 
     def hint(self) -> Shares:
         self._require(arranging=False)
@@ -127,20 +135,34 @@ class Table:
                 marks = marks | {scene.last[1]: marks[scene.last[0]]}
             self._marks = {cell: guess for cell, guess in marks.items() if cell in hidden}
         self.line, self.turn = line, self.turn + 1
+        self._release()
+
+    def _release(self) -> None:
+        if self.is_over:
+            self.line[-1].close()
+
+    @contextlib.contextmanager
+    def _noting_forfeit(self) -> Iterator[None]:
+        try:
+            yield
+        except ForfeitError as forfeit:
+            self.resigned, self._result = forfeit.seat, f"{forfeit}."
 
     def _answered(self, line: list[Step]) -> list[Step]:
         """Extends the line by the moves of the agent and of chance, up to the person's turn."""
         line = [*line]
-        while (here := line[-1].position).returns is None and here.mover != self.seat:
-            line.append(line[-1].after_bots_move(self._rng(len(line))))
+        with self._noting_forfeit():
+            while (here := line[-1].position).returns is None and here.mover != self.seat:
+                line.append(line[-1].after_bots_move(self._rng(len(line))))
         return line
 
     def _suggested(self, draw: int) -> list[Step]:
         """Each draw has chance of its own, so the person's layout says nothing of the agent's."""
         line = self.line[:1]
-        while (here := line[-1].position).is_setting_up:
-            rng = self._rng(len(line), draw if here.mover == self.seat else "agent")
-            line.append(line[-1].after(line[-1].bot.choose(here, rng)[0]))
+        with self._noting_forfeit():
+            while (here := line[-1].position).is_setting_up:
+                rng = self._rng(len(line), draw if here.mover == self.seat else "agent")
+                line.append(line[-1].after(line[-1].bot.choose(here, rng)[0]))
         return line
 
     def _rng(self, *purpose: object) -> random.Random:

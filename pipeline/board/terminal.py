@@ -7,6 +7,7 @@ import random
 
 from pipeline.board.replay import Step
 from rnad_core.agents.bot import Bot
+from rnad_core.agents.programs.process import ForfeitError
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import Position, find_move
 from rnad_core.types import GameInfo
@@ -33,8 +34,11 @@ def play_games(
         seat = number % game.players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
-            earned = _Round(seat, rng).play_out(Step.first(start, [bot], rng))
+            earned = _Round(seat, rng).play_out(Step.facing(start, bot, seat, rng))
         except _LeftError:
+            break
+        except ForfeitError as forfeit:
+            print(f"{forfeit}.")
             break
         outcome = "won" if earned > even else "lost" if earned < even else "drew"
         score[outcome] += 1
@@ -50,13 +54,16 @@ class _Round:
 
     def play_out(self, board: Step) -> float:
         offered = False
-        while board.position.returns is None:
-            if board.position.mover != self.seat:
-                board = board.after_bots_move(self.rng)
-            elif board.position.is_setting_up and not offered:
-                board, offered = self._offer_layouts(board), True
-            else:
-                board = self._person_moves(board)
+        try:
+            while board.position.returns is None:
+                if board.position.mover != self.seat:
+                    board = board.after_bots_move(self.rng)
+                elif board.position.is_setting_up and not offered:
+                    board, offered = self._offer_layouts(board), True
+                else:
+                    board = self._person_moves(board)
+        finally:
+            board.close()
         print(f"\n{board.position.show(self.seat)}")
         return board.position.returns[self.seat]
 

@@ -1,14 +1,17 @@
 """The subcommands that work on games and agents, with no study."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from pipeline.cli.options import AgentName, AsJson, GameName, Rounded, print_json
+from pipeline.cli.options import AgentName, AnswerSeconds, AsJson, GameName, Rounded, print_json
 from pipeline.cli.terminal import print_table, progress_bar, say
 from rnad_core.errors import RnadError
 
 if TYPE_CHECKING:
+    from rnad_core.evaluation.matches import Result
     from rnad_core.games.base import GameSettings
 
 _Limit = Annotated[int | None, Option(help="Tabulate games of up to this many histories.")]
@@ -47,34 +50,50 @@ def match(
     seed: Annotated[int, Option(help="Fixes the deals and the agents' draws.")] = 0,
     rounded: Rounded = False,
     max_histories: _Limit = None,
+    answer_seconds: AnswerSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Play two agents against each other, seats alternating."""
     from rnad_core.catalog.agents import is_custom, make_agent, needs_tree, without_tree
     from rnad_core.catalog.games import build_game, describe
-    from rnad_core.evaluation.matches import FIGURES, SEATS, Games, seeded_match
+    from rnad_core.evaluation.matches import Games, seeded_match
     from rnad_core.settings import Seed, parse_value
 
     games, seed = parse_value(Games, games, "--games"), parse_value(Seed, seed, "--seed")
-    settings = checked_game(game, [a, b], max_histories)
+    settings = checked_game(game, [a, b], max_histories, programs=True)
     # Tabulating a bot asks it about the whole tree, and sampled games need far less of it.
     is_stepped = any(map(is_custom, (a, b))) and max_histories is None
     if is_stepped and not any(needs_tree(name, describe(settings)) for name in (a, b)):
         settings = without_tree(settings)
     played = build_game(settings)
-    first, second = (make_agent(name, played, rounded=rounded) for name in (a, b))
+    options: Any = {"rounded": rounded, "answer_seconds": answer_seconds}
+    first, second = (make_agent(name, played, **options) for name in (a, b))
     with progress_bar("match", games) as advance:
         result = seeded_match(played, first, second, games, seed, advance)
     if as_json:
-        print_json({"games": result.games, **result.flat()})
+        notes = {"repeatable": result.repeatable, "first_forfeit": result.first_forfeit}
+        print_json({"games": result.games, **result.flat(), **({} if result.repeatable else notes)})
     else:
-        print(f"{a} against {b}, {games:,} games, with 95% intervals:")
-        for name, (low, high) in result.intervals.items():
-            form = "+.4f" if name == "mean_return" else ".1%"
-            print(f"  {name:12}{getattr(result, name):{form}}  ({low:{form}} to {high:{form}})")
-        for seat in SEATS[:games]:
-            shares = (f"{x} {result.by_seat[f'{seat}_seat_{x}']:.1%}" for x in FIGURES[:3])
-            print(f"  in the {seat} seat: {', '.join(shares)}")
+        print(*_told(result, a, b), sep="\n")
+
+
+def _told(result: "Result", a: str, b: str) -> Iterator[str]:
+    from rnad_core.evaluation.matches import FIGURES, SEATS
+
+    yield f"{a} against {b}, {result.games:,} games, with 95% intervals:"
+    for name, (low, high) in result.intervals.items() if result.by_seat else ():
+        form = "+.4f" if name == "mean_return" else ".1%"
+        yield f"  {name:12}{getattr(result, name):{form}}  ({low:{form}} to {high:{form}})"
+    for seat in (x for x in SEATS if f"{x}_seat_win" in result.by_seat):
+        shares = (f"{x} {result.by_seat[f'{seat}_seat_{x}']:.1%}" for x in FIGURES[:3])
+        yield f"  in the {seat} seat: {', '.join(shares)}"
+    for name, count in ((a, result.forfeits), (b, result.opponent_forfeits)):
+        if count:
+            yield f"  left out: {count:,} forfeited by {name}"
+    if result.first_forfeit:
+        yield f"The first forfeit was in {result.first_forfeit}"
+    if not result.repeatable:
+        yield "A program played, so this result is not repeatable."
 
 
 def score(
@@ -179,7 +198,9 @@ def exploit(
         print(f"The response earns {first:+.4f} in the first seat, {second:+.4f} in the second.")
 
 
-def checked_game(name: str, agents: list[str], max_histories: int | None = None) -> "GameSettings":
+def checked_game(
+    name: str, agents: list[str], max_histories: int | None = None, *, programs: bool = False
+) -> "GameSettings":
     """Settings that suit the agents. Any mistake is found here, before the game is built."""
     from rnad_core.catalog.agents import require_playable, suited_to
     from rnad_core.catalog.games import describe
@@ -190,7 +211,7 @@ def checked_game(name: str, agents: list[str], max_histories: int | None = None)
     settings = suited_to(agents, parse(GameSettings, {"name": name, **limit}))
     describe(settings)
     for agent in agents:
-        require_playable(agent, settings)
+        require_playable(agent, settings, Path() if programs else None)
     return settings
 
 

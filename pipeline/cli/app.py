@@ -21,7 +21,8 @@ app = typer.Typer(
 
 _WITHOUT_STUDY = (
     *agents.COMMANDS,
-    *(board.play, board.replay, board.position, outputs.policy, outputs.export, research.bench),
+    *(board.play, board.engine, board.replay, board.position),
+    *(outputs.policy, outputs.export, research.bench),
 )
 """They take a game or an agent by name, which may be from the modules of a study in this folder."""
 _named_modules: list[Path] = []

@@ -30,13 +30,15 @@ def play(
     rounded: options.Rounded = False,
     web: Annotated[bool, Option("--web", help="Play in the browser.")] = False,
     port: _Port = 0,
+    answer_seconds: options.AnswerSeconds = None,
 ) -> None:
     """Play against an agent yourself."""
     from pipeline.board.terminal import play_games
     from rnad_core.catalog.agents import make_bot
     from rnad_core.catalog.games import describe, read_position
 
-    settings = checked_game(game, [agent])
+    settings = checked_game(game, [agent], programs=True)
+    patience = {} if answer_seconds is None else {"answer_seconds": answer_seconds}
     if port and not web:
         raise RnadError("--port is for a board in the browser; add --web")
     if web:
@@ -44,11 +46,46 @@ def play(
         from pipeline.board.lobby import Lobby
         from pipeline.board.server import make_app
 
-        (lobby := Lobby.of_agent(settings, agent, rounded)).warm_up()
+        (lobby := Lobby.of_agent(settings, agent, rounded, **patience)).warm_up()
         serve(make_app(lambda: lobby, seed), port)
         return
-    start, bot = read_position(settings), make_bot(agent, settings, rounded)
+    start, bot = read_position(settings), make_bot(agent, settings, rounded, **patience)
     play_games(start, bot, describe(settings), games, seed)
+
+
+def engine(
+    game: options.GameName,
+    agent: options.AgentName,
+    seed: Annotated[int | None, Option(help="Fixes the agent's draws.")] = None,
+    rounded: options.Rounded = False,
+) -> None:
+    """Play as a program: speak the game's protocol on standard input and output."""
+    import functools
+    import io
+    import random
+
+    from rnad_core.agents.programs.protocol import Players
+    from rnad_core.catalog.agents import in_own_form, make_bot, split_search
+    from rnad_core.catalog.games import describe, read_position
+    from rnad_core.catalog.programs import protocol_of
+
+    unsearched = split_search(agent)[0]
+    own = in_own_form(agent, checked_game(game, [unsearched]))
+    describe(own).require_players(2, "an engine")
+
+    @functools.cache
+    def players(form: str) -> Players:
+        settings = checked_game(form or own.name, [agent])
+        bots = {name: make_bot(name, settings, rounded) for name in {agent, unsearched}}
+        return Players(read_position(settings), bots[agent], bots[unsearched])
+
+    lines = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace")
+    answers = sys.stdout
+    # Whatever a user's agent prints would be taken for an answer.
+    with contextlib.redirect_stdout(sys.stderr):
+        speak = protocol_of(describe(own)).engine
+        for answer in speak(filter(None, map(str.strip, lines)), players, random.Random(seed)):
+            print(answer, file=answers, flush=True)
 
 
 def ui(params: options.ParamsFile = options.PARAMS, port: _Port = 0) -> None:
@@ -165,4 +202,4 @@ def _caught_up(bot: "Bot", start: "Position", given: "Position") -> "Bot":
     return bot
 
 
-COMMANDS = (play, ui, replay, position)
+COMMANDS = (play, engine, ui, replay, position)

@@ -20,8 +20,11 @@ AgentName = Annotated[
     str,
     Argument(
         help="A checkpoint's folder, a baseline's name, or `trained` for standard Junqi. NAME+64 "
-        "searches, with 64 simulations."
+        "searches, with 64 simulations. In a match or a game, program:COMMAND is another program."
     ),
+]
+AnswerSeconds = Annotated[
+    float | None, Option(help="How long a program may take over one answer. 60 by default.")
 ]
 Moves = Annotated[str, Option("--play", help="Moves to make first, by name.")]
 Rounded = Annotated[bool, Option("--rounded", help="Round a checkpoint's policy.")]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pipeline.results.across_seeds import ranked_agents, ranked_runs
 from pipeline.results.frames import settings_row
 from pipeline.study import Run
-from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.baselines import baseline_named
 from rnad_core.evaluation.matches import FIGURES, SEATS
 
 _MEASURES = {
@@ -71,6 +71,13 @@ def sentences(summary: dict[str, Any]) -> list[str]:
         for name, agent in summary["agents"].items()
         if "bot_seeds" in agent
     ]
+    for name, agent in ((x, y) for x, y in summary["agents"].items() if "forfeits" in y):
+        said.append(f"The results of {name} are not repeatable, since it is another program.")
+        if agent["forfeits"]:
+            said.append(
+                f"It forfeited {agent['forfeits']:,} games, which count as losses in the ratings "
+                f"and are left out of all else. The first was {agent['first_forfeit']}."
+            )
     if cycle := summary["cycle"]:
         chain = ", which beats ".join([*cycle["agents"][1:], cycle["agents"][0]])
         said.append(
@@ -144,9 +151,10 @@ def _agents(summary: dict[str, Any]) -> Table:
 
 def _agent(name: str, agent: dict[str, Any]) -> dict[str, str]:
     trained, uniform = "learner" in agent, agent["vs"].get("uniform", {})
+    untrained = "program" if "forfeits" in agent else "baseline"
     return {
         "agent": name,
-        "algorithm": f"{agent['learner']}, {agent['variant']}" if trained else "baseline",
+        "algorithm": f"{agent['learner']}, {agent['variant']}" if trained else untrained,
         "weights": f"{agent['weights']} at {agent['update']:,}" if trained else "",
         **{title: with_interval(form, agent, key) for key, (title, form) in _OWN_FIGURES.items()},
         "return vs uniform": with_interval("+.3f", uniform, "mean_return"),
@@ -167,7 +175,7 @@ def _seats(agents: dict[str, Any]) -> Table:
         }
         for name, agent in agents.items()
         for other, result in agent["vs"].items()
-        if other in BASELINES and "@" not in name
+        if baseline_named(other) and "@" not in name
     ]
     return Table.of("By seat", "Wins / draws / losses against the baselines.", rows)
 

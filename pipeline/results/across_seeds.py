@@ -17,7 +17,7 @@ from pipeline.artifacts.paths import agent_name
 from pipeline.results.standings import Standings, lead
 from pipeline.results.tables import tidy
 from pipeline.study import Run
-from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.baselines import baseline_named
 from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.intervals import mean_interval, superiority
 
@@ -105,7 +105,7 @@ def compare_runs(runs: list[Run], agents: Standings) -> dict[str, Any]:
 def _figures(agent: dict[str, Any]) -> dict[str, float]:
     figures: dict[str, float] = {name: agent[name] for name in agent if name.endswith(_OWN_FIGURES)}
     for opponent, result in agent["vs"].items():
-        if opponent in BASELINES:
+        if baseline_named(opponent):
             figures[f"win_rate_vs_{opponent}"] = result["win"]
             figures[f"return_vs_{opponent}"] = result["mean_return"]
     return figures

@@ -38,7 +38,7 @@ def entrant(study: Study, key: str, name: str, game: AnyGame) -> Entrant:
     entry = study.games[key]
     place = next((x for x in places(entry, key, study.runs) if x.full_name == name), None)
     if place is None:
-        agent = make_agent(name, game, **entry.evaluate.options_of(name))
+        agent = make_agent(name, game, **study.options_of(key, name))
         return Entrant(agent, {"bot_seeds": agent.seeds} if isinstance(agent, SampledTable) else {})
     folder = folder_of(study, key, place)
     manifest = read_manifest(folder)

@@ -16,7 +16,7 @@ from pipeline.study import Study
 from rnad_core import storage
 from rnad_core.agents.base import Agent
 from rnad_core.agents.bot import Bot
-from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.baselines import BASELINES, baseline_named
 from rnad_core.catalog.checkpoint import load_critics
 from rnad_core.catalog.games import read_position
 from rnad_core.errors import RnadError
@@ -125,6 +125,8 @@ def _evenest(standings: Standings, name: str) -> str | None:
         rarer = min(standings[name]["vs"][rival][x] for x in ("win", "loss"))
         return rival in BASELINES and rarer > 0.25, rarer
 
-    slow = {x for x, baseline in BASELINES.items() if baseline.is_slow}
-    rivals = (x for x in standings[name]["vs"] if x not in slow and "+" not in x)
+    def is_quick(rival: str) -> bool:
+        return not ((baseline := baseline_named(rival)) and baseline.is_slow) and "+" not in rival
+
+    rivals = filter(is_quick, standings[name]["vs"])
     return max(rivals, key=chance, default=None)

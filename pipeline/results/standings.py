@@ -14,6 +14,7 @@ from pipeline.results.tables import tidy
 from rnad_core import devices
 from rnad_core.agents.base import Agent
 from rnad_core.agents.tabular import solver_of
+from rnad_core.catalog.baselines import is_program
 from rnad_core.evaluation import matches
 from rnad_core.evaluation.ratings import nash_averages, rate
 from rnad_core.exploiter import Exploiter
@@ -34,9 +35,15 @@ def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Stand
     exact = _solve(collected, game, agents)
     meetings = exact.meetings or _sample(collected, game, agents)
     versus: Standings = {name: {} for name in agents}
+    forfeits: dict[str, list[str]] = {name: [] for name in agents}
     for (a, b), meeting in meetings.items():
         for own, other, side in ((a, b, meeting), (b, a, meeting.reversed())):
             versus[own][other] = {name: tidy(x) for name, x in side.result().flat().items()}
+            forfeits[own] += [
+                f"game {x.game + 1} against {other}: {x.reason}"
+                for x in side.forfeits or ()
+                if x.is_own
+            ]
 
     columns: dict[str, Any] = {}
     weights, averages = nash_averages([*meetings.values()], len(agents)).round(6)
@@ -52,6 +59,9 @@ def play(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> Stand
         figures = exact.exploitations[name].figures() if name in exact.exploitations else {}
         figures |= {key: column[row] for key, column in columns.items()}
         standings[name] = {**{key: tidy(x) for key, x in figures.items()}, "vs": versus[name]}
+        if is_program(name):
+            first = next(iter(forfeits[name]), None)
+            standings[name] |= {"forfeits": len(forfeits[name]), "first_forfeit": first}
     return standings
 
 
@@ -59,7 +69,10 @@ def _solve(collected: Collected, game: AnyGame, agents: dict[str, Agent]) -> mat
     """If the solver cannot take some agent, the others keep their NashConv but no match."""
     if not collected.study.games[collected.name].evaluate.exact:
         return matches.ExactResults({}, {})
-    reasons = {name: solver_of(game).why_not(agent) for name, agent in agents.items()}
+    reasons = {
+        name: "it is a program" if is_program(name) else solver_of(game).why_not(agent)
+        for name, agent in agents.items()
+    }
     for name in filter(reasons.get, agents):
         say(f"{collected.name}: matches are sampled because of {name}: {reasons[name]}")
     taken = {name: agent for name, agent in agents.items() if not reasons[name]}
@@ -80,6 +93,8 @@ def _sample(
 
     # A user's agent, or a game on the host, may keep a state that two matches cannot share.
     is_pure = game.info.backend != "host" and not collected.study.own_modules
+    # A match with a program already takes every core, and more would slow its thinking.
+    is_pure &= not any(map(is_program, agents))
     at_once = _MATCHES_AT_ONCE if is_pure and not devices.prefers_dense() else 1
     with (
         progress_bar(f"evaluate {collected.name}", len(pairs)) as advance,

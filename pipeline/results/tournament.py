@@ -11,7 +11,7 @@ from pipeline.study import Run, choose
 from pipeline.study.named_files import find_checkpoint
 from pipeline.study.schema import GameEntry, Gate
 from rnad_core.catalog.agents import require_playable, require_search
-from rnad_core.catalog.baselines import BASELINES
+from rnad_core.catalog.baselines import baseline_named, is_program, refuse_program, spelled
 from rnad_core.catalog.games import describe, require_solvable
 from rnad_core.errors import ErrorContext, RnadError, suggest, warn
 from rnad_core.evaluation.best_response import EXACT_FIGURES
@@ -89,8 +89,7 @@ def check_gate(gate: Gate, key: str, games: dict[str, GameEntry], runs: dict[str
         raise RnadError(f"{key}.metric: greedy_return is for one-player games; use mean_return")
     present = [*entrant_names(games[game], game, runs), *(n for n in runs if runs[n].game == game)]
     rivals = [name for name in present if name.partition("/")[0] != gate.run]
-    opponent = gate.opponent or "uniform"
-    opponent = opponent.lower() if opponent.lower() in BASELINES else opponent
+    opponent = spelled(gate.opponent or "uniform")
     if opponent not in rivals:
         raise RnadError(
             f"{key}.opponent: '{opponent}' is not in the round robin as a rival of {gate.run}; "
@@ -160,9 +159,11 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
     for name, path in entry.evaluate.guests.items():
         if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 64):
             raise RnadError(f"{key}.guests: {name!r} is no name; use up to 64 characters of text")
-        if name in runs or name.lower() in BASELINES:
+        if name in runs or baseline_named(name):
             raise RnadError(f"{key}.guests: '{name}' names a run or a baseline; rename the guest")
         with ErrorContext(f"{key}.guests.{name}"):
+            if is_program(path):
+                raise RnadError("a guest is a checkpoint; list a program under baselines")
             require_playable(
                 str(find_checkpoint(path, entry.name, root.absolute())), entry.settings
             )
@@ -171,6 +172,8 @@ def check_entrants(entry: GameEntry, game: str, runs: dict[str, Run], root: Path
         with ErrorContext(f"{key}.exploit"):
             describe(entry.settings).require_players(2, "a best response")
             choose(dict.fromkeys(names), list(exploit.agents or ()), "entrant")
+            for name in exploit.agents or ():
+                refuse_program(name)
     if not 0 < len(names) <= _MOST_ENTRANTS:
         raise RnadError(f"{key}: {len(names)} agents would enter; keep to 1 to {_MOST_ENTRANTS}")
     games = math.comb(len(names), 2) * entry.evaluate.games_per_pair

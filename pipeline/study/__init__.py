@@ -7,7 +7,9 @@ from typing import Any
 
 from pipeline.artifacts.paths import Layout
 from pipeline.study.modules import OwnModule
+from pipeline.study.named_files import original
 from pipeline.study.schema import GameEntry, Gate, Params
+from rnad_core.catalog.baselines import is_program
 from rnad_core.errors import RnadError, suggest
 from rnad_core.learners.settings import RunSettings
 from rnad_core.settings import plain
@@ -70,6 +72,15 @@ class Study:
         for run in runs:
             visit(run)
         return list(found.values())
+
+    def options_of(self, game: str, baseline: str) -> dict[str, Any]:
+        settings = self.games[game].evaluate
+        if is_program(baseline):
+            folder = str(original(self.layout.root).absolute())
+            return {"folder": folder, "answer_seconds": settings.answer_seconds}
+        if baseline == "cfr" and settings.cfr_iterations:
+            return {"cfr_iterations": settings.cfr_iterations}
+        return {"simulations": settings.mcts_simulations} if baseline == "mcts" else {}
 
     def games_named(self, names: Iterable[str] | None) -> list[str]:
         return choose(self.games, names, "game")

@@ -11,13 +11,19 @@ from pipeline.artifacts.paths import Layout
 from pipeline.results.tournament import check_entrants, check_gate, with_method
 from pipeline.study import Run, Study, choose
 from pipeline.study.modules import load_modules
-from pipeline.study.named_files import files_in_game, find_checkpoint
+from pipeline.study.named_files import files_in_game, find_checkpoint, original
 from pipeline.study.params_file import read_yaml
 from pipeline.study.schema import GameEntry, Params, RunPlacement
 from pipeline.study.variants import expand
 from rnad_core.agents.pool import PAST
 from rnad_core.catalog.agents import require_input, require_playable
-from rnad_core.catalog.baselines import BASELINES, baselines_for
+from rnad_core.catalog.baselines import (
+    BASELINES,
+    baselines_for,
+    is_program,
+    refuse_program,
+    spelled,
+)
 from rnad_core.catalog.checkpoint import read_manifest
 from rnad_core.catalog.games import describe, own_game
 from rnad_core.errors import ErrorContext, RnadError, suggest
@@ -82,7 +88,9 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
         files_in_game(entry.name, root)
         info = describe(entry.settings)
         _require_own_name(entry.name, info)
-    for players, (role, agent) in enumerate(players_of(entry, root).items(), 1):
+    with ErrorContext(f"{key}.collect"):
+        collectors = players_of(entry, root)
+    for players, (role, agent) in enumerate(collectors.items(), 1):
         with ErrorContext(f"{key}.collect.{role}"):
             if players > info.players:
                 raise RnadError(f"{info.name} has one player; remove this key")
@@ -97,11 +105,15 @@ def _game(entry: GameEntry, name: str, root: Path) -> GameEntry:
     if baselines is None:
         baselines = tuple(name for name in baselines_for(info) if BASELINES[name].is_quick(info))
     with ErrorContext(f"{key}.evaluate.baselines"):
-        baselines = tuple(dict.fromkeys(parse_choice(name, BASELINES) for name in baselines))
+        baselines = tuple(dict.fromkeys(map(_baseline, baselines)))
         for baseline in baselines:
-            require_playable(baseline, entry.settings)
+            require_playable(baseline, entry.settings, original(root))
     evaluate = dataclasses.replace(entry.evaluate, baselines=baselines)
     return dataclasses.replace(entry, name=info.name, collect=collect, evaluate=evaluate)
+
+
+def _baseline(name: str) -> str:
+    return spelled(name) if is_program(name) else parse_choice(name, BASELINES)
 
 
 def _require_own_name(given: str, info: GameInfo) -> None:
@@ -124,6 +136,7 @@ def players_of(entry: GameEntry, root: Path) -> dict[str, str]:
 
 def locate(agent: str, game: str, root: Path) -> str:
     """A baseline's name, or a checkpoint's path from the study's folder."""
+    refuse_program(agent)
     return agent.lower() if agent.lower() in BASELINES else str(find_checkpoint(agent, game, root))
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.artifacts.paths import Layout
+from rnad_core.catalog.baselines import is_program
 from rnad_core.catalog.checkpoint import folder_named
+from rnad_core.catalog.programs import words_of
 from rnad_core.errors import RnadError
 from rnad_core.settings import flattened
 
@@ -26,6 +28,12 @@ def files_in_settings(settings: Mapping[str, Any], root: Path) -> dict[str, Path
     # A word such as `adam` or `average` is a choice, even beside a file of that name.
     paths = (x for group in groups for x in group if isinstance(x, str) and re.search("[./]", x))
     return _files(paths, root)
+
+
+def files_in_commands(names: Iterable[str], root: Path) -> dict[str, Path]:
+    """Each program, and the script that it runs. A later word may name a file that it writes."""
+    words = (word for name in filter(is_program, names) for word in words_of(name)[:2])
+    return {x: original(root) / x for x in words if _is_file(original(root) / x)}
 
 
 def paths_in(content: Any, root: Path) -> Iterator[tuple[str, Path]]:

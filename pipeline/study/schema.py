@@ -10,7 +10,7 @@ from rnad_core.evaluation.best_response import EXACT_FIGURES
 from rnad_core.evaluation.matches import Games
 from rnad_core.exploiter import ExploitSettings
 from rnad_core.games.base import GameSettings
-from rnad_core.settings import Amount, Range, Seed, Whole
+from rnad_core.settings import Amount, AnswerSeconds, Range, Seed, Whole
 
 _Threshold = Annotated[float, Range(-Range.high)]
 
@@ -39,6 +39,8 @@ class EvaluateSettings:
     games_per_pair: Games = 2_000
     cfr_iterations: Annotated[int, Range(1, 1_000_000)] | None = None
     mcts_simulations: Simulations = MCTS_SIMULATIONS
+    answer_seconds: AnswerSeconds | None = None
+    """How long a program may take over one answer."""
     search: dict[str, tuple[Simulations, ...]] = dataclasses.field(default_factory=dict)
     """The sizes of search with which each run's final checkpoints enter as well."""
     rounded: bool = False
@@ -52,11 +54,6 @@ class EvaluateSettings:
     replays: bool = True
     """The report holds a few games of each run."""
     seed: Seed = 0
-
-    def options_of(self, baseline: str) -> dict[str, Any]:
-        if baseline == "cfr" and self.cfr_iterations:
-            return {"cfr_iterations": self.cfr_iterations}
-        return {"simulations": self.mcts_simulations} if baseline == "mcts" else {}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -98,6 +98,9 @@ class Bot:
         value = float(_estimate(self.critics, agent, view, both, self._memory(mover))[0])
         return info.even_payoff + shape.unit(info) * (value if mover == seat else -value)
 
+    def close(self, position: Position) -> None:
+        """The game has ended there, or is broken off."""
+
     def _memory(self, seat: int) -> Memory:
         return self.memories[seat] if self.memories else self.agent.initial_memory(1)
 
@@ -125,6 +128,11 @@ class Bot:
             node = tree.first_child[node] + branch
         state: Any = tree.information_state[[node]]
         return position.view()._replace(slot=tree.slot[state], information_state=state)
+
+
+def bot_of(agent: Agent, game: AnyGame, critics: Critics | None = None) -> Bot:
+    """An agent that does not play by a policy brings a bot of its own."""
+    return agent.bot(game) if hasattr(agent, "bot") else Bot(agent, game, critics)
 
 
 _estimate = jax.jit(Critics.estimate)

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 
 from rnad_core.agents.base import Agent
-from rnad_core.agents.bot import Bot
+from rnad_core.agents.bot import Bot, bot_of
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.pool import PAST, Past, make_pool
 from rnad_core.agents.search.critics import Critics, NetworkGuide
@@ -20,11 +20,19 @@ from rnad_core.agents.search.lookahead import HostLookahead, Lookahead, Rollouts
 from rnad_core.agents.search.mcts import Search, Simulations, require_searchable, with_search
 from rnad_core.agents.tabular import TabularAgent, as_table, tabulate
 from rnad_core.catalog import checkpoint
-from rnad_core.catalog.baselines import BASELINES, require_suited
+from rnad_core.catalog.baselines import (
+    BASELINES,
+    baseline_named,
+    is_program,
+    refuse_program,
+    require_suited,
+)
 from rnad_core.catalog.custom import build_custom, reads_states
 from rnad_core.catalog.games import build_game, describe, own_game, same_game
+from rnad_core.catalog.programs import require_startable
 from rnad_core.errors import ErrorContext, RnadError, suggest
 from rnad_core.games.base import AnyGame, GameSettings
+from rnad_core.games.text.spec import short_name
 from rnad_core.games.tree.game import TreeSampler
 from rnad_core.networks.base import Network, remembers
 from rnad_core.settings import parse_value
@@ -34,7 +42,7 @@ from rnad_core.types import GameInfo, Signature
 def split_search(name: str) -> tuple[str, int | None]:
     """`final+64` is `final`, with 64 simulations for each move. A folder of that very name wins."""
     found = re.fullmatch(r"(.+)\+(\d{1,12})", name)
-    if not found or Path(name).exists():
+    if not found or is_program(name) or Path(name).exists():
         return name, None
     return found[1], parse_value(Simulations, found[2], f"the simulations of {name}")
 
@@ -56,9 +64,9 @@ def make_agent(
         return _adapted(name, game, rounded or bool(simulations))
     name, in_name = split_search(os.fspath(name))
     simulations = in_name or parse_value(Simulations | None, simulations or None, "simulations")
-    if name.lower() in BASELINES:
+    if baseline := baseline_named(name):
         _require_baseline(name, in_name, game.info)
-        agent = BASELINES[name.lower()].build(game, simulations=simulations, **options)
+        agent = baseline.build(game, simulations=simulations, **options)
         with ErrorContext(name):
             require_fit(agent, game.info)
         return agent
@@ -73,9 +81,21 @@ def make_bot(name: str, settings: GameSettings, rounded: bool = False, **options
     game = build_game(settings if needs_tree(name, describe(settings)) else without_tree(settings))
     agent = make_agent(name, game, rounded=rounded, **options)
     is_network = isinstance(agent, NetworkAgent)
-    return Bot(
+    return bot_of(
         agent, game, checkpoint.load_critics(_folder(name, game.info)) if is_network else None
     )
+
+
+def in_own_form(name: str, settings: GameSettings) -> GameSettings:
+    """The game in the form that a checkpoint learned, since only there can it search."""
+    if baseline_named(name := split_search(name)[0]):
+        return settings
+    info = describe(settings)
+    own = checkpoint.read_manifest(_folder(name, info)).game
+    if short_name(own) != short_name(settings.name):
+        return settings
+    form = info.family.form_of(own)
+    return dataclasses.replace(settings, name=form) if form else settings
 
 
 def make_opponent(
@@ -84,6 +104,7 @@ def make_opponent(
     """A run's `opponent`. `places` says where the agents of some names are."""
 
     def build(name: str) -> Agent:
+        refuse_program(name)
         is_past = name.lower() == PAST and name not in places
         return Past() if is_past else make_agent(places.get(name, name), game)
 
@@ -115,10 +136,16 @@ def _folder(name: str, game: GameInfo) -> Path:
     return folder
 
 
-def require_playable(name: str, settings: GameSettings) -> None:
-    """Refuses an agent that could not play the game, without building the game to find out."""
+def require_playable(name: str, settings: GameSettings, folder: Path | None = None) -> None:
+    """Refuses an agent that could not play the game, without building the game to find out.
+
+    A program is refused too, unless there is a `folder` for it to run in.
+    """
     name, simulations = split_search(name)
-    if name.lower() in BASELINES:
+    if folder and is_program(name):
+        require_startable(name, describe(settings), folder)
+    elif baseline_named(name):
+        refuse_program(name)
         _require_baseline(name, simulations, describe(settings), settings)
     else:
         _trained(name, simulations, describe(settings))
@@ -129,20 +156,22 @@ def _require_baseline(
 ) -> None:
     if simulations and name.lower() != "mcts":
         raise RnadError(f"{name} does not search; remove +{simulations}")
-    require_suited(name.lower(), game, settings)
+    if not is_program(name):
+        require_suited(name.lower(), game, settings)
 
 
 def _trained(name: str, simulations: int | None, game: GameInfo, rounded: bool = False) -> Any:
-    """A checkpoint's agent, adapted to the game unless it is to search."""
+    """A checkpoint's agent, adapted to the game."""
     agent = checkpoint.load_agent(_folder(name, game), rounded=rounded)
     with ErrorContext(name):
         adapted = fitted(agent, game)
     if not simulations:
         return adapted
-    if not same_game(agent.signature.game, game.name):
-        raise RnadError(f"{name} can search only its own game; name {agent.signature.game}")
+    if not isinstance(adapted, NetworkAgent):
+        own = game.family.form_of(agent.signature.game)
+        raise RnadError(f"{name} can search only its own form of the game; name {own}")
     require_search(name, agent.network, game)
-    return agent
+    return adapted
 
 
 def needs_tree(name: str, game: GameInfo) -> bool:
@@ -150,8 +179,8 @@ def needs_tree(name: str, game: GameInfo) -> bool:
     name, simulations = split_search(name)
     if game.tabulated and (simulations or name.lower() == "mcts"):
         return True
-    if name.lower() in BASELINES:
-        return BASELINES[name.lower()].needs_tree
+    if baseline := baseline_named(name):
+        return baseline.needs_tree
     return checkpoint.read_manifest(_folder(name, game)).network.needs_slots
 
 
@@ -171,7 +200,7 @@ def without_tree(settings: GameSettings) -> GameSettings:
 def suited_to(names: list[str], settings: GameSettings) -> GameSettings:
     """The game's settings, with the input that the checkpoints share, and a backend for any bot."""
     names = [split_search(name)[0] for name in names]
-    folders = [name for name in names if name.lower() not in BASELINES and Path(name).exists()]
+    folders = [name for name in names if not baseline_named(name) and Path(name).exists()]
     trained = (
         x for x in map(checkpoint.read_manifest, folders) if same_game(x.game, settings.name)
     )

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rnad_core.agents.base import Agent, Uniform
+from rnad_core.agents.programs.program import no_policy
 from rnad_core.agents.search.critics import Playouts
 from rnad_core.agents.search.mcts import Search, require_searchable, searchable, with_search
 from rnad_core.agents.tabular import solver_of
 from rnad_core.catalog.custom import arguments_of, build_custom
 from rnad_core.catalog.games import require_solver
+from rnad_core.catalog.programs import build_program
 from rnad_core.errors import RnadError, warn
 from rnad_core.games.base import AnyGame, GameSettings
 from rnad_core.solvers.cfr import cfr_plus
@@ -17,6 +19,7 @@ from rnad_core.types import GameInfo
 
 CFR_ITERATIONS, COSTLY_CFR_ITERATIONS = 1_000, 100
 MCTS_SIMULATIONS = 200
+_PROGRAM = "program:"
 _MCTS_BREADTH = 256
 """More legal moves than any of our games offers in practice."""
 
@@ -81,6 +84,28 @@ def custom_baseline(name: str, entry: Any) -> Baseline:
     arguments_of(name, entry)
     build = functools.partial(build_custom, name, entry)
     return Baseline(build, lambda game: True, is_slow=True, entry=entry)
+
+
+def is_program(name: str) -> bool:
+    return name.lower().startswith(_PROGRAM)
+
+
+def baseline_named(name: str) -> Baseline | None:
+    if is_program(name):
+        return Baseline(functools.partial(build_program, name), lambda game: True, is_slow=True)
+    return BASELINES.get(name.lower())
+
+
+def spelled(name: str) -> str:
+    """A baseline's name in lower case, but for a program's command. Any other stays as it is."""
+    if is_program(name):
+        return _PROGRAM + name[len(_PROGRAM) :].strip()
+    return name.lower() if name.lower() in BASELINES else name
+
+
+def refuse_program(name: str) -> None:
+    if is_program(name):
+        raise no_policy(name)
 
 
 def baselines_for(game: GameInfo) -> list[str]:

@@ -2,20 +2,22 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import jax
 import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from rnad_core.agents.base import Agent, Reactive, is_reactive, policy_of
 from rnad_core.agents.network import Greedy
+from rnad_core.agents.programs.program import Program
 from rnad_core.agents.search.mcts import SearchAgent
 from rnad_core.agents.tabular import solver_of
 from rnad_core.catalog.agents import fitted, require_fit
 from rnad_core.errors import surfacing_agent_errors
 from rnad_core.evaluation.best_response import Exploitation, plans_of
 from rnad_core.evaluation.intervals import Interval, bounded_mean
+from rnad_core.evaluation.refereed import Forfeit, refereed_games
 from rnad_core.games.base import AnyGame
 from rnad_core.rollout.base import draw_deals
 from rnad_core.rollout.catalog import make_rollout
@@ -36,7 +38,10 @@ Listener: TypeAlias = Callable[[int], None] | None
 
 
 class Result(NamedTuple):
-    """From the first agent's side. A win is a payoff above the other's. The shares sum to one."""
+    """From the first agent's side. A win is a payoff above the other's.
+
+    The figures leave out the games that a program forfeited. The shares of the rest sum to one.
+    """
 
     games: int | None
     """None if the result is exact."""
@@ -48,13 +53,20 @@ class Result(NamedTuple):
     """95%, for each of the four figures. An exact figure's interval is that one point."""
     by_seat: dict[str, float]
     """`first_seat_win`, `first_seat_draw`, and so on to `second_seat_loss`."""
+    repeatable: bool = True
+    """False if a program played, since its chance and its timing are not ours to fix."""
+    forfeits: int = 0
+    opponent_forfeits: int = 0
+    first_forfeit: str | None = None
+    """Whose it was and why, with the last lines that were exchanged."""
 
     def flat(self) -> dict[str, float]:
         """`win`, `win_low`, `win_high`, and so on."""
         figures: dict[str, float] = {}
         for name, (low, high) in self.intervals.items():
             figures |= {name: getattr(self, name), f"{name}_low": low, f"{name}_high": high}
-        return figures | self.by_seat
+        forfeits = {"forfeits": self.forfeits, "opponent_forfeits": self.opponent_forfeits}
+        return figures | self.by_seat | ({} if self.repeatable else forfeits)
 
 
 class Meeting(NamedTuple):
@@ -68,17 +80,37 @@ class Meeting(NamedTuple):
     even_payoff: float = 0.0
     first_seat: int = 0
     """The first agent's seat in the first game or ending. From there on, the seats alternate."""
+    forfeits: tuple[Forfeit, ...] | None = None
+    """None unless a program played. In `returns`, and so in ratings, a forfeit is a loss."""
 
     def reversed(self) -> "Meeting":
-        return self._replace(returns=0.0 - self.returns, first_seat=1 - self.first_seat)
+        forfeits = self.forfeits and tuple(x._replace(is_own=not x.is_own) for x in self.forfeits)
+        seat = 1 - self.first_seat
+        return self._replace(returns=0.0 - self.returns, first_seat=seat, forfeits=forfeits)
 
     def result(self) -> Result:
-        returns, even = self.returns, self.even_payoff
+        if self.forfeits is None:
+            return self._of_games(np.arange(len(self.returns)))
+        finished = np.setdiff1d(range(len(self.returns)), [x.game for x in self.forfeits])
+        own = sum(x.is_own for x in self.forfeits)
+        return self._of_games(finished)._replace(
+            repeatable=False,
+            forfeits=own,
+            opponent_forfeits=len(self.forfeits) - own,
+            first_forfeit=next((f"game {x.game + 1}: {x.reason}" for x in self.forfeits), None),
+        )
+
+    def _of_games(self, games: Int[np.ndarray, " N"]) -> Result:
+        returns, even, reach = self.returns[games], self.even_payoff, self.largest_payoff
+        bounds = dict.fromkeys(FIGURES, (0.0, 1.0)) | {"mean_return": (even - reach, even + reach)}
+        if not len(games):
+            anything = {name: Interval(*ends) for name, ends in bounds.items()}
+            return Result(len(self.returns), 0.0, 0.0, 0.0, even, anything, {})
         outcomes = {"win": returns > 0, "draw": returns == 0, "loss": returns < 0}
         outcomes["mean_return"] = returns + even
-        means = {name: float(np.average(x, weights=self.chances)) for name, x in outcomes.items()}
+        means: Any = {k: float(np.average(x, weights=self.chances)) for k, x in outcomes.items()}
         weights = np.ones(len(returns)) if self.chances is None else self.chances
-        seats = (self.first_seat + np.arange(len(returns))) % 2
+        seats = (self.first_seat + games) % 2
         by_seat = {
             f"{seat}_seat_{name}": float(np.average(outcomes[name][own], weights=weights[own]))
             for number, seat in enumerate(SEATS)
@@ -88,10 +120,9 @@ class Meeting(NamedTuple):
         if self.chances is not None:
             points = {name: Interval(x, x) for name, x in means.items()}
             return Result(None, **means, intervals=points, by_seat=by_seat)
-        deal, reach = np.arange(len(returns)) // 2, self.largest_payoff
-        bounds = dict.fromkeys(FIGURES, (0.0, 1.0)) | {"mean_return": (even - reach, even + reach)}
+        deal = np.unique(games // 2, return_inverse=True)[1]
         intervals = {name: bounded_mean(outcomes[name], deal, *bounds[name]) for name in FIGURES}
-        return Result(len(returns), **means, intervals=intervals, by_seat=by_seat)
+        return Result(len(self.returns), **means, intervals=intervals, by_seat=by_seat)
 
 
 def match(
@@ -127,11 +158,14 @@ def sampled_meeting(
     on_progress: Listener = None,
 ) -> Meeting:
     """Plays each game to its end. If `games` is odd, `first` has the first seat once more."""
-    returns = np.zeros(games)
+    returns, payoffs = np.zeros(games), (game.info.largest_payoff, game.info.even_payoff)
+    if isinstance(first, Program) or isinstance(second, Program):
+        returns, forfeits = refereed_games(game, (first, second), deals, games, key, on_progress)
+        return Meeting(returns, None, *payoffs, forfeits=forfeits)
     for seat in range(2):
         own, before = deals[: len(returns[seat::2])], seat * len(returns[::2])
         returns[seat::2] = seat_returns(game, first, second, seat, own, key, on_progress, before)
-    return Meeting(returns, None, game.info.largest_payoff, game.info.even_payoff)
+    return Meeting(returns, None, *payoffs)
 
 
 def seat_returns(

@@ -146,6 +146,11 @@ class Squares:
         """The origin and the target of each of the game's last `M` actions."""
         raise NotImplementedError
 
+    @property
+    def mirror(self) -> Int[np.ndarray, " S"]:
+        """Each square's twin, where the game is alike on the left and on the right."""
+        return np.arange(self.links.shape[-1])
+
     def features(self, observation: Array) -> list[Float[Array, "S F"]]:
         """In groups of planes."""
         raise NotImplementedError

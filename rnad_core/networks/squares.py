@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Squares
 from rnad_core.networks.base import Output, Precision, blank_view, in_precision
-from rnad_core.networks.layers.mixing import Attending, Dense, Linked, as_board
+from rnad_core.networks.layers.mixing import Attending, Dense, Linked, as_board, twinned
 from rnad_core.networks.mlp import Width
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View, Weights
@@ -63,7 +63,7 @@ class _Module(nn.Module):
         features = as_board(jax.vmap(squares.features)(view.observation)).astype(
             view.observation.dtype
         )
-        place = self.param("place", nn.initializers.normal(0.3), (features.shape[-1], s.width))
+        place = twinned(self, "place", 0.3, squares.mirror, s.width)
         board = 2 * Dense(s.width, name="stem")(features) + place.T[:, None]
         for depth in range(s.layers):
             name, links = f"layer_{depth}", squares.links
@@ -88,5 +88,7 @@ class _Module(nn.Module):
             query += [sum(x * y for x, y in zip(outcomes, worth, strict=True))]
             key += [enemy]
         pairs = jnp.einsum("dns,dnt->nst", jnp.concatenate(query), jnp.concatenate(key))
-        listed = squares.moves @ np.array([board.shape[-1], 1])
-        return pairs.reshape(len(pairs), -1)[:, listed] + self.param("move", _ZEROS, listed.shape)
+        ends = np.stack([squares.moves, squares.mirror[squares.moves]])
+        listed, mirrored = ends @ np.array([board.shape[-1], 1])
+        twins = np.argsort(listed)[np.searchsorted(np.sort(listed), mirrored)]
+        return pairs.reshape(len(pairs), -1)[:, listed] + twinned(self, "move", 0.0, twins)

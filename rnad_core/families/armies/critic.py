@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.networks.base import blank_view
 from rnad_core.networks.critic import Values
-from rnad_core.networks.layers.mixing import Dense, along, as_board
+from rnad_core.networks.layers.mixing import Dense, along, as_board, twinned
 from rnad_core.types import Signature, View, Weights
 
 _WIDTH = 16
@@ -41,7 +41,7 @@ class _Module(nn.Module):
         squares, half = self.settings.squares, both.shape[-1] // 2
         own, enemy, marks, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
         pieces = as_board([own, enemy])
-        place = self.param("place", nn.initializers.normal(0.3), (pieces.shape[-1], _WIDTH))
+        place = twinned(self, "place", 0.3, squares.mirror, _WIDTH)
         around = jnp.concatenate([pieces, along(squares.links[0], pieces), as_board(marks)])
         board = nn.relu(3 * Dense(_WIDTH, name="stem")(around) + place.T[:, None])
         by_kind = jnp.einsum("kns,dns->nkd", pieces, board).reshape(len(both), -1)

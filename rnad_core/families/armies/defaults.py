@@ -16,7 +16,7 @@ def tuned(learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, A
     is_ruled_out = given.get("returns") == "vtrace" or given.get("offline_updates")
     if chosen != ("squares", "armies") or is_ruled_out or game.tabulated:
         return {}
-    pull = round(0.37 / math.sqrt(game.typical_length), 3)
+    pull = round(0.72 / math.sqrt(game.typical_length), 3)
     own = {"rnad": _rnad, "ppo": _ppo, "actor_critic": _policy_gradient}.get(learner)
     return _shared(given, game) | own(given, pull) if own else {}
 
@@ -37,14 +37,15 @@ def _shared(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
     unroll = 2 ** round(math.log2(min(64, max(16, length / 6))))
     # A CPU plays the next batch on one core, while it learns from this one on another.
     return ({} if given.get("device") == "gpu" else {"actor_lag": 1, "micro_batch": 68}) | {
-        "network": {"kind": "squares", "layers": 2},
+        "network": {"kind": "squares", "width": 32, "layers": 2},
         "critic": "armies",
-        "critic_hidden": [64],
+        "critic_hidden": [32],
+        "critic_rate": 6e-3,
         "batch_size": games_for(given, 2_048 // unroll),
         "unroll": unroll,
         "optimizer": "soap",
         "export": "average",
-        "learning_rate": 3e-3,
+        "learning_rate": 3.5e-3,
         "learning_rate_decay": RATE_DECAY,
         "discount": round(1 - 0.5 / length, 4),
         "draw_penalty": 0.5,
@@ -54,8 +55,8 @@ def _shared(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
 
 def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
     return {
-        "trace_lambda": 0.9,
-        "critic_lambda": 0.98,
+        "trace_lambda": 0.85,
+        "critic_lambda": 0.9,
         "advantage_share": 0.25,
         "force_floor": 0.0,
         # With no floor, a spring drives the lowest logits down without end.
@@ -68,7 +69,7 @@ def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
 
 
 def _policy_gradient(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
-    return {"gae_lambda": 0.9, "entropy_bonus": 2 * pull, "entropy_decay": 0.1}
+    return {"gae_lambda": 0.85, "entropy_bonus": 2 * pull, "entropy_decay": 0.1}
 
 
 def _ppo(given: Mapping[str, Any], pull: float) -> dict[str, Any]:

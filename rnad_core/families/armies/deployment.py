@@ -103,7 +103,7 @@ class Deployment(Auxiliary):
     @classmethod
     def defaults(cls, run: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         is_on = takes_auxiliaries(run, game) and not run.get("opponent")
-        return {"deployment_games": games_for(run, 64)} if is_on else {}
+        return {"deployment_games": games_for(run, 32)} if is_on else {}
 
     @classmethod
     def check(cls, settings: Any, game: GameInfo) -> None:

@@ -80,6 +80,8 @@ class ArmyFacts:
     max_moves: Limit = 1_000
     quiet_limit: Limit = 100
     """The game is drawn after `max_moves` moves, or after this many with no fight."""
+    stalling_loses: bool = False
+    """Whoever makes the move that reaches `quiet_limit` loses, in place of that draw."""
     stalemate_draws: bool = True
     """A player who cannot move loses. With this, the game is drawn if neither can."""
     history: Annotated[int, Range(2, 64)] = 8

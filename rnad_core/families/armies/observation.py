@@ -29,7 +29,8 @@ class Planes(NamedTuple, Generic[_Group]):
     history: _Group
     """A plane for each move, newest first: −1 where it began, and `Outcome / 4` where it ended."""
     clocks: _Group
-    """The shares used of `max_moves` and of `quiet_limit`."""
+    """The shares used of `max_moves` and of `quiet_limit`. The second is negative if it is the
+    enemy who would lose by that limit."""
     phase: _Group
     """Playing Blue; deploying."""
     known: _Group
@@ -111,6 +112,10 @@ def observe(
     squares, kinds = np.arange(facts.squares)[:, None], np.arange(len(facts.kinds), dtype=np.uint16)
     origin, target = rules.square_in_frame(facts, state.history[:, :2].astype(jnp.int32), player).T
     outcome, is_kind = state.history[:, 2], kind[:, None] == kinds
+    quiet = state.quiet_moves / facts.quiet_limit
+    if facts.stalling_loses:
+        last_to_move = state.mover ^ (facts.quiet_limit - 1 - state.quiet_moves) % 2
+        quiet = jnp.where(last_to_move == player, quiet, -quiet)
     planes = Planes(
         terrain=facts.terrain,
         own=own[:, None] & is_kind,
@@ -121,7 +126,7 @@ def observe(
         fought=sides & fought[:, None],
         shown_flag=sides & (kind == FLAG)[:, None] & shown,
         history=(squares == target) * outcome / len(Outcome) - (squares == origin) * (outcome > 0),
-        clocks=jnp.stack([state.moves / facts.max_moves, state.quiet_moves / facts.quiet_limit]),
+        clocks=jnp.stack([state.moves / facts.max_moves, quiet]),
         phase=jnp.stack([player == 1, deploying]),
         known=sides & (jnp.bitwise_count(suspects) == 1)[:, None],
         lost=~deploying * (facts.counts - (enemy[:, None] & is_kind).sum(0)) / facts.counts,

@@ -115,12 +115,15 @@ class ArmyRules:
     def settle(self, state: State) -> State:
         """Works out whether the game is over."""
         facts, decided = self.facts, state.winner != NOBODY
-        timed_out = (state.moves >= facts.max_moves) | (state.quiet_moves >= facts.quiet_limit)
+        is_quiet = state.quiet_moves >= facts.quiet_limit
+        timed_out = (state.moves >= facts.max_moves) | (is_quiet & (not facts.stalling_loses))
         stuck = ~is_deploying(facts, state) & ~self.can_move(state, state.mover)
         stalemate = ~self.can_move(state, 1 - state.mover) & facts.stalemate_draws
         beaten = stuck & ~decided & ~timed_out & ~stalemate
         winner = jnp.where(beaten, 1 - state.mover, state.winner)
-        return state._replace(ended=decided | timed_out | stuck, winner=winner)
+        if facts.stalling_loses:
+            winner = jnp.where(is_quiet & ~stuck & ~decided, state.mover, winner)
+        return state._replace(ended=decided | timed_out | is_quiet | stuck, winner=winner)
 
 
 @functools.cache

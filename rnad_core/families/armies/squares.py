@@ -41,6 +41,10 @@ class ArmySquares(Squares):
         return self.rules.facts.moves
 
     @property
+    def mirror(self) -> Int[np.ndarray, " S"]:
+        return self.rules.facts.mirror
+
+    @property
     def home(self) -> Home:
         facts, home = self.rules.facts, self.rules.facts.home_squares
         return Home(

@@ -16,6 +16,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.programs.protocol import Protocol
 from rnad_core.families.armies import rules
 from rnad_core.families.armies.facts import Limit
 from rnad_core.families.armies.family import ArmyFamily
@@ -26,13 +27,18 @@ from rnad_core.families.armies.sampler import ArmySampler, Record
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.families.junqi import railways
 from rnad_core.families.junqi.boards import BOARDS, PICKED, Board, fight
+from rnad_core.families.junqi.engine import engine
 from rnad_core.families.junqi.forms import in_form
 from rnad_core.families.junqi.heuristic import JunqiHeuristic
 from rnad_core.families.junqi.position import JunqiPosition
-from rnad_core.games.text.spec import spell
+from rnad_core.families.junqi.protocol import JunqiReferee
+from rnad_core.games.text.spec import parameters, short_name, spell
+from rnad_core.settings import parse
 from rnad_core.types import GameInfo, static_dataclass
 
 _NOWHERE = -1
+_COMPETITION_LIMIT = 31
+_LIMITS = "rules", "max_moves", "quiet_limit"
 
 
 def _heuristic(game: Any) -> Agent:
@@ -48,10 +54,26 @@ class JunqiFamily(ArmyFamily):
     trained = Path(__file__).parent / "trained"
 
     def adapt(self, agent: NetworkAgent, game: GameInfo) -> Agent | None:
-        """If it learned this very Junqi in the other form. A table's rows belong to one form."""
-        moves = "split" if self.game.moves == "whole" else "whole"
-        fits = agent.signature.game == dataclasses.replace(self.game, moves=moves).info.name
-        return in_form(agent, self.game) if fits and not agent.network.needs_slots else None
+        """If it learned this Junqi in the other form, or with the competition's limits in one of
+        the two. A table's rows belong to one game."""
+        if short_name(agent.signature.game) != "junqi" or agent.network.needs_slots:
+            return None
+        own, played = parse(Junqi, parameters(agent.signature.game)), self.game
+        alike = dataclasses.replace(played, moves=own.moves)
+        if "competition" in (own.rules, played.rules):
+            own = dataclasses.replace(own, **{x: getattr(played, x) for x in _LIMITS})
+        if own != alike:
+            return None
+        if own.moves != played.moves:
+            return in_form(agent, played)
+        return dataclasses.replace(agent, signature=game.signature)
+
+    def form_of(self, trained_on: str) -> str:
+        moves = parse(Junqi, parameters(trained_on)).moves
+        return dataclasses.replace(self.game, moves=moves).info.name
+
+    def protocol(self) -> Protocol | None:
+        return Protocol(JunqiReferee, engine) if self.game.board == "standard" else None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,14 +85,19 @@ class Junqi(ArmyGame):
     quiet_limit: Limit | None = None
     mine_dies: bool = False
     moves: Literal["split", "whole"] = "split"
+    rules: Literal["classic", "competition"] = "classic"
 
     def __post_init__(self) -> None:
-        for limit in ("max_moves", "quiet_limit"):
-            usual = getattr(BOARDS[self.board], limit)
-            object.__setattr__(self, limit, getattr(self, limit) or usual)
+        board, is_classic = BOARDS[self.board], self.rules == "classic"
+        quiet = self.quiet_limit or (board.quiet_limit if is_classic else _COMPETITION_LIMIT)
+        # Every fight removes a piece, so a game of the competition never gets this far.
+        longest = board.max_moves if is_classic else min(quiet * board.placements, 10_000)
+        object.__setattr__(self, "quiet_limit", quiet)
+        object.__setattr__(self, "max_moves", self.max_moves or longest)
 
     def describe(self) -> Board:
         limits: Any = {"max_moves": self.max_moves, "quiet_limit": self.quiet_limit}
+        limits |= {"stalling_loses": self.rules == "competition"}
         fights = functools.partial(fight, mine_dies=self.mine_dies)
         return dataclasses.replace(BOARDS[self.board], fight=fights, **limits)
 
@@ -80,7 +107,12 @@ class Junqi(ArmyGame):
 
     @property
     def info(self) -> GameInfo:
-        info, board, usual = super().info, self.facts, vars(Junqi(self.board))
+        info, board = super().info, self.facts
+        usual = vars(Junqi(self.board, quiet_limit=self.quiet_limit, rules=self.rules))
+        usual |= {
+            "rules": "classic",
+            "quiet_limit": Junqi(self.board, rules=self.rules).quiet_limit,
+        }
         changed = {key: value for key, value in vars(self).items() if value != usual[key]}
         name = spell("junqi", {"board": self.board, **changed})
         actions, per_move = (board.squares, 2) if self._is_split else (len(board.ends), 1)

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 
 def along(link: Bool[np.ndarray, "S S"], board: Float[Array, "D N S"]) -> Float[Array, "D N S"]:
@@ -22,6 +23,23 @@ def along(link: Bool[np.ndarray, "S S"], board: Float[Array, "D N S"]) -> Float[
 
 def as_board(groups: Sequence[Float[Array, "N S planes"]]) -> Float[Array, "D N S"]:
     return jnp.concatenate([jnp.moveaxis(x, -1, 0) for x in groups])
+
+
+def twinned(
+    module: nn.Module, name: str, spread: float, twins: Int[np.ndarray, " N"], *row: int
+) -> Float[Array, "N ..."]:
+    """A table whose twin rows start alike and get the same gradient, so that they stay alike.
+
+    What is learned on one side of the board then holds on the other. Any table is read as it is.
+    """
+
+    def first(key: Array) -> Array:
+        drawn = spread * jax.random.normal(key, (len(twins), *row))
+        return drawn[np.minimum(twins, np.arange(len(twins)))]
+
+    table = module.param(name, first)
+    shared = (table + table[twins]) / 2
+    return jax.lax.stop_gradient(table) + (shared - jax.lax.stop_gradient(shared))
 
 
 class Dense(nn.Module):

@@ -1,0 +1,1 @@
+"""Agents that are other programs, and the protocols by which they play."""
