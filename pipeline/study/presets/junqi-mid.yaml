@@ -11,9 +11,10 @@ runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 4000
-    log_every: 250
-    network: {kind: squares, width: 32}
+    updates: 3000
+    log_every: 1000
+    uniform_penalty: 0.04 # with the next key: sharper play and layouts than by default
+    deployment_penalty: 0.02
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}

@@ -8,18 +8,15 @@ games:
     name: junqi(board=standard, moves=whole)
     evaluate:
       baselines: [uniform, heuristic]
-      checkpoints: {junqi_rnad: [1000]} # from a quarter of the way
-      games_per_pair: 2000
       guests: {champion: trained}
-      exploit: {agents: [uniform, heuristic, champion], updates: 400, tries: 1, games: 1000}
+      games_per_pair: 2000
 
 runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 4000
-    log_every: 250
-    checkpoint_every: 1000
+    updates: 1500 # the checkpoint `trained` had 12,000
+    log_every: 500
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}

@@ -12,7 +12,6 @@ runs:
     game: junqi
     learner: rnad
     updates: 12000
-    uniform_penalty_decay: 0.05 # a sharper policy at the end
     deployment_penalty: 0.04
     log_every: 2000
     checkpoint_every: 2000

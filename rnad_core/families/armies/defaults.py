@@ -64,12 +64,12 @@ def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
         "eta": 0.02,
         "iteration_sizes": [50],
         "uniform_penalty": pull,
-        "uniform_penalty_decay": 0.1,
+        "uniform_penalty_decay": 0.05,
     }
 
 
 def _policy_gradient(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
-    return {"gae_lambda": 0.85, "entropy_bonus": 2 * pull, "entropy_decay": 0.1}
+    return {"gae_lambda": 0.85, "entropy_bonus": 2 * pull, "entropy_decay": 0.05}
 
 
 def _ppo(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
