@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pipeline.results.across_seeds import ranked_agents, ranked_runs
 from pipeline.results.frames import settings_row
 from pipeline.study import Run
-from rnad_core.catalog.baselines import baseline_named
+from rnad_core.catalog.baselines import BASELINES, is_program
 from rnad_core.evaluation.matches import FIGURES, SEATS
 
 _MEASURES = {
@@ -175,7 +175,7 @@ def _seats(agents: dict[str, Any]) -> Table:
         }
         for name, agent in agents.items()
         for other, result in agent["vs"].items()
-        if baseline_named(other) and "@" not in name
+        if (other in BASELINES or is_program(other)) and "@" not in name
     ]
     return Table.of("By seat", "Wins / draws / losses against the baselines.", rows)
 

@@ -11,10 +11,10 @@ runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 3000
-    log_every: 1000
-    uniform_penalty: 0.04 # with the next key: sharper play and layouts than by default
-    deployment_penalty: 0.02
+    updates: 2500
+    log_every: 1250
+    deployment_exploration: 0.35 # so small an army soon settles on a few layouts
+    deployment_penalty: 0.03
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}

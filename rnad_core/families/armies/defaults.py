@@ -56,7 +56,6 @@ def _shared(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
 def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
     return {
         "trace_lambda": 0.85,
-        "critic_lambda": 0.9,
         "advantage_share": 0.25,
         "force_floor": 0.0,
         # With no floor, a spring drives the lowest logits down without end.

@@ -28,7 +28,7 @@ class RnadSettings(CriticSettings):
     """A key that ends in `_decay` is the share of its namesake left at the end of the run."""
 
     presets = ("variant",)
-    retired = ("balance", "value_rate")
+    retired = ("balance", "critic_lambda", "value_rate")
 
     export: Literal["average", "target", "online"]
     variant: Literal["recipe", "published"]
@@ -38,7 +38,6 @@ class RnadSettings(CriticSettings):
     iteration_sizes: tuple[Count, ...]
     iteration_repeats: tuple[Count, ...] = ()
     trace_lambda: Share = 1.0
-    critic_lambda: Share | None = None
     c_bar: Bound = 1.0
     rho_bar: Bound = math.inf
     beta: Bound = 2.0
@@ -99,7 +98,6 @@ class RnadSettings(CriticSettings):
             | unless(self.spring, "a spring", "gap")
             | unless(self.logit_bound == "gap", "logit_bound: gap", "gap", "spring")
             | unless(self.force == "softmax", "force: softmax", "force_floor")
-            | unless(self.has_critic, "a critic", "critic_lambda")
             | unless(self.export == "average", "export: average", "average_rate")
             | unless(self.uniform_penalty, "a uniform_penalty", "uniform_penalty_decay")
             | unless(is_sampled, "estimator: sampled", "trace_lambda", "round_from", *of_sampling)

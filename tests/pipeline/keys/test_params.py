@@ -109,6 +109,8 @@ def every_key():
     for key, hint in (x for x in general if x[0] != "runs.subject.extends"):
         key = key.replace("subject.game", "child.game")
         forms = [{"runs.subject.learner": name} for name in ("reinforce", *LEARNERS)]
+        if key.endswith("answer_seconds"):
+            forms = [{"games.a.evaluate.baselines": ["uniform", "program:true"]}]
         yield pytest.param(key, hint, forms, id=key)
     learners = {name: entry.Settings for name, entry in LEARNERS.items()}
     # On this game, a learner has the keys of the auxiliaries too.

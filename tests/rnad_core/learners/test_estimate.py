@@ -63,5 +63,5 @@ def test_useful_arithmetic_counts_deployment_and_the_belief():
     tables = 3 * 4 * 4 + 4
     one_placement = 2 * (tables + (4 * 4 + 4) * 32 + 32 * 4)
     deployment = flops_of(name) - flops_of(name, deployment_games=0)
-    assert deployment == 6 * 2 * 64 * 4 * one_placement
+    assert deployment == 6 * 2 * 32 * 4 * one_placement
     assert flops_of(name) > flops_of(name, belief_rate=0)

@@ -39,7 +39,6 @@ class RecipeState(NamedTuple):
 class Targets(NamedTuple):
     value: Float[Array, "T B"]
     td_error: Float[Array, "T B"]
-    critic_error: Float[Array, "T B"]
     action_values: Float[Array, "T B A"]
     weight: Float[Array, "T B"]
 
@@ -92,12 +91,9 @@ class Rnad(Published):
         else:
             end = batch.bootstrap(value)
             target, td_error = equations.vtrace(steps, end, s.trace_lambda, s.c_bar, s.rho_bar)
-        critic_error = td_error
-        if s.has_critic and s.critic_lambda is not None:
-            critic_error = td_errors(batch, steps, taken, s.critic_lambda, s.discount)
         q = equations.action_values(batch, baseline, game.penalties, td_error + bonus)
         weight = equations.loss_weights(batch) * (opponent_ratio(steps) if s.exploration else 1)
-        return Targets(target, td_error, critic_error, q, weight)
+        return Targets(target, td_error, q, weight)
 
     def penalties(self, update: Array, *policies: Prediction) -> Array:
         """A decaying `η·L(a)`, plus a weak pull towards the uniform policy that never fades."""
@@ -138,7 +134,7 @@ class Rnad(Published):
         if state.critic is None:
             return state, gradient, metrics
         rate = self._decayed(s.critic_rate, state.update)
-        critic = self.critic.learn(state.critic, batch, targets.critic_error, draw_error, rate)
+        critic = self.critic.learn(state.critic, batch, targets.td_error, draw_error, rate)
         metrics["value_loss"] = batch.mean(targets.td_error**2)
         return state._replace(critic=critic), gradient, metrics
 

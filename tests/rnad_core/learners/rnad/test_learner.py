@@ -71,7 +71,7 @@ def test_the_gradient_is_clipped_before_adam():
     assert max(np.abs(part).max() for part in flatten(after.adam.mu).values()) == np.float32(1e-4)
 
 
-@pytest.mark.parametrize("key", ["balance", "value_rate"])
+@pytest.mark.parametrize("key", ["balance", "critic_lambda", "value_rate"])
 def test_a_key_that_stored_studies_hold_and_that_is_gone_gets_a_warning(key):
     game = game_of("kuhn_poker")
     with pytest.warns(RnadWarning, match=f"{key}: it no longer has any effect"):
