@@ -22,6 +22,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     "no credit for layouts": {"deployment_games": 0},
     "no lag": {"actor_lag": 0},
     "no advantage filtering": {"advantage_share": 1},
+    "random moves": {"exploration": 0.25},
 }
 
 

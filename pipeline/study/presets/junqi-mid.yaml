@@ -11,10 +11,14 @@ runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 2500
-    log_every: 1250
-    deployment_exploration: 0.35 # so small an army soon settles on a few layouts
-    deployment_penalty: 0.03
+    updates: 1000
+    log_every: 500
+    # So small an army soon settles on a few layouts and openings, and then misreads any other.
+    exploration: 0.25
+    deployment_exploration: 0.35
+    # Sharper play and layouts than by default.
+    uniform_penalty: 0.04
+    deployment_penalty: 0.02
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}

@@ -2,6 +2,7 @@
 
 import random
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 import rnad_core
 from pipeline.board.lobby import Lobby
+from pipeline.cli.agents import checked_game
 from pipeline.study.loading import load_study
 from tests.pipeline.web.conftest import lobby_of
 
@@ -90,6 +92,20 @@ def test_tiny_junqi_is_played_reloaded_and_stepped_through(serve, page, rnad, tm
     page.get_by_label("Step").fill("8")
     page.get_by_role("combobox", name="View").select_option("1")
     assert page.locator(".piece.hidden.red").count() == page.locator(".piece.blue").count() == 4
+
+
+def test_a_program_is_played_until_it_forfeits(serve, page):
+    """It places its army, and then answers with markup."""
+    script = "print('ARRAY abccddeeffggghhhiiikkjjlj\\nBESTMOVE <b>', flush=True); [*open(0)]"
+    name = "program:" + shlex.join([sys.executable, "-c", script])
+    page.goto(
+        serve(Lobby.of_agent(checked_game("junqi", [name], programs=True), name, False)).address
+    )
+    changing(page, lambda: press(page, "Start the game"))
+    assert page.locator(".piece.hidden").count() == 25
+    page.locator(".cell.movable").first.click()
+    changing(page, page.locator(".cell.target").first.click)
+    assert "forfeits" in page.get_by_role("status").inner_text() and not page.locator("b").count()
 
 
 def test_rummikub_is_played_to_its_end_by_picking_tiles(serve, page):
