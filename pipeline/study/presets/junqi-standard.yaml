@@ -15,8 +15,10 @@ runs:
   junqi_rnad:
     game: junqi
     learner: rnad
-    updates: 1500 # the checkpoint `trained` had 12,000
-    log_every: 500
+    updates: 1200 # the checkpoint `trained` had 12,000
+    log_every: 400
+    exploration: 0.05 # so short a run would otherwise meet only its own style of play
+    deployment_penalty: 0.03 # stronger layouts than by default, and less varied
 
 gates:
   - {run: junqi_rnad, metric: win_rate, opponent: uniform, min: 0.95}
