@@ -178,18 +178,6 @@ class View(NamedTuple):
         return self._replace(observation=stored.build()) if is_lazy else self
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class LazyObservation:
-    """Stands in for a batch of observations: the far smaller states that they come from."""
-
-    states: Any
-    game: Any = dataclasses.field(metadata={"static": True})
-
-    def build(self) -> Float[Array, "N O"]:
-        return jax.vmap(self.game.view)(self.states).observation
-
-
 def take(batch: _Tree, rows: Any) -> _Tree:
     """Indexes the first axis of every array in a record."""
     return jax.tree.map(lambda array: array[rows], batch)
@@ -209,13 +197,45 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
+def as_pytree(kind: Any) -> Any:
+    """Registers a dataclass with JAX.
+
+    Under `register_dataclass`, two classes with like fields have equal structures, so `jit` can
+    hand one of them the program that it compiled for the other.
+    """
+    fields = dataclasses.fields(kind)
+    fixed = [x.name for x in fields if x.metadata.get("static")]
+    traced = [x.name for x in fields if x.name not in fixed]
+
+    def flatten(tree: Any) -> tuple[Any, Any]:
+        keyed = [(jax.tree_util.GetAttrKey(name), getattr(tree, name)) for name in traced]
+        return keyed, tuple(getattr(tree, name) for name in fixed)
+
+    def unflatten(statics: Any, children: Any) -> Any:
+        return kind(**dict(zip(fixed + traced, (*statics, *children), strict=True)))
+
+    jax.tree_util.register_pytree_with_keys(kind, flatten, unflatten)
+    return kind
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(static, dataclasses.field))
 def pytree_dataclass(kind: type[_Tree]) -> type[_Tree]:
     """A frozen dataclass whose fields enter `jit` as arguments, unless they are `static`."""
-    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(kind))
+    return as_pytree(dataclasses.dataclass(frozen=True, eq=False)(kind))
 
 
 @dataclass_transform(frozen_default=True)
 def static_dataclass(kind: type[_Tree]) -> type[_Tree]:
     """A frozen dataclass that is all part of the compiled program. Equal ones share a program."""
     return jax.tree_util.register_static(dataclasses.dataclass(frozen=True)(kind))
+
+
+@pytree_dataclass
+class LazyObservation:
+    """Stands in for a batch of observations: the far smaller states that they come from."""
+
+    states: Any
+    game: Any = static()
+
+    def build(self) -> Float[Array, "N O"]:
+        return jax.vmap(self.game.view)(self.states).observation

@@ -20,7 +20,7 @@ from rnad_core.learners.settings import RunSettings
 from rnad_core.networks.base import Network, blank_view, log_policy
 from rnad_core.networks.cost import cost_of
 from rnad_core.networks.prediction import Frozen
-from rnad_core.types import GameInfo, Metrics, View, Weights, static, take
+from rnad_core.types import GameInfo, Metrics, View, Weights, as_pytree, static, take
 
 LearnerState: TypeAlias = Any
 """A `NamedTuple` of arrays and of pytrees of them. It is all that a resumed run needs."""
@@ -47,7 +47,7 @@ class Learner:
 
     def __init_subclass__(cls) -> None:
         """As a pytree, a learner's arrays enter `jit` as arguments, and not as constants."""
-        jax.tree_util.register_dataclass(cls, ["table", "prepared", "spent"], ["settings", "game"])
+        as_pytree(cls)
 
     @classmethod
     def prepare(cls, settings: Any, game: AnyGame) -> Any:
