@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeAlias
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 

@@ -42,6 +42,12 @@ class ArmyFamily(Family):
     def auxiliaries(self) -> Mapping[str, Any]:
         return {"deployment": Deployment, "belief": Belief} if self.squares else {}
 
+    @property
+    def response_keys(self) -> dict[str, Any]:
+        """With self-play's short traces, a response misses most of an agent's faults. At
+        self-play's rate, it forgets what a well-trained agent's weights knew."""
+        return {"trace_lambda": 0.95, "learning_rate": 1e-3} if self.squares else {}
+
     def defaults(self, learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         return tuned(learner, given, game) if self.squares else {}
 
