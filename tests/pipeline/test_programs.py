@@ -268,7 +268,7 @@ def test_our_engine_makes_only_its_agents_moves(name, agent):
         referee, here, played = JSON_LINES.referee(wire, bot.game.info, seat, seat), start, []
         while here.returns is None:
             move = referee.ask(here, played) if here.mover == seat else bot.choose(here, dice)[0]
-            assert agent == "mcts" or bot.policy(here)[move] > 1e-3
+            assert agent == "mcts" or move.chance or bot.policy(here)[move] > 1e-3
             played.append(Played(here, move, here := play(here, move)))
 
 

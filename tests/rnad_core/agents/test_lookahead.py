@@ -165,7 +165,10 @@ def test_training_saves_a_critic_and_a_belief_that_has_learned(tmp_path):
     agent = rnad_core.train(game, save_to=tmp_path, on_metrics=rows.append, **keys)
     critics = load_critics(tmp_path)
     assert critics.shape.kind == "armies" and critics.critic and critics.learned["belief"]
-    assert rows[-1]["belief_loss"] < rows[1]["belief_loss"]
+    # The loss follows the games as they change, so the control is a still belief on the same ones.
+    still = []
+    rnad_core.train(game, on_metrics=still.append, belief_rate=1e-9, **keys)
+    assert rows[-1]["belief_loss"] < still[-1]["belief_loss"]
     search = rnad_core.make_agent(f"{tmp_path}+16", game)
     assert search.rollouts.plies < game.info.typical_length, "the critic values a cut-off game"
     made = from_trajectory(play(game, (search, agent), 2))
