@@ -14,6 +14,7 @@ from rnad_core.families.phantom.family import phantom_family
 from rnad_core.families.poker import poker_family
 from rnad_core.families.rummikub.game import Rummikub
 from rnad_core.families.solo import CartPole, Corridor
+from rnad_core.families.stratego.game import Stratego
 from rnad_core.families.tafl.game import Tafl
 from rnad_core.families.tafl.rules import RULE_SETS
 from rnad_core.family import Family, check_family
@@ -34,6 +35,7 @@ from rnad_core.types import Backend, GameInfo, Signature
 
 OWN_GAMES: dict[str, type] = {
     "junqi": Junqi,
+    "stratego": Stratego,
     "tafl": Tafl,
     "connect_four": ConnectFour,
     "rummikub": Rummikub,
@@ -56,6 +58,7 @@ FLAGSHIP = "junqi"
 _FORMS = {
     "junqi": [f"junqi(board={board})" for board in ("tiny", "mid", "standard")]
     + ["junqi(board=standard,moves=whole)"],
+    "stratego": ["stratego", "stratego(army=barrage)", "stratego(rules=ucc)"],
     "rummikub": ["rummikub", "rummikub(features=tiles)"],
     "tafl": [f"tafl(rules={rules})" for rules in RULE_SETS],
     "pgx": [f"pgx:{name}" for name in FACTS],

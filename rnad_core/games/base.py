@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, run
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from rnad_core.errors import RnadError
 from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Memory, View, Weights
 
@@ -133,6 +134,17 @@ mover knows, it makes `count` games that fit that one of the batch, and lists th
 """
 
 
+class Sight(NamedTuple):
+    """What the pieces of a batch of `N` views see along open paths."""
+
+    planes: Float[Array, "F N S"]
+    """More features."""
+    pieces: Float[Array, "K N S"]
+    """The mover's, by kind."""
+    maps: list[Float[Array, "K N S"]]
+    """What a piece of each kind would find on each square. One plane serves every kind."""
+
+
 class Squares:
     """A subclass is a frozen dataclass, since it is a part of the network's compiled programs."""
 
@@ -158,6 +170,10 @@ class Squares:
     def fights(self, observation: Array) -> tuple[Array, Array] | None:
         """How the mover's pieces fare against each kind, `[outcomes, K, S]`, and the chances
         `[K, S]` of the enemy's kinds."""
+
+    def sight(self, observations: Array, steps: int) -> Sight:
+        """For a batch, along paths of up to so many steps."""
+        raise RnadError("sight: this game's pieces have none; set it to 0")
 
     def other_logits(self, observations: Array) -> Float[Array, "N others"] | None:
         """For a batch: those of the actions that are no moves. It may create Flax modules."""

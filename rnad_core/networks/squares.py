@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.errors import RnadError
-from rnad_core.games.base import Squares
+from rnad_core.games.base import Sight, Squares
 from rnad_core.networks.base import Output, Precision, blank_view, in_precision
 from rnad_core.networks.layers.mixing import Attending, Dense, Linked, as_board, twinned
 from rnad_core.networks.mlp import Width
@@ -31,6 +31,8 @@ class SquareNet:
     heads: Annotated[int, Range(0, 256)] = 0
     """Of attention between all squares. With none, a square hears those that it is linked to."""
     key_size: Width = 16
+    sight: Annotated[int, Range(0, 20)] = 0
+    """The steps that a piece sees along open paths, to what it can take and what can take it."""
     precision: Precision = "float32"
     board: Squares = dataclasses.field(default=Squares(), init=False)
     """No key: `fitted_to` takes it from the game."""
@@ -60,9 +62,10 @@ class _Module(nn.Module):
     @nn.compact
     def __call__(self, view: View) -> Output:
         s, squares = self.settings, self.settings.board
-        features = as_board(jax.vmap(squares.features)(view.observation)).astype(
-            view.observation.dtype
-        )
+        features = as_board(jax.vmap(squares.features)(view.observation))
+        if sight := squares.sight(view.observation, s.sight) if s.sight else None:
+            features = jnp.concatenate([features, sight.planes])
+        features, sight = jax.tree.map(lambda x: x.astype(view.observation.dtype), (features, sight))
         place = twinned(self, "place", 0.3, squares.mirror, s.width)
         board = 2 * Dense(s.width, name="stem")(features) + place.T[:, None]
         for depth in range(s.layers):
@@ -71,14 +74,17 @@ class _Module(nn.Module):
             board = mixer(board)
         if s.heads:
             board = nn.LayerNorm(reduction_axes=0, feature_axes=0, name="norm")(board)
-        logits = self._moves(squares, board, view)
+        logits = self._moves(squares, board, view, sight)
         if (others := squares.other_logits(view.observation)) is not None:
             logits = jnp.concatenate([others, logits], -1)
         value = nn.Dense(1, kernel_init=_ZEROS, name="value")(nn.relu(board).mean(-1).T)
         return Output(logits, value[:, 0])
 
-    def _moves(self, squares: Squares, board: Float[Array, "D N S"], view: View) -> Array:
-        """`query(origin) · key(target)`, plus each outcome's chance times its worth."""
+    def _moves(
+        self, squares: Squares, board: Float[Array, "D N S"], view: View, sight: Sight | None
+    ) -> Array:
+        """`query(origin) · key(target)`, plus each outcome's chance times its worth, plus what
+        the move gains on each map in sight times its worth."""
         size = self.settings.key_size
         query = [Dense(size, _ZEROS, name="query")(board) * (4 / size**0.5)]
         key = [Dense(size, name="key")(board)]
@@ -87,7 +93,17 @@ class _Module(nn.Module):
             worth = 2 * Dense(len(outcomes), _ZEROS, name="fight")(board)
             query += [sum(x * y for x, y in zip(outcomes, worth, strict=True))]
             key += [enemy]
-        pairs = jnp.einsum("dns,dnt->nst", jnp.concatenate(query), jnp.concatenate(key))
+        if sight:
+            worth = 2 * Dense(len(sight.maps), _ZEROS, name="sight")(board)
+            by_map = [
+                x * (sight.pieces if len(map_) > 1 else jnp.ones_like(map_))
+                for x, map_ in zip(worth, sight.maps, strict=True)
+            ]
+            left = sum((x * y).sum(0)[None] for x, y in zip(by_map, sight.maps, strict=True))
+            query += [*by_map, -left]
+            key += [*sight.maps, jnp.ones_like(left)]
+        origins, targets = (jnp.concatenate([x.swapaxes(0, 1) for x in y], 1) for y in (query, key))
+        pairs = jnp.einsum("nds,ndt->nst", origins, targets)
         ends = np.stack([squares.moves, squares.mirror[squares.moves]])
         listed, mirrored = ends @ np.array([board.shape[-1], 1])
         twins = np.argsort(listed)[np.searchsorted(np.sort(listed), mirrored)]

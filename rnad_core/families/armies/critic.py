@@ -6,8 +6,11 @@ from typing import Any, ClassVar
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from rnad_core.families.armies import material
+from rnad_core.families.armies.facts import ArmyFacts
 from rnad_core.families.armies.squares import ArmySquares
 from rnad_core.networks.base import blank_view
 from rnad_core.networks.critic import Values
@@ -21,6 +24,8 @@ _WIDTH = 16
 class ArmyCritic:
     squares: ArmySquares
     hidden: tuple[int, ...]
+    weighs_material: bool = False
+    """It begins from the lead in material, and is told which pieces are in danger."""
     predicts_draws: ClassVar[bool] = True
 
     def init(self, key: PRNGKeyArray, signature: Signature) -> Weights:
@@ -42,12 +47,35 @@ class _Module(nn.Module):
         own, enemy, marks, numbers = jax.vmap(squares.armies)(both[..., :half], both[..., half:])
         pieces = as_board([own, enemy])
         place = twinned(self, "place", 0.3, squares.mirror, _WIDTH)
-        around = jnp.concatenate([pieces, along(squares.links[0], pieces), as_board(marks)])
-        board = nn.relu(3 * Dense(_WIDTH, name="stem")(around) + place.T[:, None])
-        by_kind = jnp.einsum("kns,dns->nkd", pieces, board).reshape(len(both), -1)
+        around = [pieces, along(squares.links[0], pieces), as_board(marks)]
         counts = pieces.sum(-1).T
+        if self.settings.weighs_material:
+            planes, lead = _material(squares.rules.facts, pieces)
+            around, numbers = [*around, planes], jnp.concatenate([numbers, lead], -1)
+        board = nn.relu(3 * Dense(_WIDTH, name="stem")(jnp.concatenate(around)) + place.T[:, None])
+        by_kind = jnp.einsum("kns,dns->nkd", pieces, board).reshape(len(both), -1)
         features = jnp.concatenate([by_kind / 4, counts / 2, numbers], -1)
         for depth, width in enumerate(self.settings.hidden):
             features = nn.relu(nn.Dense(width, name=f"hidden_{depth}")(features))
         joined = jnp.concatenate([features, counts], -1)
-        return nn.Dense(2, kernel_init=nn.initializers.zeros, name="head")(joined)
+        heads = nn.Dense(2, kernel_init=nn.initializers.zeros, name="head")(joined)
+        if self.settings.weighs_material:
+            heads += lead * self.param("lead", lambda _: jnp.array([1.5, 0.0]))
+        return heads
+
+
+def _material(facts: ArmyFacts, pieces: Float[Array, "2K N S"]) -> tuple[Array, Array]:
+    """For each piece: its worth, how much of that is at stake, and the worth of the prey near it."""
+    armies, removes = jnp.split(pieces, 2), material.removes(facts)
+    counts = [x.sum(-1) for x in armies]
+    worths = [x * material.worth(facts, y)[..., None] for x, y in zip(armies, counts[::-1], strict=True)]
+    near = np.float32(0.6**facts.distance)
+    planes = []
+    for own, worth, enemy, prey in zip(armies, worths, armies[::-1], worths[::-1], strict=True):
+        threat = jnp.tensordot(removes.T, enemy, 1)
+        planes += [
+            2 * worth.sum(0),
+            4 * (worth * jnp.minimum(threat @ np.float32(facts.edges), 1)).sum(0),
+            4 * (own * (jnp.tensordot(removes, prey, 1) @ near)).sum(0),
+        ]
+    return jnp.stack(planes), material.lead(facts, *counts)[:, None]

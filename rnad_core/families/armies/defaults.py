@@ -14,7 +14,7 @@ def tuned(learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, A
     """The keys need each other, so a given key that rules out one of them rules out all."""
     chosen = given["network"].get("kind", "squares"), given.get("critic", "armies")
     is_ruled_out = given.get("returns") == "vtrace" or given.get("offline_updates")
-    if chosen != ("squares", "armies") or is_ruled_out or game.tabulated:
+    if chosen not in (("squares", "armies"), ("squares", "material")) or is_ruled_out or game.tabulated:
         return {}
     pull = round(0.72 / math.sqrt(game.typical_length), 3)
     own = {"rnad": _rnad, "ppo": _ppo, "actor_critic": _policy_gradient}.get(learner)

@@ -36,7 +36,9 @@ class ArmyFamily(Family):
 
     @property
     def critics(self) -> Mapping[str, Any]:
-        return {"armies": functools.partial(ArmyCritic, self.squares)} if self.squares else {}
+        armies: Any = functools.partial(ArmyCritic, self.squares)
+        material = functools.partial(armies, weighs_material=True)
+        return {"armies": armies, "material": material} if self.squares else {}
 
     @property
     def auxiliaries(self) -> Mapping[str, Any]:

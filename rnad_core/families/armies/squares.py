@@ -16,7 +16,8 @@ from rnad_core.families.armies.deployer import Deployer, Home
 from rnad_core.families.armies.facts import FLAG, Outcome
 from rnad_core.families.armies.observation import beliefs, split
 from rnad_core.families.armies.rules import ArmyRules
-from rnad_core.games.base import Squares
+from rnad_core.families.armies.sight import sight
+from rnad_core.games.base import Sight, Squares
 
 
 class Armies(NamedTuple):
@@ -78,6 +79,10 @@ class ArmySquares(Squares):
         outcomes, own = self.rules.facts.fights, split(self.rules.facts, observation).own
         tables = np.stack([np.float32(outcomes == x).T for x in (Outcome.WON, Outcome.LOST)])
         return jnp.matmul(tables, own.T), self.hidden(observation).T
+
+    def sight(self, observations: Array, steps: int) -> Sight:
+        facts = self.rules.facts
+        return sight(facts, jax.vmap(lambda x: split(facts, x))(observations), steps)
 
     def armies(self, observation: Array, other: Array) -> Armies:
         """For training alone, from both players' observations."""

@@ -1,0 +1,93 @@
+"""What each kind of piece would find on each square: prey, threats, and the way to either.
+
+A few layers cannot find a path round lakes and other pieces, and self-play teaches little about
+positions that it seldom reaches. These maps hold in any position, and the network learns only how
+much each of them matters. Boards are `[planes, N, S]`, as in the network.
+"""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int8
+
+from rnad_core.families.armies import material
+from rnad_core.families.armies.facts import FLAG, ArmyFacts
+from rnad_core.families.armies.observation import Planes, beliefs
+from rnad_core.games.base import Sight
+
+_TOP, _PER_NAT = 100, 8
+"""A path's level is `_TOP + _PER_NAT · log(what lies at its end)`, less the cost of its steps."""
+_STEP, _PAST_A_FRIEND, _BLOCKED = 2, 8, 127
+_NEGLIGIBLE = 1e-3
+
+
+def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
+    """From a batch of observations' planes."""
+    own, enemy = (jnp.moveaxis(x, -1, 0) for x in (seen.own, _beliefs(facts, seen)))
+    counts = own.sum(-1), enemy.sum(-1)
+    own_worth, enemy_worth = (material.worth(facts, x)[..., None] for x in counts[::-1])
+    is_enemy, has_moved = seen.enemy[..., 0], seen.moved[..., 1]
+    intrusion = has_moved * (own[FLAG] @ np.float32(0.7**facts.distance))
+
+    removes, dies = material.removes(facts), material.dies(facts)
+    gain = _by_kind(removes, enemy * (enemy_worth + intrusion / 4))
+    gain -= own_worth * _by_kind(dies, enemy)
+    threat = _by_kind(removes.T, enemy) * (0.5 + has_moved / 2)
+    doubt = is_enemy - enemy.max(0)
+    goals = jnp.stack([doubt * has_moved, enemy[FLAG], intrusion])
+
+    walks = _by_kind(np.float32(facts.is_mobile)[None], own)[0]
+    cost = jnp.where(own.sum(0) - walks + is_enemy > 0, _BLOCKED, _STEP + walks * _PAST_A_FRIEND)
+    ways = _levels(facts, jnp.concatenate([gain, goals]), cost, steps)
+    prey, goals = ways[: len(own)], ways[len(own) :]
+    beside = jnp.minimum(threat @ np.float32(facts.edges), 1)
+    near = threat @ np.float32(0.4**facts.distance * (facts.distance > 1))
+    stake = 1 + 8 * own_worth
+    maps = [prey / _STEP / 2, 20 * _value(prey), 10 * gain, stake * beside, 2 * stake * near]
+
+    last_own, lead = seen.history[..., 1], material.lead(facts, *counts)
+    pieces = 4 * (own * own_worth + enemy * enemy_worth).sum(0).clip(max=0.5)
+    planes = [(own * x).sum(0) for x in maps[1:2] + maps[3:]]
+    planes += [*(2 * _value(goals)), pieces, last_own * 2, jnp.tanh(lead)[:, None] + 0 * pieces]
+    return Sight(jnp.stack(planes), own, maps + list(goals[:, None] / _STEP / 2))
+
+
+def _beliefs(facts: ArmyFacts, seen: Planes[Array]) -> Float[Array, "N S K"]:
+    return jax.vmap(functools.partial(beliefs, facts))(seen)
+
+
+def _by_kind(table: Float[np.ndarray, "J K"], board: Array) -> Float[Array, "J N S"]:
+    return (table @ board.reshape(len(board), -1)).reshape(len(table), *board.shape[1:])
+
+
+def _value(level: Array) -> Array:
+    return jnp.exp((level - _TOP) / _PER_NAT)
+
+
+def _levels(
+    facts: ArmyFacts, ends: Float[Array, "C N S"], cost: Float[Array, "N S"], steps: int
+) -> Float[Array, "C N S"]:
+    """The best level of a path from each square, whatever stands on that square itself.
+
+    Levels are bytes and squares come first, so that a step reads whole rows, and few of them.
+    """
+    most = facts.edges.sum(-1).max()
+    own = np.arange(facts.squares)[:, None]
+    nearest = np.argsort(~facts.edges, -1, stable=True)[:, :most]
+    neighbours = np.where(facts.edges[own, nearest], nearest, own)
+
+    def in_rows(board: Array) -> Int8[Array, "S CN"]:
+        return jnp.broadcast_to(board.astype(jnp.int8), ends.shape).reshape(-1, len(own)).T
+
+    def stepped(levels: Array, costs: Array | int) -> Int8[Array, "S CN"]:
+        around = functools.reduce(jnp.maximum, (levels[x] for x in neighbours.T))
+        return jnp.maximum(first, around - costs)
+
+    logs = _TOP + _PER_NAT * jnp.log(ends.clip(_NEGLIGIBLE, 2))
+    first, costs = in_rows(jnp.where(ends > _NEGLIGIBLE, logs, 0)), in_rows(cost)
+    levels = jax.lax.fori_loop(1, steps, lambda _, x: stepped(x, costs), first)
+    found = stepped(levels, _STEP).T.reshape(ends.shape)
+    # Where no path ends in sight, the level is that of the weakest one that could.
+    return jnp.maximum(found.astype(ends.dtype), _TOP + _PER_NAT * np.log(_NEGLIGIBLE) - _STEP * steps)

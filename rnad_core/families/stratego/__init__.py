@@ -1,0 +1,1 @@
+"""Stratego: its armies, its rules against repeating moves, and the protocol of its bots."""

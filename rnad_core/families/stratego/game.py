@@ -1,0 +1,85 @@
+"""Stratego as an `ArmyGame`. The rules are those of Sokota et al. (2025, arXiv 2511.07312)."""
+
+import dataclasses
+from typing import Any, Literal
+
+from jaxtyping import Bool
+
+from rnad_core.families.armies.facts import ArmyFacts, Limit, PieceKind
+from rnad_core.families.armies.game import ArmyGame
+from rnad_core.families.armies.rules import SeenMove
+from rnad_core.families.stratego import repetition
+from rnad_core.games.text.spec import spell
+from rnad_core.types import GameInfo
+
+_CLASSIC = (
+    PieceKind("F", "Flag", reach=0),
+    PieceKind("B", "Bomb", 6, reach=0),
+    PieceKind("X", "Marshal"),
+    PieceKind("9", "General"),
+    PieceKind("S", "Spy"),
+    PieceKind("8", "Colonel", 2),
+    PieceKind("7", "Major", 3),
+    PieceKind("6", "Captain", 4),
+    PieceKind("5", "Lieutenant", 4),
+    PieceKind("4", "Sergeant", 4),
+    PieceKind("3", "Miner", 5),
+    PieceKind("2", "Scout", 8, reach=9),
+)
+_BARRAGE = "FBX9S322"
+_RANKS = "S23456789XB"
+_LIMITS = {"classic": (4_000, 100), "ucc": (10_000, 10_000)}
+
+
+def fight(attacker: str, defender: str) -> str:
+    if attacker == defender:
+        return "both die"
+    is_higher = _RANKS.index(attacker) > _RANKS.index(defender)
+    return "wins" if is_higher or attacker + defender in ("3B", "SX") else "loses"
+
+
+@dataclasses.dataclass(frozen=True)
+class Stratego(ArmyGame):
+    """The fields are the parameters in the game's name. The limits default to the rules' own."""
+
+    army: Literal["classic", "barrage"] = "classic"
+    rules: Literal["classic", "ucc"] = "classic"
+    max_moves: Limit | None = None
+    quiet_limit: Limit | None = None
+
+    def __post_init__(self) -> None:
+        for name, usual in zip(("max_moves", "quiet_limit"), _LIMITS[self.rules], strict=True):
+            object.__setattr__(self, name, getattr(self, name) or usual)
+
+    def describe(self) -> ArmyFacts:
+        few = [dataclasses.replace(x, count=_BARRAGE.count(x.letter)) for x in _CLASSIC]
+        limits: Any = {"max_moves": self.max_moves, "quiet_limit": self.quiet_limit}
+        return ArmyFacts(
+            rows=10,
+            columns=10,
+            lakes="c5-d6 g5-h6",
+            home="a1-j4",
+            pieces=_CLASSIC if self.army == "classic" else [x for x in few if x.count],
+            fight=fight,
+            shows_ranks=True,
+            history=2,
+            **limits,
+        )
+
+    @property
+    def info(self) -> GameInfo:
+        info, usual = super().info, vars(Stratego(rules=self.rules)) | {"rules": "classic"}
+        changed = {key: value for key, value in vars(self).items() if value != usual[key]}
+        signature = dataclasses.replace(info.signature, game=spell("stratego", changed))
+        return dataclasses.replace(info, signature=signature)
+
+    def blank_notes(self) -> repetition.Notes | None:
+        return repetition.blank(self.facts) if self.rules == "classic" else None
+
+    def update_notes(self, notes: Any, move: SeenMove) -> repetition.Notes:
+        return repetition.updated(self.facts, notes, move)
+
+    def forbidden(self, notes: Any) -> Bool[Any, " M"]:
+        if notes is None:
+            return False
+        return repetition.shuttles(self.facts, notes) | repetition.chases(self.facts, notes)
