@@ -13,7 +13,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from rnad_core.agents.base import Agent
 from rnad_core.agents.bot import Bot, bot_of
-from rnad_core.agents.programs.process import ForfeitError
+from rnad_core.agents.programs.process import ForfeitError, ResignationError
 from rnad_core.agents.programs.program import Program, ProgramBot
 from rnad_core.errors import warn
 from rnad_core.games.base import AnyGame
@@ -47,10 +47,11 @@ def refereed_games(
             for number, end in enumerate(threads.map(match.play, itertools.count(), dealt)):
                 seat = number % 2
                 if isinstance(end, ForfeitError):
-                    if not forfeits:
-                        warn(f"in game {number + 1}, {end.cause}", end.remedy)
-                    forfeits.append(Forfeit(number, end.seat == seat, str(end)))
                     returns[number] = info.largest_payoff * (-1 if end.seat == seat else 1)
+                    if not isinstance(end, ResignationError):
+                        if not forfeits:
+                            warn(f"in game {number + 1}, {end.cause}", end.remedy)
+                        forfeits.append(Forfeit(number, end.seat == seat, str(end)))
                 elif end.returns:
                     returns[number] = end.returns[seat] - info.even_payoff
                 if on_progress:

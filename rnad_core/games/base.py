@@ -6,7 +6,7 @@ Shape letters: `S` squares, `K` kinds of piece, `M` moves.
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -141,7 +141,7 @@ class Sight(NamedTuple):
     """More features."""
     pieces: Float[Array, "K N S"]
     """The mover's, by kind."""
-    maps: list[Float[Array, "K N S"]]
+    maps: Sequence[Float[Array, "K N S"]]
     """What a piece of each kind would find on each square. One plane serves every kind."""
 
 

@@ -99,7 +99,7 @@ class _Module(nn.Module):
                 x * (sight.pieces if len(map_) > 1 else jnp.ones_like(map_))
                 for x, map_ in zip(worth, sight.maps, strict=True)
             ]
-            left = sum((x * y).sum(0)[None] for x, y in zip(by_map, sight.maps, strict=True))
+            left = sum(sum(x * y) for x, y in zip(by_map, sight.maps, strict=True))[None]
             query += [*by_map, -left]
             key += [*sight.maps, jnp.ones_like(left)]
         origins, targets = (jnp.concatenate([x.swapaxes(0, 1) for x in y], 1) for y in (query, key))

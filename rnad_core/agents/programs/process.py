@@ -30,6 +30,13 @@ class ForfeitError(RnadError):
     """A program has lost its game by breaking the protocol."""
 
     seat: int = 0
+    verb = "forfeits"
+
+
+class ResignationError(ForfeitError):
+    """A program has given up, which counts like any other loss."""
+
+    verb = "resigns"
 
 
 class Process:
@@ -62,8 +69,11 @@ class Process:
         self._last_lines.append(f"> {line[:_WIDTH]}")
 
     def ask(self, line: str, is_answer: Callable[[str], object]) -> str:
-        """The first line that is an answer. Others are passed over, as programs print logs."""
         self.tell(line)
+        return self.hear(is_answer)
+
+    def hear(self, is_answer: Callable[[str], object]) -> str:
+        """The first line that is an answer. Others are passed over, as programs print logs."""
         started, limit, size = time.monotonic(), min(self._seconds, self.clock), 0
         while True:
             while self._heard and not self._unsent:

@@ -101,7 +101,7 @@ class ProgramBot(Bot):
         try:
             return sitting.referee.ask(position, self._played(position))
         except ForfeitError as forfeit:
-            forfeit.seat, forfeit.cause = seat, f"{program.name} forfeits: {forfeit.cause}"
+            forfeit.seat, forfeit.cause = seat, f"{program.name} {forfeit.verb}: {forfeit.cause}"
             self.kill()
             raise
 

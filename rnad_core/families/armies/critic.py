@@ -50,7 +50,7 @@ class _Module(nn.Module):
         around = [pieces, along(squares.links[0], pieces), as_board(marks)]
         counts = pieces.sum(-1).T
         if self.settings.weighs_material:
-            planes, lead = _material(squares.rules.facts, pieces)
+            planes, lead = _material(squares.rules.facts, as_board([own]), as_board([enemy]))
             around, numbers = [*around, planes], jnp.concatenate([numbers, lead], -1)
         board = nn.relu(3 * Dense(_WIDTH, name="stem")(jnp.concatenate(around)) + place.T[:, None])
         by_kind = jnp.einsum("kns,dns->nkd", pieces, board).reshape(len(both), -1)
@@ -64,9 +64,9 @@ class _Module(nn.Module):
         return heads
 
 
-def _material(facts: ArmyFacts, pieces: Float[Array, "2K N S"]) -> tuple[Array, Array]:
+def _material(facts: ArmyFacts, *armies: Float[Array, "K N S"]) -> tuple[Array, Array]:
     """For each piece: its worth, how much of that is at stake, and the worth of the prey near it."""
-    armies, removes = jnp.split(pieces, 2), material.removes(facts)
+    removes = material.removes(facts)
     counts = [x.sum(-1) for x in armies]
     worths = [x * material.worth(facts, y)[..., None] for x, y in zip(armies, counts[::-1], strict=True)]
     near = np.float32(0.6**facts.distance)
@@ -74,8 +74,8 @@ def _material(facts: ArmyFacts, pieces: Float[Array, "2K N S"]) -> tuple[Array, 
     for own, worth, enemy, prey in zip(armies, worths, armies[::-1], worths[::-1], strict=True):
         threat = jnp.tensordot(removes.T, enemy, 1)
         planes += [
-            2 * worth.sum(0),
-            4 * (worth * jnp.minimum(threat @ np.float32(facts.edges), 1)).sum(0),
-            4 * (own * (jnp.tensordot(removes, prey, 1) @ near)).sum(0),
+            2 * sum(worth),
+            4 * sum(worth * jnp.minimum(threat @ np.float32(facts.edges), 1)),
+            4 * sum(own * (jnp.tensordot(removes, prey, 1) @ near)),
         ]
     return jnp.stack(planes), material.lead(facts, *counts)[:, None]

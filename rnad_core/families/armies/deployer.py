@@ -30,6 +30,7 @@ class Home(NamedTuple):
     order: Int[np.ndarray, " D"]
     """The kind of each piece. The first is the flag."""
     allowed: Bool[np.ndarray, "K H"]
+    rows: Int[np.ndarray, " H"]
     neighbours: Bool[np.ndarray, "H H"]
     mirror: Int[np.ndarray, " H"]
     """Each square's twin. On a board with no symmetry, that is the square itself."""

@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import scipy
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rnad_core import devices
@@ -68,8 +69,11 @@ class LayoutCritic(NamedTuple):
         kept = 1 - forgetting
         return type(self)(kept * self.gram + gram, kept * self.moment + moment)
 
-    def worth(self, home: Home, layouts: Float[Array, "N H K"]) -> Float[Array, " N"]:
-        gram = self.gram + _RIDGE * jnp.eye(len(self.gram))
+    def worth(
+        self, home: Home, layouts: Float[Array, "N H K"], pooling: float = 0.0
+    ) -> Float[Array, " N"]:
+        shared = pooling * _shared_effects(home)
+        gram = self.gram + np.linalg.inv(np.eye(len(self.gram)) / _RIDGE + shared.T @ shared)
         effects = jax.scipy.linalg.solve(gram, self.moment, assume_a="pos")
         return features(home, layouts) @ effects
 
@@ -83,6 +87,17 @@ def features(home: Home, layouts: Float[Array, "N H K"]) -> Float[Array, "N F"]:
         beside[:, *np.triu_indices(layouts.shape[-1])],
     ]
     return jnp.concatenate([x.reshape(len(layouts), -1) for x in counts], -1)
+
+
+def _shared_effects(home: Home) -> Float[np.ndarray, "E F"]:
+    """Effects that many features may share, or that may be large: a kind's row, and above all the
+    flag's row and its neighbours. Each is as large as is likely, where the flag's row is one."""
+    kinds, squares = home.allowed.shape
+    is_flag = np.arange(kinds) == home.order[0]
+    by_row = np.kron(np.unique(home.rows)[:, None] == home.rows, np.diag(0.1 + 0.9 * is_flag))
+    first, second = np.triu_indices(kinds)
+    by_neighbour = np.diag(0.5 * (is_flag[first] | is_flag[second]))
+    return scipy.linalg.block_diag(np.zeros((0, squares)), by_row, by_neighbour)
 
 
 class DeploymentState(NamedTuple):
@@ -99,6 +114,7 @@ class Deployment(Auxiliary):
         deployment_games: Annotated[int, Range(0, 100_000)] = 0
         deployment_penalty: Amount = 0.05
         deployment_exploration: Share = 0.08
+        deployment_pooling: Share = 0.0
 
     @classmethod
     def defaults(cls, run: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
@@ -132,7 +148,7 @@ class Deployment(Auxiliary):
         forgetting = min(1.0, _FORGETTING / s.updates)
         critic = critic.learn(self.game.info.family.squares, batch, forgetting)
         layouts = draw(home, online.weights, s.deployment_games, devices.own_key(batch.key))
-        worth = critic.worth(home, layouts.whole(home))
+        worth = critic.worth(home, layouts.whole(home), s.deployment_pooling)
 
         def of_weights(weights: Weights) -> tuple[Array, Array]:
             policy = layouts.predict(home, weights)

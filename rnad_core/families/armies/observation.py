@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int
 from rnad_core.families.armies import rules
 from rnad_core.families.armies.facts import FLAG, ArmyFacts, Outcome
 from rnad_core.families.armies.moves import kind_set
+from rnad_core.sums import total
 
 _Group = TypeVar("_Group")
 _FITTING_ROUNDS = 4
@@ -86,13 +87,14 @@ def beliefs(facts: ArmyFacts, seen: Planes[Array]) -> Float[Array, "S K"]:
     if not facts.shows_ranks:
         weights = seen.suspects * facts.counts
         return weights / jnp.maximum(weights.sum(-1, keepdims=True), 1)
-    known = seen.suspects * seen.known[:, 1:]
-    hidden = (facts.counts * (1 - seen.lost[0])).round() - known.sum(0)
-    chances = seen.suspects - known
+    suspects = seen.suspects.T
+    known = suspects * seen.known[:, 1]
+    hidden = (facts.counts * (1 - seen.lost[0])).round() - known.sum(-1)
+    unknown, by_square = suspects - known, jnp.ones(facts.squares)
     for _ in range(_FITTING_ROUNDS):
-        chances *= hidden / jnp.maximum(chances.sum(0), 1e-6)
-        chances /= jnp.maximum(chances.sum(-1, keepdims=True), 1e-6)
-    return known + chances
+        by_kind = hidden / jnp.maximum(unknown @ by_square, 1e-6)
+        by_square = 1 / jnp.maximum(total(by_kind * unknown.T), 1e-6)
+    return (known + by_kind[:, None] * unknown * by_square).T
 
 
 def observe(

@@ -6,6 +6,7 @@ much each of them matters. Boards are `[planes, N, S]`, as in the network.
 """
 
 import functools
+from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +22,27 @@ _TOP, _PER_NAT = 100, 8
 """A path's level is `_TOP + _PER_NAT · log(what lies at its end)`, less the cost of its steps."""
 _STEP, _PAST_A_FRIEND, _BLOCKED = 2, 8, 127
 _NEGLIGIBLE = 1e-3
+MOST_STEPS = 20
+
+_Map = TypeVar("_Map")
+
+
+class Maps(NamedTuple, Generic[_Map]):
+    """Each is about 1 in size. A way rises by a half with each step towards its end."""
+
+    way_to_prey: _Map
+    prey: _Map
+    """The best gain in sight, which fades with its distance."""
+    gain: _Map
+    """The material that an attack on the square is expected to win."""
+    threat: _Map
+    danger: _Map
+    """What is at stake from the enemies beside the square, and from those further off."""
+    way_to_stranger: _Map
+    """To an enemy that has moved, and whose kind is in doubt."""
+    way_to_flag: _Map
+    way_to_intruder: _Map
+    """To an enemy that has come near the player's flag."""
 
 
 def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
@@ -35,23 +57,24 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     gain = _by_kind(removes, enemy * (enemy_worth + intrusion / 4))
     gain -= own_worth * _by_kind(dies, enemy)
     threat = _by_kind(removes.T, enemy) * (0.5 + has_moved / 2)
-    doubt = is_enemy - enemy.max(0)
+    doubt = is_enemy - functools.reduce(jnp.maximum, enemy)
     goals = jnp.stack([doubt * has_moved, enemy[FLAG], intrusion])
 
     walks = _by_kind(np.float32(facts.is_mobile)[None], own)[0]
-    cost = jnp.where(own.sum(0) - walks + is_enemy > 0, _BLOCKED, _STEP + walks * _PAST_A_FRIEND)
+    cost = jnp.where(sum(own) - walks + is_enemy > 0, _BLOCKED, _STEP + walks * _PAST_A_FRIEND)
     ways = _levels(facts, jnp.concatenate([gain, goals]), cost, steps)
     prey, goals = ways[: len(own)], ways[len(own) :]
     beside = jnp.minimum(threat @ np.float32(facts.edges), 1)
     near = threat @ np.float32(0.4**facts.distance * (facts.distance > 1))
     stake = 1 + 8 * own_worth
-    maps = [prey / _STEP / 2, 20 * _value(prey), 10 * gain, stake * beside, 2 * stake * near]
+    by_kind = prey / _STEP / 2, 20 * _value(prey), 10 * gain, stake * beside, 2 * stake * near
+    maps = Maps(*by_kind, *(goals[:, None] / _STEP / 2))
 
     last_own, lead = seen.history[..., 1], material.lead(facts, *counts)
-    pieces = 4 * (own * own_worth + enemy * enemy_worth).sum(0).clip(max=0.5)
-    planes = [(own * x).sum(0) for x in maps[1:2] + maps[3:]]
+    pieces = 4 * jnp.minimum(sum(own * own_worth + enemy * enemy_worth), 0.5)
+    planes = [sum(own * x) for x in (maps.prey, maps.threat, maps.danger)]
     planes += [*(2 * _value(goals)), pieces, last_own * 2, jnp.tanh(lead)[:, None] + 0 * pieces]
-    return Sight(jnp.stack(planes), own, maps + list(goals[:, None] / _STEP / 2))
+    return Sight(jnp.stack(planes), own, maps)
 
 
 def _beliefs(facts: ArmyFacts, seen: Planes[Array]) -> Float[Array, "N S K"]:
@@ -78,16 +101,19 @@ def _levels(
     nearest = np.argsort(~facts.edges, -1, stable=True)[:, :most]
     neighbours = np.where(facts.edges[own, nearest], nearest, own)
 
-    def in_rows(board: Array) -> Int8[Array, "S CN"]:
-        return jnp.broadcast_to(board.astype(jnp.int8), ends.shape).reshape(-1, len(own)).T
+    # A CPU would work out each entry again while it transposes, so a product does that.
+    same = np.eye(len(own), dtype=np.float32)
 
-    def stepped(levels: Array, costs: Array | int) -> Int8[Array, "S CN"]:
+    def in_rows(board: Array) -> Int8[Array, "S C N"]:
+        return jnp.einsum("ts,cns->tcn", same, board).astype(jnp.int8)
+
+    def stepped(levels: Array, costs: Array | int) -> Int8[Array, "S C N"]:
         around = functools.reduce(jnp.maximum, (levels[x] for x in neighbours.T))
         return jnp.maximum(first, around - costs)
 
     logs = _TOP + _PER_NAT * jnp.log(ends.clip(_NEGLIGIBLE, 2))
-    first, costs = in_rows(jnp.where(ends > _NEGLIGIBLE, logs, 0)), in_rows(cost)
+    first, costs = in_rows(jnp.where(ends > _NEGLIGIBLE, logs, 0)), in_rows(cost[None])
     levels = jax.lax.fori_loop(1, steps, lambda _, x: stepped(x, costs), first)
-    found = stepped(levels, _STEP).T.reshape(ends.shape)
+    found = jnp.einsum("scn,st->cnt", stepped(levels, _STEP).astype(same.dtype), same)
     # Where no path ends in sight, the level is that of the weakest one that could.
-    return jnp.maximum(found.astype(ends.dtype), _TOP + _PER_NAT * np.log(_NEGLIGIBLE) - _STEP * steps)
+    return jnp.maximum(found, _TOP + _PER_NAT * np.log(_NEGLIGIBLE) - _STEP * steps)

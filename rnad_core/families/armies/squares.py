@@ -51,6 +51,7 @@ class ArmySquares(Squares):
         return Home(
             order=facts.order,
             allowed=facts.may_hold[:, home],
+            rows=home // facts.columns,
             neighbours=facts.edges[np.ix_(home, home)],
             mirror=np.searchsorted(home, facts.mirror[home]),
         )
@@ -87,7 +88,7 @@ class ArmySquares(Squares):
     def armies(self, observation: Array, other: Array) -> Armies:
         """For training alone, from both players' observations."""
         facts = self.rules.facts
-        seen, theirs = split(facts, observation), split(facts, other[::-1]).own
+        seen, theirs = split(facts, observation), np.eye(facts.squares, dtype=np.float32)[facts.flipped] @ split(facts, other).own
         marks = self._near_flags(seen.own, theirs), seen.known
         return Armies(seen.own, theirs, [x for x in marks if x.size], seen.clocks[0])
 

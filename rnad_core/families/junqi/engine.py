@@ -1,8 +1,4 @@
-"""One of our agents as an engine of the competition's protocol.
-
-It keeps a whole state, in which the enemy's ranks are made up: just before each fight, the enemy's
-piece becomes a kind that gives the reported outcome. The agent's view does not depend on which.
-"""
+"""One of our agents as an engine of the competition's protocol."""
 
 import dataclasses
 import random
@@ -11,26 +7,22 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import jax
 import numpy as np
 
 from rnad_core.agents.programs.protocol import Players
 from rnad_core.errors import RnadError
 from rnad_core.families.armies import rules
 from rnad_core.families.armies.facts import FLAG, Outcome
+from rnad_core.families.armies.seat import ArmySeat
 from rnad_core.families.junqi import protocol
 from rnad_core.families.junqi.boards import MARSHAL
 from rnad_core.families.junqi.protocol import BOARD, NO_FLAG, NO_MOVE, RESULTS
-from rnad_core.games.text.position import play
 
 _SQUARE = "[A-L][0-4]"
 _OUTCOME = f"([0-3]) ({_SQUARE}|{NO_FLAG})"
 _RESERVE = 60.0
 """The seconds on its clock below which it does not search. A first search has to compile."""
 _MARSHAL, _ANY_RANK = BOARD.kinds.index(MARSHAL), len(BOARD.kinds) - 1
-
-_moved = jax.jit(rules.play)
-_settled = jax.jit(lambda game, state: game.settle(state))
 
 
 def engine(
@@ -64,23 +56,19 @@ def engine(
             raise RnadError(f"{line[:60]!r} has no place here", remedy)
 
 
-class Seat:
-    """One game, from one player's side."""
-
+class Seat(ArmySeat):
     def __init__(self, players: Players, seat: int, rng: random.Random) -> None:
-        self._seat, self._rng, self._names = seat, rng, protocol.square_names(seat)
-        self._bot, self._quick = (x.new_game(rng) for x in (players.bot, players.quick))
+        super().__init__(players, seat, rng)
+        self._names = protocol.square_names(seat)
         self._slowest, self.clock, self.chosen = 0.0, 0.0, ""
-        self.position: Any = players.start
-        while (here := self.position).is_setting_up:
-            self.position = play(here, self._move() if here.mover == seat else here.moves[0])
         kinds = self.position.state.pieces.kind[protocol.array_squares(seat)]
         self.array = "".join(protocol.LETTERS[BOARD.kinds[kind]] for kind in kinds)
 
     def choose(self) -> str:
-        if self.position.mover != self._seat:
+        if self.position.mover != self.seat:
             raise RnadError("GO came when this engine has no move to make; check the referee")
-        started, ends = time.monotonic(), self._move().name.split("-")
+        started, has_time = time.monotonic(), self.clock > _RESERVE + 2 * self._slowest
+        ends = self.move(searches=has_time).name.split("-")
         spent = time.monotonic() - started
         self.clock, self._slowest = self.clock - spent, max(self._slowest, spent)
         self.chosen = "".join(self._names[BOARD.names.index(x)] for x in ends)
@@ -88,9 +76,9 @@ class Seat:
 
     def follow(self, move: str, result: str, flag: str) -> None:
         """Plays either side's move, as the referee reports it."""
-        game, state, outcome = self.position.game, self.position.state, RESULTS[int(result)]
+        state, outcome = self.position.state, RESULTS[int(result)]
         origin, target = self._names.index(move[:2]), self._names.index(move[2:])
-        is_enemy = state.pieces.owner == 1 - self._seat
+        is_enemy = state.pieces.owner == 1 - self.seat
         kinds = np.where(is_enemy, np.int8(_ANY_RANK), state.pieces.kind)
         if flag != NO_FLAG:
             kinds[self._names.index(flag)] = FLAG
@@ -98,14 +86,8 @@ class Seat:
         if not fitting:
             raise RnadError(f"{move} cannot have the result {result} {flag}; check the referee")
         kinds[origin if is_enemy[origin] else target] = fitting[0]
-        state = _moved(
-            game, state._replace(pieces=state.pieces._replace(kind=kinds)), origin, target
-        )
-        if state.ended:
-            # Only the referee ends a game, and its limits may be longer.
-            counts = {"moves": state.moves % game.max_moves, "quiet_moves": 0 * state.moves}
-            state = _settled(game, state._replace(winner=0 * state.winner + rules.NOBODY, **counts))
-        self.position, self.chosen = type(self.position)(game, jax.device_get(state), path=None), ""
+        self.play(origin, target, kinds)
+        self.chosen = ""
 
     def _fitting(self, origin: int, target: int, outcome: Outcome, is_shown: bool) -> list[int]:
         """The kinds that the enemy's piece in this move may be given, the flag last."""
@@ -116,16 +98,9 @@ class Seat:
             return []
         if outcome == Outcome.QUIET:
             return [_ANY_RANK]
-        fights, is_own = self.position.game.facts.fights, mover == self._seat
+        fights, is_own = self.position.game.facts.fights, mover == self.seat
         fits = (fights[kind[origin]] if is_own else fights[:, kind[target]]) == outcome
         if outcome != (Outcome.LOST if is_own else Outcome.WON):
-            shows_flag = is_shown and not self.position.state.flag_shown[1 - self._seat]
+            shows_flag = is_shown and not self.position.state.flag_shown[1 - self.seat]
             fits &= (np.arange(len(fits)) == _MARSHAL) == shows_flag
         return np.flatnonzero(fits)[::-1].tolist()
-
-    def _move(self) -> Any:
-        """A bot's memory holds what it has seen, whichever of the two chose."""
-        has_time = self.clock > _RESERVE + 2 * self._slowest
-        move = (self._bot if has_time else self._quick).choose(self.position, self._rng)[0]
-        self._bot, self._quick = (x.after(self.position, move) for x in (self._bot, self._quick))
-        return move

@@ -5,11 +5,19 @@ from typing import Any, Literal
 
 from jaxtyping import Bool
 
+from rnad_core.agents.base import Agent
+from rnad_core.agents.network import NetworkAgent
+from rnad_core.agents.programs.protocol import Protocol
+from rnad_core.families.armies.family import ArmyFamily
 from rnad_core.families.armies.facts import ArmyFacts, Limit, PieceKind
 from rnad_core.families.armies.game import ArmyGame
 from rnad_core.families.armies.rules import SeenMove
 from rnad_core.families.stratego import repetition
-from rnad_core.games.text.spec import spell
+from rnad_core.families.stratego.engine import engine
+from rnad_core.families.stratego.heuristic import StrategoHeuristic
+from rnad_core.families.stratego.protocol import UccReferee
+from rnad_core.games.text.spec import parameters, short_name, spell
+from rnad_core.settings import parse
 from rnad_core.types import GameInfo
 
 _CLASSIC = (
@@ -36,6 +44,23 @@ def fight(attacker: str, defender: str) -> str:
         return "both die"
     is_higher = _RANKS.index(attacker) > _RANKS.index(defender)
     return "wins" if is_higher or attacker + defender in ("3B", "SX") else "loses"
+
+
+BASELINES = {"heuristic": lambda game: StrategoHeuristic(game.facts)}
+
+
+class StrategoFamily(ArmyFamily):
+    baselines = BASELINES
+
+    def adapt(self, agent: NetworkAgent, game: GameInfo) -> Agent | None:
+        """If it learned with this army, by any rules and limits."""
+        name = agent.signature.game
+        if short_name(name) != "stratego" or parse(Stratego, parameters(name)).army != self.game.army:
+            return None
+        return dataclasses.replace(agent, signature=game.signature)
+
+    def protocol(self) -> Protocol | None:
+        return Protocol(UccReferee, engine) if self.game.army == "classic" else None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +96,7 @@ class Stratego(ArmyGame):
         info, usual = super().info, vars(Stratego(rules=self.rules)) | {"rules": "classic"}
         changed = {key: value for key, value in vars(self).items() if value != usual[key]}
         signature = dataclasses.replace(info.signature, game=spell("stratego", changed))
-        return dataclasses.replace(info, signature=signature)
+        return dataclasses.replace(info, signature=signature, family=StrategoFamily(self))
 
     def blank_notes(self) -> repetition.Notes | None:
         return repetition.blank(self.facts) if self.rules == "classic" else None
