@@ -16,6 +16,8 @@ class Values(NamedTuple):
     """The mover's return after each action. A critic of positions has one column for them all."""
     draw: Float[Array, " N"] | None = None
     """The chance that the game ends in a draw, from a critic whose `predicts_draws` is true."""
+    lead: Float[Array, " N"] | None = None
+    """The mover's lead in material, from a critic whose `weighs_material` is true."""
 
 
 class Critic(Protocol):

@@ -21,6 +21,8 @@ from rnad_core.settings import Range
 from rnad_core.types import GameInfo, Signature, View, Weights
 
 _ZEROS = nn.initializers.zeros
+_GAIN = 20.0
+"""A map's worth to all pieces is one number, which at the others' rate would learn too slowly."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +67,9 @@ class _Module(nn.Module):
         features = as_board(jax.vmap(squares.features)(view.observation))
         if sight := squares.sight(view.observation, s.sight) if s.sight else None:
             features = jnp.concatenate([features, sight.planes])
-        features, sight = jax.tree.map(lambda x: x.astype(view.observation.dtype), (features, sight))
+        features, sight = jax.tree.map(
+            lambda x: x.astype(view.observation.dtype), (features, sight)
+        )
         place = twinned(self, "place", 0.3, squares.mirror, s.width)
         board = 2 * Dense(s.width, name="stem")(features) + place.T[:, None]
         for depth in range(s.layers):
@@ -94,7 +98,8 @@ class _Module(nn.Module):
             query += [sum(x * y for x, y in zip(outcomes, worth, strict=True))]
             key += [enemy]
         if sight:
-            worth = 2 * Dense(len(sight.maps), _ZEROS, name="sight")(board)
+            shared = self.param("sight_shared", _ZEROS, (len(sight.maps), 1, 1))
+            worth = 2 * Dense(len(sight.maps), _ZEROS, name="sight")(board) + _GAIN * shared
             by_map = [
                 x * (sight.pieces if len(map_) > 1 else jnp.ones_like(map_))
                 for x, map_ in zip(worth, sight.maps, strict=True)

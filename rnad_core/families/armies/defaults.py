@@ -8,17 +8,23 @@ from rnad_core.types import GameInfo
 
 RATE_DECAY = 0.2
 """The share of each learning rate that is left at the end of a run."""
+CRITICS = "armies", "material"
 
 
-def tuned(learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
+def tuned(
+    learner: str, given: Mapping[str, Any], game: GameInfo, shows_ranks: bool
+) -> dict[str, Any]:
     """The keys need each other, so a given key that rules out one of them rules out all."""
-    chosen = given["network"].get("kind", "squares"), given.get("critic", "armies")
+    critic = given.get("critic", "material" if shows_ranks else "armies")
+    is_chosen = given["network"].get("kind", "squares") == "squares" and critic in CRITICS
     is_ruled_out = given.get("returns") == "vtrace" or given.get("offline_updates")
-    if chosen not in (("squares", "armies"), ("squares", "material")) or is_ruled_out or game.tabulated:
-        return {}
-    pull = round(0.72 / math.sqrt(game.typical_length), 3)
     own = {"rnad": _rnad, "ppo": _ppo, "actor_critic": _policy_gradient}.get(learner)
-    return _shared(given, game) | own(given, pull) if own else {}
+    if is_ruled_out or game.tabulated or not (own and is_chosen):
+        return {}
+    pull, keys = round(0.72 / math.sqrt(game.typical_length), 3), _shared(given, game)
+    if critic == "material":
+        return keys | _for_material(given, keys) | own(given, pull, 0.15)
+    return keys | own(given, pull, 0.05)
 
 
 def takes_auxiliaries(run: Mapping[str, Any], game: GameInfo) -> bool:
@@ -53,7 +59,22 @@ def _shared(given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
     }
 
 
-def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
+def _for_material(given: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
+    """They were tuned together on Stratego. A side that minds its material draws more readily."""
+    unroll = min(32, shared["unroll"])
+    return {
+        "network": shared["network"] | {"layers": 1, "sight": 16},
+        "critic": "material",
+        "critic_rate": 3e-3,
+        "material_bonus": 0.7,
+        "draw_penalty": 0.8,
+        "batch_size": games_for(given, 2_048 // unroll),
+        "unroll": unroll,
+        "learning_rate": 5e-3,
+    }
+
+
+def _rnad(given: Mapping[str, Any], pull: float, decay: float) -> dict[str, Any]:
     return {
         "trace_lambda": 0.85,
         "advantage_share": 0.25,
@@ -63,17 +84,17 @@ def _rnad(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
         "eta": 0.02,
         "iteration_sizes": [50],
         "uniform_penalty": pull,
-        "uniform_penalty_decay": 0.05,
+        "uniform_penalty_decay": decay,
     }
 
 
-def _policy_gradient(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
-    return {"gae_lambda": 0.85, "entropy_bonus": 2 * pull, "entropy_decay": 0.05}
+def _policy_gradient(given: Mapping[str, Any], pull: float, decay: float) -> dict[str, Any]:
+    return {"gae_lambda": 0.85, "entropy_bonus": 2 * pull, "entropy_decay": decay}
 
 
-def _ppo(given: Mapping[str, Any], pull: float) -> dict[str, Any]:
+def _ppo(given: Mapping[str, Any], pull: float, decay: float) -> dict[str, Any]:
     """A magnet takes the place of the entropy bonus."""
-    keys = _policy_gradient(given, pull) | {"epochs": 1}
+    keys = _policy_gradient(given, pull, decay) | {"epochs": 1}
     if given.get("magnet", "none") != "none":
         keys["magnet_weight"] = keys.pop("entropy_bonus")
         keys["magnet_decay"] = keys.pop("entropy_decay")

@@ -29,14 +29,12 @@ from rnad_core.learners.parts.optimizers import Trained, averaged, usual_average
 from rnad_core.learners.parts.soap import scale_by_soap
 from rnad_core.networks.cost import flops_of
 from rnad_core.networks.prediction import Prediction
-from rnad_core.settings import Amount, Range, Share
+from rnad_core.settings import Amount, Range, Rate, Share
 from rnad_core.types import GameInfo, Metrics, View, Weights
 
 _RIDGE = 400.0
 """A result's variance, about 1, over that of one feature's effect, about 0.05²."""
 _OPTIMIZER = scale_by_soap(b1=0.6, b2=0.99, eps=1e-7)
-_FORGETTING = 4
-"""A game's weight in the layout critic falls by a factor of e, this many times in a run."""
 _FLAG_PENALTY = 6.0
 """If the flag is on one side more often, play improves faster there, and the preference grows. This
 multiple of the penalty stops that."""
@@ -69,11 +67,11 @@ class LayoutCritic(NamedTuple):
         kept = 1 - forgetting
         return type(self)(kept * self.gram + gram, kept * self.moment + moment)
 
-    def worth(
-        self, home: Home, layouts: Float[Array, "N H K"], pooling: float = 0.0
-    ) -> Float[Array, " N"]:
-        shared = pooling * _shared_effects(home)
-        gram = self.gram + np.linalg.inv(np.eye(len(self.gram)) / _RIDGE + shared.T @ shared)
+    def worth(self, home: Home, layouts: Float[Array, "N H K"], pooling: float = 0) -> Array:
+        """`pooling` is the share of the prior's variance that goes to the shared effects."""
+        shared = _shared_effects(home)
+        prior = (1 - pooling) * np.eye(len(self.gram)) / _RIDGE + pooling * shared.T @ shared
+        gram = self.gram + np.linalg.inv(prior)
         effects = jax.scipy.linalg.solve(gram, self.moment, assume_a="pos")
         return features(home, layouts) @ effects
 
@@ -90,13 +88,13 @@ def features(home: Home, layouts: Float[Array, "N H K"]) -> Float[Array, "N F"]:
 
 
 def _shared_effects(home: Home) -> Float[np.ndarray, "E F"]:
-    """Effects that many features may share, or that may be large: a kind's row, and above all the
-    flag's row and its neighbours. Each is as large as is likely, where the flag's row is one."""
+    """Those of each kind's row, and of the flag's neighbours, each at its likely size."""
     kinds, squares = home.allowed.shape
     is_flag = np.arange(kinds) == home.order[0]
-    by_row = np.kron(np.unique(home.rows)[:, None] == home.rows, np.diag(0.1 + 0.9 * is_flag))
+    sizes = np.where(is_flag, 0.3, 0.03)
+    by_row = np.kron(np.unique(home.rows)[:, None] == home.rows, np.diag(sizes))
     first, second = np.triu_indices(kinds)
-    by_neighbour = np.diag(0.5 * (is_flag[first] | is_flag[second]))
+    by_neighbour = np.diag(0.15 * (is_flag[first] | is_flag[second]))
     return scipy.linalg.block_diag(np.zeros((0, squares)), by_row, by_neighbour)
 
 
@@ -114,12 +112,26 @@ class Deployment(Auxiliary):
         deployment_games: Annotated[int, Range(0, 100_000)] = 0
         deployment_penalty: Amount = 0.05
         deployment_exploration: Share = 0.08
-        deployment_pooling: Share = 0.0
+        deployment_pooling: Annotated[float, Range(0, 0.99)] = 0.0
+        deployment_memory: Rate = 0.25
+        """The share of the run over which a game's weight in the layout critic falls to 1/e."""
+        deployment_speed: Amount = 1.0
+        """Its learning rate, as a multiple of the run's."""
 
     @classmethod
     def defaults(cls, run: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
-        is_on = takes_auxiliaries(run, game) and not run.get("opponent")
-        return {"deployment_games": games_for(run, 32)} if is_on else {}
+        if run.get("opponent") or not takes_auxiliaries(run, game):
+            return {}
+        if run.get("critic") != "material":
+            return {"deployment_games": games_for(run, 32)}
+        return {
+            "deployment_games": games_for(run, 12),
+            "deployment_penalty": 0.03,
+            "deployment_exploration": 0.12,
+            "deployment_pooling": 0.75,
+            "deployment_memory": 0.5,
+            "deployment_speed": 2.0,
+        }
 
     @classmethod
     def check(cls, settings: Any, game: GameInfo) -> None:
@@ -145,7 +157,7 @@ class Deployment(Auxiliary):
     ) -> tuple[DeploymentState, Metrics]:
         s, home = self.learner.settings, self._home
         online, target, anchor, average, critic = state
-        forgetting = min(1.0, _FORGETTING / s.updates)
+        forgetting = min(1.0, 1 / (s.deployment_memory * s.updates))
         critic = critic.learn(self.game.info.family.squares, batch, forgetting)
         layouts = draw(home, online.weights, s.deployment_games, devices.own_key(batch.key))
         worth = critic.worth(home, layouts.whole(home), s.deployment_pooling)
@@ -157,7 +169,7 @@ class Deployment(Auxiliary):
             return total, policy.entropy.sum(0).mean()
 
         gradient, entropy = jax.grad(of_weights, has_aux=True)(online.weights)
-        rate = self.learner.decayed(s.learning_rate, RATE_DECAY, update)
+        rate = self.learner.decayed(s.deployment_speed * s.learning_rate, RATE_DECAY, update)
         online = online.descend(devices.mean(gradient), rate, _OPTIMIZER)
         target = optax.incremental_update(online.weights, target, _TAU)
         anchor = optax.tree.where((update + 1) % _ITERATION == 0, target, anchor)

@@ -15,7 +15,7 @@ from typing import Annotated
 
 import numpy as np
 import scipy
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from rnad_core.errors import ErrorContext, RnadError
 from rnad_core.settings import Range
@@ -80,6 +80,8 @@ class ArmyFacts:
     max_moves: Limit = 1_000
     quiet_limit: Limit = 100
     """The game is drawn after `max_moves` moves, or after this many with no fight."""
+    patience: Limit = 10_000
+    """The most moves with no fight that an observation counts, if `quiet_limit` is higher."""
     stalling_loses: bool = False
     """Whoever makes the move that reaches `quiet_limit` loses, in place of that draw."""
     stalemate_draws: bool = True
@@ -94,6 +96,10 @@ class ArmyFacts:
     @property
     def placements(self) -> int:
         return 2 * len(self.order)
+
+    @property
+    def quiet_clock(self) -> int:
+        return min(self.quiet_limit, self.patience)
 
     @property
     def typical_moves(self) -> int:
@@ -122,6 +128,12 @@ class ArmyFacts:
     def flipped(self) -> Int[np.ndarray, " S"]:
         """Each square's number in the other frame."""
         return self._grid[::-1].ravel()
+
+    @cached_property
+    def flip(self) -> Float[np.ndarray, "S S"]:
+        """`flipped` as a matrix. A CPU keeps the result of a product, but it would repeat a
+        reversal, one square at a time, in every loop that reads it."""
+        return np.eye(self.squares, dtype=np.float32)[self.flipped]
 
     @cached_property
     def is_lake(self) -> Bool[np.ndarray, " S"]:

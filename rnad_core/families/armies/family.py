@@ -51,7 +51,7 @@ class ArmyFamily(Family):
         return {"trace_lambda": 0.95, "learning_rate": 1e-3} if self.squares else {}
 
     def defaults(self, learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
-        return tuned(learner, given, game) if self.squares else {}
+        return tuned(learner, given, game, self.game.facts.shows_ranks) if self.squares else {}
 
     def faults(self, game: Any) -> Iterable[str]:
         return leaks(self.game)

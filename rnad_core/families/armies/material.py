@@ -11,7 +11,7 @@ from rnad_core.families.armies.facts import FLAG, ArmyFacts, Outcome
 
 _UNSEEN_RISKS = 1.5
 """They count like so many enemies, and keep the worth of a piece that none can beat finite."""
-_LEAST_STRENGTH = 0.1
+_LEAST_STRENGTH, _STANDING = 0.1, 0.2
 
 
 def removes(facts: ArmyFacts) -> Float[np.ndarray, "K K"]:
@@ -24,15 +24,26 @@ def dies(facts: ArmyFacts) -> Float[np.ndarray, "K K"]:
     return np.float32(facts.fights != Outcome.WON)
 
 
-def worth(facts: ArmyFacts, enemies: Float[Array, "K N"]) -> Float[Array, "K N"]:
-    """A piece lasts longer, the fewer enemies can remove it. The flag is worth one."""
-    lasts = 1 / (_UNSEEN_RISKS + removes(facts).T @ enemies)
-    shares = np.float32(np.where(facts.is_mobile, 1, 0.5))[:, None]
-    return jnp.where(np.arange(len(lasts))[:, None] == FLAG, 1.0, shares * lasts)
-
-
 def lead(facts: ArmyFacts, own: Float[Array, "K N"], enemy: Float[Array, "K N"]) -> Array:
-    """The log ratio of what the two sides' moving pieces are worth. A trade widens it."""
-    fighters = np.float32(facts.is_mobile & (np.arange(len(own)) != FLAG))
-    sides = [fighters @ (a * worth(facts, b)) for a, b in ((own, enemy), (enemy, own))]
+    """The log ratio of the two sides' strengths. A trade widens it."""
+    sides = [sum(a * _shares(facts) * _life(facts, b)) for a, b in ((own, enemy), (enemy, own))]
     return jnp.log((sides[0] + _LEAST_STRENGTH) / (sides[1] + _LEAST_STRENGTH))
+
+
+def worth(facts: ArmyFacts, own: Float[Array, "K N"], enemy: Float[Array, "K N"]) -> Array:
+    """By kind, the mean of the strength that a piece gives its side and that it takes from the
+    other. So a spy counts while the enemy's marshal lives. The flag is worth one."""
+    gives = _shares(facts) * _life(facts, enemy)
+    takes = removes(facts) @ (enemy * _shares(facts) * _life(facts, own) ** 2)
+    return jnp.where(np.arange(len(own))[:, None] == FLAG, 1.0, (gives + takes) / 2)
+
+
+def _life(facts: ArmyFacts, enemy: Float[Array, "K N"]) -> Float[Array, "K N"]:
+    """A piece lasts longer, the fewer enemies can remove it."""
+    return 1 / (_UNSEEN_RISKS + removes(facts).T @ enemy)
+
+
+def _shares(facts: ArmyFacts) -> Float[np.ndarray, "K 1"]:
+    """A side's strength is the sum of its pieces' lives, of which these shares count."""
+    shares = np.where(facts.is_mobile, 1, _STANDING) * (np.arange(len(facts.kinds)) != FLAG)
+    return np.float32(shares[:, None])

@@ -30,7 +30,7 @@ class Planes(NamedTuple, Generic[_Group]):
     history: _Group
     """A plane for each move, newest first: −1 where it began, and `Outcome / 4` where it ended."""
     clocks: _Group
-    """The shares used of `max_moves` and of `quiet_limit`. The second is negative if it is the
+    """The shares used of `max_moves` and of `quiet_clock`. The second is negative if it is the
     enemy who would lose by that limit."""
     phase: _Group
     """Playing Blue; deploying."""
@@ -114,7 +114,7 @@ def observe(
     squares, kinds = np.arange(facts.squares)[:, None], np.arange(len(facts.kinds), dtype=np.uint16)
     origin, target = rules.square_in_frame(facts, state.history[:, :2].astype(jnp.int32), player).T
     outcome, is_kind = state.history[:, 2], kind[:, None] == kinds
-    quiet = state.quiet_moves / facts.quiet_limit
+    quiet = jnp.minimum(state.quiet_moves / facts.quiet_clock, 1)
     if facts.stalling_loses:
         last_to_move = state.mover ^ (facts.quiet_limit - 1 - state.quiet_moves) % 2
         quiet = jnp.where(last_to_move == player, quiet, -quiet)

@@ -194,13 +194,8 @@ def noted(
 
 
 def in_frame(facts: ArmyFacts, by_square: Array, player: Int[Array, ""]) -> Array:
-    """From Red's frame to the player's, or back again.
-
-    A CPU would repeat a reversal, one square at a time, inside every loop that reads the result.
-    It keeps the result of a product.
-    """
-    swaps = np.eye(facts.squares, dtype=np.float32)[facts.flipped]
-    flipped = jnp.matmul(by_square.astype(jnp.float32), swaps, precision="highest")
+    """From Red's frame to the player's, or back again."""
+    flipped = jnp.matmul(by_square.astype(jnp.float32), facts.flip, precision="highest")
     return jnp.where(player == 0, by_square, flipped.astype(by_square.dtype))
 
 

@@ -162,7 +162,7 @@ class ArmySampler:
             flag_shown=seen.shown_flag.any(0)[by_seat],
             placed=jnp.int32(facts.placements),
             moves=record.moves,
-            quiet_moves=jnp.round(abs(seen.clocks[0, 1]) * facts.quiet_limit).astype(int),
+            quiet_moves=jnp.round(abs(seen.clocks[0, 1]) * facts.quiet_clock).astype(int),
             mover=player,
             shown=shown_kinds(facts, seen) if facts.shows_ranks else None,
             notes=take(record.notes, by_seat),

@@ -37,7 +37,7 @@ class Maps(NamedTuple, Generic[_Map]):
     """The material that an attack on the square is expected to win."""
     threat: _Map
     danger: _Map
-    """What is at stake from the enemies beside the square, and from those further off."""
+    """What is at stake from the enemies on and beside the square, and from those further off."""
     way_to_stranger: _Map
     """To an enemy that has moved, and whose kind is in doubt."""
     way_to_flag: _Map
@@ -49,13 +49,15 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     """From a batch of observations' planes."""
     own, enemy = (jnp.moveaxis(x, -1, 0) for x in (seen.own, _beliefs(facts, seen)))
     counts = own.sum(-1), enemy.sum(-1)
-    own_worth, enemy_worth = (material.worth(facts, x)[..., None] for x in counts[::-1])
+    own_worth, enemy_worth = (material.worth(facts, *x)[..., None] for x in (counts, counts[::-1]))
     is_enemy, has_moved = seen.enemy[..., 0], seen.moved[..., 1]
     intrusion = has_moved * (own[FLAG] @ np.float32(0.7**facts.distance))
 
     removes, dies = material.removes(facts), material.dies(facts)
-    gain = _by_kind(removes, enemy * (enemy_worth + intrusion / 4))
-    gain -= own_worth * _by_kind(dies, enemy)
+    guards = np.float32(~facts.is_mobile)[:, None, None] * (enemy[FLAG] @ np.float32(facts.edges))
+    gain = _by_kind(removes, enemy * (enemy_worth + (intrusion + guards) / 4))
+    fatal = _by_kind(dies, enemy)
+    gain -= own_worth * fatal
     threat = _by_kind(removes.T, enemy) * (0.5 + has_moved / 2)
     doubt = is_enemy - functools.reduce(jnp.maximum, enemy)
     goals = jnp.stack([doubt * has_moved, enemy[FLAG], intrusion])
@@ -64,10 +66,11 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     cost = jnp.where(sum(own) - walks + is_enemy > 0, _BLOCKED, _STEP + walks * _PAST_A_FRIEND)
     ways = _levels(facts, jnp.concatenate([gain, goals]), cost, steps)
     prey, goals = ways[: len(own)], ways[len(own) :]
-    beside = jnp.minimum(threat @ np.float32(facts.edges), 1)
+    beside = jnp.minimum(threat @ np.float32(facts.edges) + fatal, 1)
     near = threat @ np.float32(0.4**facts.distance * (facts.distance > 1))
     stake = 1 + 8 * own_worth
-    by_kind = prey / _STEP / 2, 20 * _value(prey), 10 * gain, stake * beside, 2 * stake * near
+    towards = prey / _STEP / 2 - fatal, 20 * _value(prey) * (1 - fatal)
+    by_kind = *towards, 10 * gain, stake * beside, 2 * stake * near
     maps = Maps(*by_kind, *(goals[:, None] / _STEP / 2))
 
     last_own, lead = seen.history[..., 1], material.lead(facts, *counts)

@@ -88,7 +88,7 @@ class ArmySquares(Squares):
     def armies(self, observation: Array, other: Array) -> Armies:
         """For training alone, from both players' observations."""
         facts = self.rules.facts
-        seen, theirs = split(facts, observation), np.eye(facts.squares, dtype=np.float32)[facts.flipped] @ split(facts, other).own
+        seen, theirs = split(facts, observation), facts.flip @ split(facts, other).own
         marks = self._near_flags(seen.own, theirs), seen.known
         return Armies(seen.own, theirs, [x for x in marks if x.size], seen.clocks[0])
 

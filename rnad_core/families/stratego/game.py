@@ -8,8 +8,8 @@ from jaxtyping import Bool
 from rnad_core.agents.base import Agent
 from rnad_core.agents.network import NetworkAgent
 from rnad_core.agents.programs.protocol import Protocol
-from rnad_core.families.armies.family import ArmyFamily
 from rnad_core.families.armies.facts import ArmyFacts, Limit, PieceKind
+from rnad_core.families.armies.family import ArmyFamily
 from rnad_core.families.armies.game import ArmyGame
 from rnad_core.families.armies.rules import SeenMove
 from rnad_core.families.stratego import repetition
@@ -55,7 +55,10 @@ class StrategoFamily(ArmyFamily):
     def adapt(self, agent: NetworkAgent, game: GameInfo) -> Agent | None:
         """If it learned with this army, by any rules and limits."""
         name = agent.signature.game
-        if short_name(name) != "stratego" or parse(Stratego, parameters(name)).army != self.game.army:
+        if (
+            short_name(name) != "stratego"
+            or parse(Stratego, parameters(name)).army != self.game.army
+        ):
             return None
         return dataclasses.replace(agent, signature=game.signature)
 
@@ -88,6 +91,8 @@ class Stratego(ArmyGame):
             fight=fight,
             shows_ranks=True,
             history=2,
+            # With no limit in sight, an agent would put off every risk for ever.
+            patience=_LIMITS["classic"][1],
             **limits,
         )
 

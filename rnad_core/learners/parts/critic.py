@@ -25,6 +25,11 @@ from rnad_core.rollout.base import RolloutOptions
 from rnad_core.settings import Amount, Share
 from rnad_core.types import GameInfo
 
+_NEEDS = {
+    "draw_penalty": ("predicts_draws", "predict draws"),
+    "material_bonus": ("weighs_material", "weigh material"),
+}
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CriticSettings(RunSettings):
@@ -37,6 +42,8 @@ class CriticSettings(RunSettings):
     critic_rate: Amount = 3e-3
     draw_penalty: Share = 0.0
     """Both players treat a draw as a loss of this size."""
+    material_bonus: Amount = 0.0
+    """Each advantage gains this multiple of the lead in material that the next moves bring."""
 
     @classmethod
     def choices(cls, game: GameInfo) -> dict[str, list[str]]:
@@ -51,20 +58,17 @@ class CriticSettings(RunSettings):
         return RolloutOptions(privileged=self.has_critic)
 
     def unused(self, game: GameInfo) -> Unused:
-        own = unless(self.has_critic, "a critic", "critic_hidden", "critic_rate", "draw_penalty")
-        return super().unused(game) | own
+        keys = "critic_hidden", "critic_rate", *_NEEDS
+        return super().unused(game) | unless(self.has_critic, "a critic", *keys)
 
     def check_against(self, game: GameInfo) -> None:
         if self.has_critic and (self.offline_updates or game.players != 2):
             raise RnadError("critic: it needs two players and no offline_updates; set it to none")
         if self.has_critic and game.signature.action_features:
             raise RnadError(f"critic: it cannot read the actions of {game.name}; set it to none")
-        if self.draw_penalty and not getattr(
-            CriticTrainer(self, game).network, "predicts_draws", 0
-        ):
-            raise RnadError(
-                f"draw_penalty: the critic {self.critic} does not predict draws; set it to 0"
-            )
+        for key, (ability, words) in _NEEDS.items():
+            if getattr(self, key) and not getattr(CriticTrainer(self, game).network, ability, 0):
+                raise RnadError(f"{key}: the critic {self.critic} does not {words}; set it to 0")
 
 
 class Assessment(NamedTuple):
@@ -73,7 +77,7 @@ class Assessment(NamedTuple):
     draw_error: Float[Array, "T B"]
     """The TD error in the chance of a draw."""
     bonus: Float[Array, "T B"]
-    """What the penalty for draws adds to the advantage of the action taken."""
+    """What the penalty for draws and the bonus for material add to the advantage of the action taken."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,7 +98,10 @@ class CriticTrainer:
         values = batch.privileged.map_views(functools.partial(self.network.apply, state.weights))
         penalty = self.settings.draw_penalty
         error = draw_error(batch, values.draw, trace) if penalty else jnp.zeros(batch.valid.shape)
-        return Assessment(values.q, error, -penalty * error)
+        bonus = -penalty * error
+        if weight := self.settings.material_bonus:
+            bonus += weight * lead_gained(batch, values.lead, trace)
+        return Assessment(values.q, error, bonus)
 
     def learn(
         self,
@@ -140,3 +147,10 @@ def draw_error(batch: Batch, chance: Any, trace: float) -> Float[Array, "T B"]:
     drawn = 1.0 * (batch.last & ~batch.reward.any(-1))
     shared = dataclasses.replace(batch, mover=0 * batch.mover, reward=drawn[..., None])
     return jnp.where(batch.valid, shared.returns(chance, trace=trace) - chance, 0.0)
+
+
+def lead_gained(batch: Batch, lead: Any, trace: float) -> Float[Array, "T B"]:
+    """The changes in the mover's lead, each `trace` times the one before. A game's last is none."""
+    kept = jnp.where(batch.last, lead * (1 - 2 * batch.mover), 0.0)
+    ending = dataclasses.replace(batch, reward=jnp.stack([kept, -kept], -1))
+    return jnp.where(batch.valid, ending.returns(lead, trace=trace) - lead, 0.0)

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import queue
 import random
 import types
 from pathlib import Path
@@ -15,69 +14,19 @@ import rnad_core
 from rnad_core.agents.base import Uniform
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.programs.process import ForfeitError
-from rnad_core.agents.programs.protocol import Played, Players
+from rnad_core.agents.programs.protocol import Players
 from rnad_core.errors import RnadError
 from rnad_core.families.junqi.engine import engine
 from rnad_core.families.junqi.protocol import JunqiReferee
 from rnad_core.games.text.position import play, play_line
 from tests.kit import game_of
+from tests.rnad_core.families.armies.programs import Line, Watcher, players_with, refereed
 from tests.rnad_core.families.junqi.plain_rules import ARMIES, PlainJunqi
 
 TRANSCRIPTS = Path(__file__).parents[5] / "shared/data/junqi_protocol.txt"
 CLASSIC, COMPETITION = "junqi(moves=whole)", "junqi(moves=whole,rules=competition)"
 RANKS = dict(zip("abcdefghijkl", "987654321MBF", strict=True))
 ARRAY = "abccddeeffggghhhiiijjkklj"
-
-
-class Line:
-    """Stands in for a process. It is given the answers, or an engine that makes them."""
-
-    def __init__(self, answers=(), players=None):
-        self.said, self.waiting = [], queue.SimpleQueue()
-        lines = iter(self.waiting.get_nowait, None)
-        self.answers = engine(lines, players, random.Random(0)) if players else iter(answers)
-
-    def tell(self, line):
-        self.said.append(f"> {line}")
-        self.waiting.put(line)
-
-    def ask(self, line, is_answer):
-        self.tell(line)
-        self.said.append(f"< {(answer := next(filter(is_answer, self.answers)))}")
-        return answer
-
-    def forfeit(self, reason):
-        return ForfeitError(reason)
-
-
-@dataclasses.dataclass(frozen=True)
-class Watcher(Bot):
-    """Plays at random, and keeps what it was shown."""
-
-    shown: list = dataclasses.field(default_factory=list)
-
-    def policy(self, position, seed=0):
-        self.shown.append(position.view())
-        return dict.fromkeys(position.moves, 1.0)
-
-
-def players_with(bot=Watcher, default=COMPETITION, **fields):
-    def players(name):
-        game = game_of(name or default)
-        return Players(game.position(None), *[bot(Uniform(), game, **fields)] * 2)
-
-    return players
-
-
-def refereed(game, seat, line, other):
-    """The game's moves, until it ends or `other` has no more."""
-    referee, here, played = JunqiReferee(line, game.info, seat, 0), game.position(None), []
-    while here.returns is None:
-        if not (move := referee.ask(here, played) if here.mover == seat else other(here)):
-            break
-        played.append(Played(here, move, here := play(here, move)))
-    referee.end(played, here.returns and here.returns[seat])
-    return played
 
 
 @pytest.mark.parametrize(("name", "seed"), [(COMPETITION, 0), (COMPETITION, 1), (CLASSIC, 3)])
@@ -88,8 +37,8 @@ def test_the_engine_sees_just_what_its_seat_would(name, seed):
         enemy = {here.game.facts.names[x] for x in np.flatnonzero(here.state.pieces.owner == seat)}
         return max(here.moves, key=lambda x: dice.random() + (x.name.split("-")[-1] in enemy) / 4)
 
-    line = Line(players=players_with(default=name, shown=shown))
-    played = refereed(game_of(name), seat, line, warlike)
+    line = Line(engine=engine, players=players_with(name, shown=shown))
+    played = refereed(JunqiReferee, game_of(name), seat, line, warlike)
     truth = [x.before.view() for x in played if x.before.mover == seat]
     assert len(truth) == len(shown) > 50 and played[-1].after.state.flag_shown.any()
     # The referee may place pieces of one kind in another order than the engine did.
@@ -162,7 +111,7 @@ def test_both_ends_repeat_a_recorded_game(number):
         return (name := next(moves, None)) and here.parse(name)
 
     line = Line(x[2:] for x in lines if x[0] == "<")
-    played = refereed(game_of(CLASSIC), seat, line, recorded)
+    played = refereed(JunqiReferee, game_of(CLASSIC), seat, line, recorded)
     said = [x.replace("1800 70", "1800 31") for x in line.said]
     # A game that the engine won ends on its move. Any other is broken off before our last one.
     is_won = lines[-1].startswith("<")
@@ -177,7 +126,7 @@ def test_both_ends_repeat_a_recorded_game(number):
             return {position.parse(next(own)): 1.0}
 
     told = (x[2:] for x in lines if x[0] == ">")
-    answers = engine(told, players_with(Recorded), random.Random(0))
+    answers = engine(told, players_with(COMPETITION, Recorded), random.Random(0))
     assert [*answers][1:] == [x[2:] for x in lines if x[0] == "<"]
 
 
@@ -193,7 +142,9 @@ def test_both_ends_repeat_a_recorded_game(number):
 )
 def test_a_wrong_answer_forfeits(answers, reason):
     with pytest.raises(ForfeitError, match=reason):
-        refereed(game_of(COMPETITION), 0, line := Line(answers), lambda here: here.moves[0])
+        refereed(
+            JunqiReferee, game_of(COMPETITION), 0, line := Line(answers), lambda here: here.moves[0]
+        )
     assert line.said[-1] == f"< {answers[-1]}"
 
 
@@ -209,12 +160,12 @@ def test_a_wrong_answer_forfeits(answers, reason):
 )
 def test_the_engine_refuses_what_cannot_be(lines):
     with pytest.raises(RnadError, match=r"no place here|check the referee"):
-        list(engine(lines, players_with(), random.Random(0)))
+        list(engine(lines, players_with(COMPETITION), random.Random(0)))
 
 
 @pytest.mark.parametrize(("limit", "rules"), [(70, "classic"), (31, "competition")])
 def test_the_engine_takes_the_referees_limit(limit, rules):
-    names, players = [], players_with(default=CLASSIC)
+    names, players = [], players_with(CLASSIC)
     lines = ["information 1.0", f"start  0 1800 {limit}"]
     list(engine(lines, lambda name: names.append(name) or players(name), random.Random(0)))
     assert (game_of(names[-1]).rules, game_of(names[-1]).quiet_limit) == (rules, limit)
@@ -232,8 +183,8 @@ def test_the_engine_stops_searching_before_its_clock_runs_out(monkeypatch):
             return super().policy(position)
 
     bots = Slow(Uniform(), game), Watcher(Uniform(), game)
-    line = Line(players=lambda _: Players(game.position(None), *bots))
-    refereed(game, 0, line, lambda here: here.moves[-1])
+    line = Line(engine=engine, players=lambda _: Players(game.position(None), *bots))
+    refereed(JunqiReferee, game, 0, line, lambda here: here.moves[-1])
     assert len(bots[0].shown) == 3 and len(bots[1].shown) > 25
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import rnad_core
 from rnad_core.agents.base import Uniform
-from rnad_core.learners.parts.critic import draw_error
+from rnad_core.learners.parts.critic import draw_error, lead_gained
 from tests.kit import batch_of, game_of, play, random_agent, run_settings
 
 TINY = "junqi(board=tiny,moves=whole)"
@@ -41,9 +41,23 @@ def test_the_error_in_the_chance_of_a_draw_is_how_the_game_ended_less_that_chanc
     )
 
 
+def test_the_lead_gained_is_the_fading_sum_of_its_changes():
+    game = game_of(TINY)
+    batch = batch_of(game, play(game, (Uniform(),), 4))
+    side, valid = 1 - 2 * np.asarray(batch.mover), np.asarray(batch.valid)
+    reds = np.random.default_rng(0).normal(size=valid.shape)
+    found = lead_gained(batch, jnp.asarray(side * reds), 0.5)
+    for step, column in np.argwhere(valid):
+        changes = np.diff(reds[step : valid[:, column].sum(), column])
+        expected = side[step, column] * changes @ 0.5 ** np.arange(len(changes))
+        assert found[step, column] == pytest.approx(expected, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("name", "keys", "message"),
     [
+        (TINY, {"material_bonus": 1}, "armies does not weigh material"),
+        ("tafl", {"network": {"kind": "squares", "sight": 4}}, "sight: "),
         (TINY, {"advantage_share": 0.5, "critic": "none"}, "advantage_share: it needs a critic"),
         (TINY, {"draw_penalty": 0.5, "critic": "Two_Sided"}, "two_sided does not predict draws"),
         (TINY, {"deployment_games": 4, "network": {"kind": "mlp"}}, "deployment_games: it needs"),
