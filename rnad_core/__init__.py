@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rnad_core.evaluation.matches import match, score
     from rnad_core.extensions import load_module
     from rnad_core.families.armies.facts import ArmyFacts, PieceKind
+    from rnad_core.families.armies.family import ArmyFamily
     from rnad_core.families.armies.game import ArmyGame
     from rnad_core.family import Family
     from rnad_core.learners.auxiliary import Auxiliary

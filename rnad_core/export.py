@@ -116,7 +116,8 @@ def _converted(
         traced = jax.make_jaxpr(jax.vmap(for_one_row))(*shapes)
     from jax2onnx import to_onnx
 
-    logging.getLogger("jax2onnx").setLevel(logging.ERROR)
+    for library in ("jax2onnx", "onnx_ir"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     model = to_onnx(
         jax.extend.core.jaxpr_as_fun(traced),
         shapes,

@@ -287,7 +287,12 @@ def test_our_engine_reads_lines_as_windows_writes_them(rnad, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("game", "agent"), [("junqi(rules=competition)", "trained+16"), ("leduc_poker", "uniform")]
+    ("game", "agent"),
+    [
+        ("junqi(rules=competition)", "trained+16"),
+        ("stratego", "trained"),
+        ("leduc_poker", "uniform"),
+    ],
 )
 def test_whole_games_through_our_own_engine(rnad, game, agent):
     words = [sys.executable, "-m", "pipeline", "engine", game.partition("(")[0], agent]

@@ -77,3 +77,11 @@ def test_it_beats_the_script():
     game = game_of("junqi(moves=whole)")
     agents = (rnad_core.make_agent(name, game) for name in ("trained", "heuristic"))
     assert rnad_core.match(game, *agents, games=100).win > 0.75
+
+
+@pytest.mark.slow
+def test_strategos_beats_its_script_and_searches():
+    game = game_of("stratego")
+    agents = (rnad_core.make_agent(name, game) for name in ("trained", "heuristic"))
+    assert rnad_core.match(game, *agents, games=64).win > 0.75
+    assert rnad_core.make_agent("trained+16", game).critics.learned["belief"]

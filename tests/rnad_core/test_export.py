@@ -36,6 +36,7 @@ LARGER = [
     ("connect_four", "resnet", {"channels": 4, "blocks": 1}, "1"),
     ("junqi(board=tiny)", "pyramid", {"channels": 4, "inner_channels": 4}, "a1"),
     ("junqi(board=mid,moves=whole)", "squares", {"width": 4, "key_size": 4}, "@a1"),
+    ("stratego(army=barrage)", "squares", {"width": 4, "key_size": 4, "sight": 6}, "@a1"),
     ("tafl(rules=brandubh)", "squares", {"width": 4, "key_size": 4, "heads": 2}, "a1-"),
     ("rummikub(features=counts)", "mlp", {"hidden": (8,)}, "0"),
 ]

@@ -6,12 +6,13 @@ much each of them matters. Boards are `[planes, N, S]`, as in the network.
 """
 
 import functools
+import math
 from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int8
+from jaxtyping import Array, Float
 
 from rnad_core.families.armies import material
 from rnad_core.families.armies.facts import FLAG, ArmyFacts
@@ -97,26 +98,27 @@ def _levels(
 ) -> Float[Array, "C N S"]:
     """The best level of a path from each square, whatever stands on that square itself.
 
-    Levels are bytes and squares come first, so that a step reads whole rows, and few of them.
+    Squares come first, so that a step reads whole rows. A product puts them there, since a CPU
+    would work out each entry again while it transposes. On a CPU, levels are also bytes.
     """
-    most = facts.edges.sum(-1).max()
-    own = np.arange(facts.squares)[:, None]
-    nearest = np.argsort(~facts.edges, -1, stable=True)[:, :most]
-    neighbours = np.where(facts.edges[own, nearest], nearest, own)
+    own, same = np.arange(facts.squares)[:, None], np.eye(facts.squares, dtype=np.float32)
+    nearest = np.argsort(~facts.edges, -1, stable=True)[:, : facts.edges.sum(-1).max()]
+    neighbours = np.where(facts.edges[own, nearest], nearest, own).T
 
-    # A CPU would work out each entry again while it transposes, so a product does that.
-    same = np.eye(len(own), dtype=np.float32)
+    def spread(dtype: type, *rows: Float[Array, "S C N"]) -> Float[Array, "S C N"]:
+        first, costs = (x.astype(dtype) for x in rows)
 
-    def in_rows(board: Array) -> Int8[Array, "S C N"]:
-        return jnp.einsum("ts,cns->tcn", same, board).astype(jnp.int8)
+        def stepped(levels: Array, costs: Array | int) -> Array:
+            around = functools.reduce(jnp.maximum, (levels[x] for x in neighbours))
+            return jnp.maximum(first, around - costs)
 
-    def stepped(levels: Array, costs: Array | int) -> Int8[Array, "S C N"]:
-        around = functools.reduce(jnp.maximum, (levels[x] for x in neighbours.T))
-        return jnp.maximum(first, around - costs)
+        levels = jax.lax.fori_loop(1, steps, lambda _, x: stepped(x, costs), first)
+        return stepped(levels, _STEP).astype(jnp.float32)
 
-    logs = _TOP + _PER_NAT * jnp.log(ends.clip(_NEGLIGIBLE, 2))
-    first, costs = in_rows(jnp.where(ends > _NEGLIGIBLE, logs, 0)), in_rows(cost[None])
-    levels = jax.lax.fori_loop(1, steps, lambda _, x: stepped(x, costs), first)
-    found = jnp.einsum("scn,st->cnt", stepped(levels, _STEP).astype(same.dtype), same)
+    logs = jnp.floor(_TOP + _PER_NAT * jnp.log(ends.clip(_NEGLIGIBLE, 2))) * (ends > _NEGLIGIBLE)
+    rows = (jnp.einsum("ts,cns->tcn", same, x) for x in (logs, cost[None]))
+    in_bytes, in_floats = (functools.partial(spread, x) for x in (jnp.int8, jnp.float32))
+    found = jax.lax.platform_dependent(*rows, cpu=in_bytes, default=in_floats)
     # Where no path ends in sight, the level is that of the weakest one that could.
-    return jnp.maximum(found, _TOP + _PER_NAT * np.log(_NEGLIGIBLE) - _STEP * steps)
+    least = _TOP + _PER_NAT * math.log(_NEGLIGIBLE) - _STEP * steps
+    return jnp.maximum(jnp.einsum("scn,st->cnt", found, same), least)

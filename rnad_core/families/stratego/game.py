@@ -1,6 +1,7 @@
 """Stratego as an `ArmyGame`. The rules are those of Sokota et al. (2025, arXiv 2511.07312)."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any, Literal
 
 from jaxtyping import Bool
@@ -16,6 +17,7 @@ from rnad_core.families.stratego import repetition
 from rnad_core.families.stratego.engine import engine
 from rnad_core.families.stratego.heuristic import StrategoHeuristic
 from rnad_core.families.stratego.protocol import UccReferee
+from rnad_core.families.stratego.restless import Restless
 from rnad_core.games.text.spec import parameters, short_name, spell
 from rnad_core.settings import parse
 from rnad_core.types import GameInfo
@@ -51,16 +53,17 @@ BASELINES = {"heuristic": lambda game: StrategoHeuristic(game.facts)}
 
 class StrategoFamily(ArmyFamily):
     baselines = BASELINES
+    trained = Path(__file__).parent / "trained"
 
     def adapt(self, agent: NetworkAgent, game: GameInfo) -> Agent | None:
         """If it learned with this army, by any rules and limits."""
-        name = agent.signature.game
-        if (
-            short_name(name) != "stratego"
-            or parse(Stratego, parameters(name)).army != self.game.army
-        ):
+        name, facts = agent.signature.game, self.game.facts
+        own = short_name(name) == "stratego" and parse(Stratego, parameters(name))
+        if not own or own.army != self.game.army:
             return None
-        return dataclasses.replace(agent, signature=game.signature)
+        agent = dataclasses.replace(agent, signature=game.signature)
+        is_unending = facts.quiet_limit > max(facts.patience, own.facts.quiet_limit)
+        return Restless(**vars(agent) | {"facts": facts}) if is_unending else agent
 
     def protocol(self) -> Protocol | None:
         return Protocol(UccReferee, engine) if self.game.army == "classic" else None
@@ -100,7 +103,7 @@ class Stratego(ArmyGame):
     def info(self) -> GameInfo:
         info, usual = super().info, vars(Stratego(rules=self.rules)) | {"rules": "classic"}
         changed = {key: value for key, value in vars(self).items() if value != usual[key]}
-        signature = dataclasses.replace(info.signature, game=spell("stratego", changed))
+        signature = dataclasses.replace(info.signature, game=spell(self.catalog_name, changed))
         return dataclasses.replace(info, signature=signature, family=StrategoFamily(self))
 
     def blank_notes(self) -> repetition.Notes | None:

@@ -17,16 +17,16 @@ from rnad_core.networks.base import policy
 from rnad_core.types import View, static_dataclass
 
 _WEIGHTS = Maps(
-    way_to_prey=3.0,
+    way_to_prey=6.0,
     prey=8.0,
-    gain=10.0,
-    threat=-3.0,
+    gain=20.0,
+    threat=-6.0,
     danger=0.0,
-    way_to_stranger=1.0,
-    way_to_flag=2.0,
-    way_to_intruder=0.5,
+    way_to_stranger=2.0,
+    way_to_flag=4.0,
+    way_to_intruder=1.0,
 )
-_BOLDNESS = 2.0
+_BOLDNESS = 4.0
 """What any fight is worth beyond its material: it shows a rank, and puts off the draw."""
 
 
@@ -45,7 +45,7 @@ class StrategoHeuristic(Reactive):
         facts, home = self.facts, self.facts.home_squares
         placed = jnp.minimum(seen.own.sum().astype(int), len(facts.order) - 1)
         kind, rows = jnp.asarray(facts.order)[placed], home // facts.columns
-        guards = 3.0 * seen.own[:, FLAG] @ np.float32(facts.edges[:, home])
+        guards = 4.0 * seen.own[:, FLAG] @ np.float32(facts.edges[:, home])
         return jnp.select([kind == FLAG, kind == facts.kinds.index("B")], [-9.0 * rows, guards])
 
     def _moves(self, seen: Planes[Array]) -> Float[Array, "B M"]:

@@ -77,7 +77,7 @@ class Assessment(NamedTuple):
     draw_error: Float[Array, "T B"]
     """The TD error in the chance of a draw."""
     bonus: Float[Array, "T B"]
-    """What the penalty for draws and the bonus for material add to the advantage of the action taken."""
+    """What the penalty for draws and the bonus for material add to the action's advantage."""
 
 
 @dataclasses.dataclass(frozen=True)

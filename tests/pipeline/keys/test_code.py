@@ -17,6 +17,7 @@ from tests.pipeline.keys.kit import OF_A_GAME, OF_A_RUN, OF_GAME_B, redone, stud
 
 OF_EVERY_FAMILY = {
     "junqi": "junqi(board=tiny,moves=whole)",
+    "stratego": "stratego",
     "tafl": "tafl",
     "connect_four": "connect_four",
     "rummikub": "rummikub",

@@ -137,6 +137,17 @@ def test_the_command_serves_the_standard_board_to_deploy_and_move_on(page):
             server.terminate()
 
 
+def test_a_suggested_stratego_army_is_rearranged_and_played(serve, page):
+    page.goto(serve(lobby_of("stratego", "trained")).address)
+    scout = page.locator(".cell", has_text="Scout").last.get_attribute("data-key")
+    if scout != "a4":
+        changing(page, lambda: cell(page, scout).drag_to(cell(page, "a4")))
+    changing(page, lambda: press(page, "Start the game"))
+    assert page.locator(".piece.hidden").count() == 40
+    changing(page, lambda: cell(page, "a4").drag_to(cell(page, "a7")))
+    assert "Moved: a4-a7, Scout against" in page.locator("body").inner_text()
+
+
 def deploy_and_move(page):
     flag = page.locator(".cell", has_text="Flag").get_attribute("data-key")
     other = {"b1": "d1", "d1": "b1"}[flag]

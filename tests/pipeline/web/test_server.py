@@ -49,12 +49,12 @@ def transcript(site, requests, **choices):
     return said, table
 
 
-def blue_army(seed):
-    """Random, but with the marshal on a7 and a captain on e7, to make the public moves."""
-    position, rng, placed = game_of("junqi").position(None), random.Random(seed), []
+def blue_army(seed, game="junqi", public=("9@a7", "3@e7")):
+    """Random, but for the pieces that make the public moves."""
+    position, rng, placed = game_of(game).position(None), random.Random(seed), []
     while position.is_setting_up:
         names = [x.name for x in position.moves]
-        wanted = [x for x in names if x in ("9@a7", "3@e7")]
+        wanted = [x for x in names if x in public]
         move = find_move(
             position, rng.choice(wanted or [x for x in names if x[2:] not in ("a7", "e7")])
         )
@@ -75,6 +75,17 @@ def test_two_hidden_armies_get_the_same_responses_to_one_public_history(serve):
     assert found[0] == found[1] and blue_army(1) != blue_army(2)
     last = json.loads(found[0][-4][1])
     assert last["marks"] == {"a6": "9"} and found[0][-3][0] == 200
+
+
+@pytest.mark.slow
+def test_two_stratego_armies_get_the_same_responses_until_a_fight_tells_them_apart(serve):
+    """Here even the pieces that move have other ranks."""
+    requests = [["begin"], *(["move", f"{file}4-{file}5"] for file in "bfi"), ["mark", "a6", "9"]]
+    lobby, found = lobby_of("stratego", "trained"), []
+    for seed, public in enumerate([("9@a7", "3@e7"), ("X@a7", "2@e7")]):
+        script = [*blue_army(seed, "stratego", public), "a7-a6", "e7-e6", "e6-e7"]
+        found.append(transcript(serve(scripted(lobby, script)), requests, simulations=16)[0])
+    assert found[0] == found[1] and json.loads(found[0][-1][1])["marks"] == {"a6": "9"}
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def steps_to(facts, goals, costs):
         cost, at = heapq.heappop(waiting)
         if at not in found:
             found[at] = cost
-            onwards = cost + (at not in goals) * costs[at] + 1
+            onwards = cost + 1 + (0 if at in goals else costs[at])
             for other in np.flatnonzero(facts.edges[at]) if onwards < math.inf else ():
                 heapq.heappush(waiting, (onwards, other))
     return found

@@ -3,6 +3,8 @@
 A square is its name. A piece is its owner, its letter, and the square on which it began.
 """
 
+import functools
+
 LAKES = {f"{file}{row}" for file in "cdgh" for row in (5, 6)}
 VALUES = {"S": 1, "X": 10} | {str(rank): rank for rank in range(2, 10)}
 
@@ -14,14 +16,17 @@ def line_from(square, right, up):
         file, row = file + right, row + up
 
 
+@functools.cache
 def lines_from(square):
     return [[*line_from(square, *step)] for step in ((1, 0), (-1, 0), (0, 1), (0, -1))]
 
 
+@functools.cache
 def beside(square):
     return [line[0] for line in lines_from(square) if line]
 
 
+@functools.cache
 def borders(origin, target):
     line = next([origin, *line] for line in lines_from(origin) if target in line)
     return {frozenset(line[step : step + 2]) for step in range(line.index(target))}

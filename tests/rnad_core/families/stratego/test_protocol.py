@@ -27,7 +27,10 @@ def test_the_engine_sees_just_what_its_seat_would(seat):
     shown, dice = [], random.Random(seat)
 
     def warlike(here):
-        enemy = {here.game.facts.names[x] for x in np.flatnonzero(here.state.pieces.owner == seat)}
+        if here.is_setting_up:
+            return here.moves[-1 + seat]
+        owner, kind, *_ = here.state.pieces
+        enemy = {here.game.facts.names[x] for x in np.flatnonzero((owner == seat) & (kind > 0))}
         return max(here.moves, key=lambda x: dice.random() + (x.name.split("-")[-1] in enemy))
 
     line = Line(engine=engine, players=players(shown))

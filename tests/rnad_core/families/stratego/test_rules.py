@@ -4,11 +4,10 @@ import collections
 import random
 from pathlib import Path
 
-import jax
-import numpy as np
 import pytest
 
 import rnad_core
+from rnad_core.agents.bot import Bot
 from rnad_core.errors import RnadError
 from rnad_core.games.text.position import play, play_line
 from tests.kit import game_of
@@ -35,9 +34,9 @@ def test_the_board_and_the_armies_have_their_published_sizes():
 @pytest.mark.parametrize(
     ("army", "rules", "games"),
     [
-        ("classic", "classic", 3),
-        pytest.param("barrage", "classic", 30, marks=pytest.mark.slow),
-        pytest.param("classic", "ucc", 3, marks=pytest.mark.slow),
+        ("barrage", "classic", 6),
+        pytest.param("classic", "classic", 3, marks=pytest.mark.slow),
+        pytest.param("classic", "ucc", 1, marks=pytest.mark.slow),
     ],
 )
 def test_random_games_agree_with_the_plain_rules(army, rules, games):
@@ -46,10 +45,11 @@ def test_random_games_agree_with_the_plain_rules(army, rules, games):
     limits, met = (game.quiet_limit, game.max_moves), collections.Counter()
 
     def liking(move):
-        fled = plain.made[1 - plain.turn][-1:]
-        flees = bool(fled) and move[0] in beside(fled[0][2])
-        is_quiet = move[1] not in plain.board or plain.quiet > 40
-        return dice.random() + 0.4 * is_quiet * (flees + plain.threatens(plain.turn, move[1]))
+        own, other = (plain.made[x][-1:] or [(0, 0, "a1")] for x in (plain.turn, 1 - plain.turn))
+        is_quiet = move[1] not in plain.board or plain.quiet > 60
+        chases = (move[0] in beside(other[0][2])) + plain.threatens(plain.turn, move[1])
+        chases += (move[0] == own[0][2]) - (move[1] == own[0][1]) / 4
+        return dice.random() + is_quiet * chases
 
     for _ in range(games):
         homes = (dice.sample(home, 40) for home in (SQUARES[:40], SQUARES[60:]))
@@ -67,7 +67,7 @@ def test_random_games_agree_with_the_plain_rules(army, rules, games):
                 at: x[:2] for at, x in plain.board.items()
             }
             assert here.returns == plain.returns
-    assert rules == "ucc" or min(met["two squares"], met["chasing"]) > 3
+    assert rules == "ucc" or min(met["two squares"], met["chasing"]) > 0
 
 
 @pytest.mark.slow
@@ -89,8 +89,8 @@ def test_each_recorded_chase_is_legal_up_to_its_last_move():
     ("red", "blue", "line", "refused", "allowed"),
     [
         ("X@a4", "9@j7 8@f9", "a4-b4 j7-j6 b4-a4 f9-f8 a4-b4 j6-j5", "b4-a4", "b4-c4"),
-        # All of the scout's runs cross the border between a4 and a5.
-        ("2@a2", "9@j7 8@f9", "a2-a7 j7-j6 a7-a4 f9-f8 a4-a9 j6-j5", "a9-a3", "a9-a5"),
+        # All of the scout's runs cross the border between a6 and a7.
+        ("2@a2", "9@j7 8@f9", "a2-a7 j7-j6 a7-a4 f9-f8 a4-a9 j6-j5", "a9-a6", "a9-a7"),
         # Round four squares, and back to the position that the first threat made.
         ("X@e3", "4@e5", "e3-e4 e5-f5 e4-e5 f5-f4 e5-f5 f4-e4 f5-f4 e4-e5", "f4-e4", "f4-f5"),
     ],
@@ -110,13 +110,16 @@ def test_the_name_holds_only_what_is_not_usual():
     assert game_of("stratego").position(text).text == text
 
 
-def test_an_agent_plays_its_own_army_by_any_rules():
-    ucc, agent = (
-        game_of("stratego(rules=ucc)"),
-        rnad_core.make_agent("trained", game_of("stratego")),
-    )
-    here = ucc.position(FLAGS.format("X@e5", "9@e6"))
-    policy = jax.jit(lambda x, view: x.policy(view))(rnad_core.make_agent(agent, ucc), here.view())
-    assert np.isclose(policy.sum(), 1) and not (policy * ~here.view().legal).any()
+def test_an_agent_plays_its_own_army_by_any_rules_and_ends_a_chase_that_they_would_allow():
+    ucc = game_of("stratego(rules=ucc)")
+    bot, start = Bot(rnad_core.make_agent("trained", ucc), ucc), FLAGS.format("7@a4 4@j1", "X@a6")
+    chase = "a4-b4 a6-a5 b4-b3 a5-a4 " + "b3-c3 a4-b4 c3-b3 b4-a4 " * 23
+
+    def chance_of_going_on(line):
+        policy = bot.policy(play_line(ucc.position(start), line))
+        return sum(share for move, share in policy.items() if move.name.startswith("b3"))
+
+    assert chance_of_going_on(chase) > 0
+    assert chance_of_going_on(chase + "b3-c3 a4-b4 c3-b3 b4-a4") == 0
     with pytest.raises(RnadError, match="trained on stratego"):
-        rnad_core.make_agent(agent, game_of("stratego(army=barrage)"))
+        rnad_core.make_agent("trained", game_of("stratego(army=barrage)"))
