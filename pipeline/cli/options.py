@@ -19,7 +19,7 @@ GameName = Annotated[str, Argument(help="A game, such as 'junqi(board=tiny)'.")]
 AgentName = Annotated[
     str,
     Argument(
-        help="A checkpoint's folder, a baseline's name, or `trained` for standard Junqi. NAME+64 "
+        help="A checkpoint's folder, a baseline's name, or a game's own `trained`. NAME+64 "
         "searches, with 64 simulations. In a match or a game, program:COMMAND is another program."
     ),
 ]

@@ -17,7 +17,7 @@ runs:
     device: gpu # add `devices: 8` to share the games between GPUs
     updates: 15000
     batch_size: 2048
-    micro_batch: 16384 # views in the network at once; lower it if memory runs out
+    micro_batch: 8192 # views in the network at once; lower it if memory runs out
     learning_rate: 2e-3
     critic_hidden: [128]
     log_every: 500
