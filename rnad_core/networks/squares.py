@@ -10,6 +10,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rnad_core.errors import RnadError
@@ -65,11 +66,10 @@ class _Module(nn.Module):
     def __call__(self, view: View) -> Output:
         s, squares = self.settings, self.settings.board
         features = as_board(jax.vmap(squares.features)(view.observation))
-        if sight := squares.sight(view.observation, s.sight) if s.sight else None:
+        sight = squares.sight(view.observation, s.sight) if s.sight else None
+        features, sight = optax.tree.cast((features, sight), view.observation.dtype)
+        if sight:
             features = jnp.concatenate([features, sight.planes])
-        features, sight = jax.tree.map(
-            lambda x: x.astype(view.observation.dtype), (features, sight)
-        )
         place = twinned(self, "place", 0.3, squares.mirror, s.width)
         board = 2 * Dense(s.width, name="stem")(features) + place.T[:, None]
         for depth in range(s.layers):

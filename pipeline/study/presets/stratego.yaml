@@ -1,20 +1,21 @@
-# Stratego with the full army, from self-play alone, sized for a CPU.
-# Every key that matters is a default of army games. `rnad check` prints them.
+# Stratego with the full army, from self-play alone: about half an hour a seed on two cores.
+# Seed 1 is the checkpoint `trained`. The other keys are defaults, which `rnad check` prints.
 
 seeds: [1, 2, 3]
 
 games:
   stratego:
     name: stratego
-    evaluate: {baselines: [uniform, heuristic], games_per_pair: 200}
+    evaluate: {baselines: [uniform, heuristic], games_per_pair: 500}
 
 runs:
   stratego_rnad:
     game: stratego
     learner: rnad
-    updates: 800 # the checkpoint `trained` had 4,000
-    log_every: 400
+    updates: 4000
+    network: {layers: 2}
+    log_every: 500
 
 gates:
   - {run: stratego_rnad, metric: win_rate, opponent: uniform, min: 0.95}
-  - {run: stratego_rnad, metric: win_rate, opponent: heuristic, min: 0.6}
+  - {run: stratego_rnad, metric: win_rate, opponent: heuristic, min: 0.8}

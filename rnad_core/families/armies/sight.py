@@ -18,18 +18,18 @@ from rnad_core.families.armies import material
 from rnad_core.families.armies.facts import FLAG, ArmyFacts
 from rnad_core.families.armies.observation import Planes, beliefs
 from rnad_core.games.base import Sight
+from rnad_core.networks.layers.mixing import as_board
 
 _TOP, _PER_NAT = 100, 8
 """A path's level is `_TOP + _PER_NAT · log(what lies at its end)`, less the cost of its steps."""
 _STEP, _PAST_A_FRIEND, _BLOCKED = 2, 8, 127
 _NEGLIGIBLE = 1e-3
-MOST_STEPS = 20
 
 _Map = TypeVar("_Map")
 
 
 class Maps(NamedTuple, Generic[_Map]):
-    """Each is about 1 in size. A way rises by a half with each step towards its end."""
+    """The differences that matter are about 1. A way rises by a half with each step towards its end."""
 
     way_to_prey: _Map
     prey: _Map
@@ -48,7 +48,8 @@ class Maps(NamedTuple, Generic[_Map]):
 
 def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     """From a batch of observations' planes."""
-    own, enemy = (jnp.moveaxis(x, -1, 0) for x in (seen.own, _beliefs(facts, seen)))
+    chances = jax.vmap(functools.partial(beliefs, facts))(seen)
+    own, enemy = as_board([seen.own]), as_board([chances])
     counts = own.sum(-1), enemy.sum(-1)
     own_worth, enemy_worth = (material.worth(facts, *x)[..., None] for x in (counts, counts[::-1]))
     is_enemy, has_moved = seen.enemy[..., 0], seen.moved[..., 1]
@@ -77,12 +78,8 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     last_own, lead = seen.history[..., 1], material.lead(facts, *counts)
     pieces = 4 * jnp.minimum(sum(own * own_worth + enemy * enemy_worth), 0.5)
     planes = [sum(own * x) for x in (maps.prey, maps.threat, maps.danger)]
-    planes += [*(2 * _value(goals)), pieces, last_own * 2, jnp.tanh(lead)[:, None] + 0 * pieces]
-    return Sight(jnp.stack(planes), own, maps)
-
-
-def _beliefs(facts: ArmyFacts, seen: Planes[Array]) -> Float[Array, "N S K"]:
-    return jax.vmap(functools.partial(beliefs, facts))(seen)
+    planes += [*(2 * _value(goals)), pieces, last_own * 2, jnp.tanh(lead)[:, None]]
+    return Sight(jnp.stack(jnp.broadcast_arrays(*planes)), own, maps)
 
 
 def _by_kind(table: Float[np.ndarray, "J K"], board: Array) -> Float[Array, "J N S"]:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from rnad_core.agents.base import Reactive
 from rnad_core.families.armies.facts import FLAG, ArmyFacts
 from rnad_core.families.armies.observation import Planes, split
-from rnad_core.families.armies.sight import MOST_STEPS, Maps, sight
+from rnad_core.families.armies.sight import Maps, sight
 from rnad_core.networks.base import policy
 from rnad_core.types import View, static_dataclass
 
@@ -26,6 +26,7 @@ _WEIGHTS = Maps(
     way_to_flag=4.0,
     way_to_intruder=1.0,
 )
+_STEPS = 20
 _BOLDNESS = 4.0
 """What any fight is worth beyond its material: it shows a rank, and puts off the draw."""
 
@@ -33,8 +34,6 @@ _BOLDNESS = 4.0
 @static_dataclass
 class StrategoHeuristic(Reactive):
     facts: ArmyFacts
-    weights: Maps[float] = _WEIGHTS
-    boldness: float = _BOLDNESS
 
     def policy(self, view: View) -> Float[Array, "B A"]:
         seen = jax.vmap(lambda x: split(self.facts, x))(view.observation)
@@ -49,8 +48,8 @@ class StrategoHeuristic(Reactive):
         return jnp.select([kind == FLAG, kind == facts.kinds.index("B")], [-9.0 * rows, guards])
 
     def _moves(self, seen: Planes[Array]) -> Float[Array, "B M"]:
-        _, pieces, maps = sight(self.facts, seen, MOST_STEPS)
-        by_kind = sum(weight * x for weight, x in zip(self.weights, maps, strict=True))
-        scores = jnp.einsum("kns,knt->nst", pieces, by_kind + self.boldness * seen.enemy[..., 0])
+        _, pieces, maps = sight(self.facts, seen, _STEPS)
+        by_kind = sum(weight * x for weight, x in zip(_WEIGHTS, maps, strict=True))
+        scores = jnp.einsum("kns,knt->nst", pieces, by_kind + _BOLDNESS * seen.enemy[..., 0])
         origin, target = self.facts.moves.T
         return scores[:, origin, target] - scores[:, origin, origin]
