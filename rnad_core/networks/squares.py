@@ -4,7 +4,7 @@ The head follows Sokota et al. (2025, arXiv 2511.07312).
 """
 
 import dataclasses
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import flax.linen as nn
 import jax
@@ -104,9 +104,9 @@ class _Module(nn.Module):
                 x * (sight.pieces if len(map_) > 1 else jnp.ones_like(map_))
                 for x, map_ in zip(worth, sight.maps, strict=True)
             ]
-            left = sum(sum(x * y) for x, y in zip(by_map, sight.maps, strict=True))[None]
-            query += [*by_map, -left]
-            key += [*sight.maps, jnp.ones_like(left)]
+            left: Any = sum(sum(x * y) for x, y in zip(by_map, sight.maps, strict=True))
+            query += [*by_map, -left[None]]
+            key += [*sight.maps, jnp.ones_like(left[None])]
         origins, targets = (jnp.concatenate([x.swapaxes(0, 1) for x in y], 1) for y in (query, key))
         pairs = jnp.einsum("nds,ndt->nst", origins, targets)
         ends = np.stack([squares.moves, squares.mirror[squares.moves]])

@@ -11,8 +11,8 @@ runs:
   barrage_rnad:
     game: barrage
     learner: rnad
-    updates: 600
-    log_every: 200
+    updates: 500
+    log_every: 250
 
 gates:
   - {run: barrage_rnad, metric: win_rate, opponent: uniform, min: 0.95}

@@ -36,9 +36,10 @@ class ArmyFamily(Family):
 
     @property
     def critics(self) -> Mapping[str, Any]:
-        armies: Any = functools.partial(ArmyCritic, self.squares)
-        material = functools.partial(armies, weighs_material=True)
-        return {"armies": armies, "material": material} if self.squares else {}
+        if not self.squares:
+            return {}
+        armies = functools.partial(ArmyCritic, self.squares)
+        return {"armies": armies, "material": functools.partial(armies, weighs_material=True)}
 
     @property
     def auxiliaries(self) -> Mapping[str, Any]:
@@ -47,8 +48,10 @@ class ArmyFamily(Family):
     @property
     def response_keys(self) -> dict[str, Any]:
         """With self-play's short traces, a response misses most of an agent's faults. At
-        self-play's rate, it forgets what a well-trained agent's weights knew."""
-        return {"trace_lambda": 0.95, "learning_rate": 1e-3} if self.squares else {}
+        self-play's rate, it forgets what a well-trained agent's weights knew. It plays for the
+        result alone."""
+        keys = {"trace_lambda": 0.95, "learning_rate": 1e-3, "material_bonus": 0.0}
+        return keys if self.squares else {}
 
     def defaults(self, learner: str, given: Mapping[str, Any], game: GameInfo) -> dict[str, Any]:
         return tuned(learner, given, game, self.game.facts.shows_ranks) if self.squares else {}

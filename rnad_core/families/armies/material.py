@@ -16,12 +16,12 @@ _LEAST_STRENGTH, _STANDING = 0.1, 0.2
 
 def removes(facts: ArmyFacts) -> Float[np.ndarray, "K K"]:
     """Whether an attacker removes a defender."""
-    return np.float32(facts.is_mobile[:, None] & (facts.fights != Outcome.LOST))
+    return (facts.is_mobile[:, None] & (facts.fights != Outcome.LOST)).astype(np.float32)
 
 
 def dies(facts: ArmyFacts) -> Float[np.ndarray, "K K"]:
     """Whether an attacker dies on a defender."""
-    return np.float32(facts.fights != Outcome.WON)
+    return (facts.fights != Outcome.WON).astype(np.float32)
 
 
 def lead(facts: ArmyFacts, own: Float[Array, "K N"], enemy: Float[Array, "K N"]) -> Array:
@@ -46,4 +46,4 @@ def _life(facts: ArmyFacts, enemy: Float[Array, "K N"]) -> Float[Array, "K N"]:
 def _shares(facts: ArmyFacts) -> Float[np.ndarray, "K 1"]:
     """A side's strength is the sum of its pieces' lives, of which these shares count."""
     shares = np.where(facts.is_mobile, 1, _STANDING) * (np.arange(len(facts.kinds)) != FLAG)
-    return np.float32(shares[:, None])
+    return shares[:, None].astype(np.float32)

@@ -7,7 +7,7 @@ much each of them matters. Boards are `[planes, N, S]`, as in the network.
 
 import functools
 import math
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -29,7 +29,7 @@ _Map = TypeVar("_Map")
 
 
 class Maps(NamedTuple, Generic[_Map]):
-    """The differences that matter are about 1. A way rises by a half with each step towards its end."""
+    """Their differences are about 1. A way rises by a half with each step towards its end."""
 
     way_to_prey: _Map
     prey: _Map
@@ -56,7 +56,8 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     intrusion = has_moved * (own[FLAG] @ np.float32(0.7**facts.distance))
 
     removes, dies = material.removes(facts), material.dies(facts)
-    guards = np.float32(~facts.is_mobile)[:, None, None] * (enemy[FLAG] @ np.float32(facts.edges))
+    mobile = facts.is_mobile.astype(np.float32)
+    guards = (1 - mobile)[:, None, None] * (enemy[FLAG] @ np.float32(facts.edges))
     gain = _by_kind(removes, enemy * (enemy_worth + (intrusion + guards) / 4))
     fatal = _by_kind(dies, enemy)
     gain -= own_worth * fatal
@@ -64,7 +65,7 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
     doubt = is_enemy - functools.reduce(jnp.maximum, enemy)
     goals = jnp.stack([doubt * has_moved, enemy[FLAG], intrusion])
 
-    walks = _by_kind(np.float32(facts.is_mobile)[None], own)[0]
+    walks = _by_kind(mobile[None], own)[0]
     cost = jnp.where(sum(own) - walks + is_enemy > 0, _BLOCKED, _STEP + walks * _PAST_A_FRIEND)
     ways = _levels(facts, jnp.concatenate([gain, goals]), cost, steps)
     prey, goals = ways[: len(own)], ways[len(own) :]
@@ -77,7 +78,7 @@ def sight(facts: ArmyFacts, seen: Planes[Array], steps: int) -> Sight:
 
     last_own, lead = seen.history[..., 1], material.lead(facts, *counts)
     pieces = 4 * jnp.minimum(sum(own * own_worth + enemy * enemy_worth), 0.5)
-    planes = [sum(own * x) for x in (maps.prey, maps.threat, maps.danger)]
+    planes: list[Any] = [sum(own * x) for x in (maps.prey, maps.threat, maps.danger)]
     planes += [*(2 * _value(goals)), pieces, last_own * 2, jnp.tanh(lead)[:, None]]
     return Sight(jnp.stack(jnp.broadcast_arrays(*planes)), own, maps)
 
