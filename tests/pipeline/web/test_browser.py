@@ -139,7 +139,7 @@ def test_the_command_serves_the_standard_board_to_deploy_and_move_on(page):
 
 def test_a_suggested_stratego_army_is_rearranged_and_played(serve, page):
     page.goto(serve(lobby_of("stratego", "trained")).address)
-    scout = page.locator(".cell", has_text="Scout").last.get_attribute("data-key")
+    scout = page.locator(".cell[aria-label*='Scout']").last.get_attribute("data-key")
     if scout != "a4":
         changing(page, lambda: cell(page, scout).drag_to(cell(page, "a4")))
     changing(page, lambda: press(page, "Start the game"))
