@@ -92,9 +92,9 @@ class TestInAStudyOfEveryFamily:
         packages = {x.split(".")[2] for x in code.SOURCES if x.startswith("rnad_core.families.")}
         assert packages == {*OF_EVERY_FAMILY, "armies"}
         for package in packages:
-            game = "junqi" if package == "armies" else package
-            wanted = {f"{stage} {game}" for stage in ("collect", "train", "evaluate")}
-            wanted |= {"train rival"} if game == "junqi" else set()
+            games = ("junqi", "stratego") if package == "armies" else (package,)
+            wanted = {f"{stage} {x}" for stage in ("collect", "train", "evaluate") for x in games}
+            wanted |= {"train rival"} if "junqi" in games else set()
             modules = code.modules_of(f"rnad_core.families.{package}")
             assert after_editing(modules, lambda x: x + b"\nprint()\n") == wanted
 

@@ -57,7 +57,8 @@ def test_layouts_are_drawn_as_the_agent_would_play_them():
 
 
 def test_a_deployment_that_leaves_squares_empty_reaches_every_layout_evenly_at_first():
-    home = Home(np.array([0, 1]), np.ones((2, 4), bool), np.eye(4, k=1) > 0, np.arange(4))
+    rows, beside = np.zeros(4, int), np.eye(4, k=1) > 0
+    home = Home(np.array([0, 1]), np.ones((2, 4), bool), rows, beside, np.arange(4))
     weights = {"deployment": Deployer(home).init(KEY, jnp.zeros((1, 4, 2)))["params"]}
     # The weights are an argument, as in training. On a CPU, XLA can read stray memory for a large
     # product with a constant of all zeros.
