@@ -22,7 +22,7 @@ def players(shown=None):
     return players_with(UCC, shown=[] if shown is None else shown)
 
 
-@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("seat", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_the_engine_sees_just_what_its_seat_would(seat):
     shown, dice = [], random.Random(seat)
 
