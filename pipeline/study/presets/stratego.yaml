@@ -1,5 +1,5 @@
-# Stratego with the full army, from self-play alone: about half an hour a seed on two cores.
-# Seed 1 is the checkpoint `trained`. The other keys are defaults, which `rnad check` prints.
+# Stratego with the full army, from self-play alone: about an hour of CPU time a seed.
+# Seed 1 made the checkpoint `trained`. The other keys are defaults, which `rnad check` prints.
 
 seeds: [1, 2, 3]
 
