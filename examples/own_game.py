@@ -53,11 +53,32 @@ class Matches:
     def scene(self, state: Any, player: int | None) -> dict[str, Any]:
         """Also optional: the board for the browser. A click takes that match and those after it."""
         left, match = int(state[0]), {"text": "|", "colour": "orange", "name": "match"}
+        rule = "a move takes one, two or three matches, from the end of the row"
+        cells = [
+            {"key": f"take-{left - x}", "x": x, "y": 0, "piece": match, "refusal": rule}
+            for x in range(left)
+        ]
+        cells += [{"key": "", "x": x, "y": 0, "refusal": rule} for x in range(left, self.pile)]
         return {
-            "cells": [
-                {"key": f"take-{left - x}", "x": x, "y": 0, "piece": match} for x in range(left)
-            ]
+            "title": "Matches",
+            "goal": "Take the last match.",
+            "rules": ["Take one, two or three matches in turn. Whoever takes the last one wins."],
+            "cells": cells,
+            "words": {f"take-{count}": f"take {count}" for count in (1, 2, 3)},
+            "notes": [f"The game began with {self.pile} matches."],
+            "ending": "" if left else f"{_name(1 - state[1], player)} took the last match.",
         }
+
+    def event(self, state: Any, action: int, after: Any, player: int | None) -> str:
+        """Also optional: a move, as far as that player may know of it."""
+        return f"{_name(state[1], player)} took {action + 1}, and left {after[0]}."
+
+
+def _name(seat: int, player: int | None) -> str:
+    """The player is None in the view of a replay that shows everything."""
+    if player is None:
+        return ("The first seat", "The second seat")[seat]
+    return "You" if seat == player else "The opponent"
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,9 @@ class Family:
     def scene(self, state: Any, player: int | None) -> Any:
         """For one of OpenSpiel's games: a `Scene` of the `pyspiel.State`, or None."""
 
+    def event(self, state: Any, player: int | None) -> str | None:
+        """For one of OpenSpiel's games: what the player saw of the state's last action."""
+
 
 def allows_critic(given: Mapping[str, Any]) -> bool:
     """For a game's `defaults`: whether none of the run's `given` keys rules a critic out."""

@@ -26,7 +26,7 @@ _WITHOUT_EFFECT = (
     "rnad_core.errors.",
 )
 """Code that a stage calls, and that cannot change what the stage computes."""
-FOR_PEOPLE = frozenset({"position", "protocol", "scene"})
+FOR_PEOPLE = frozenset({"event", "position", "protocol", "scene"})
 """The methods that put a game in words or draw it. They count only where used code names them."""
 
 _ROOT = Path(__file__).parents[2]

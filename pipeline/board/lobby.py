@@ -16,8 +16,8 @@ from rnad_core.catalog.baselines import is_program
 from rnad_core.catalog.games import describe, read_position
 from rnad_core.errors import RnadError
 from rnad_core.games.base import GameSettings
+from rnad_core.games.text.narration import scene_of
 from rnad_core.games.text.position import Position
-from rnad_core.games.text.scene import scene_of
 
 SEARCH_SIZES = (16, 64, 256, 1024)
 

@@ -2,12 +2,13 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from pipeline.artifacts.keys import checkpoint_digest, digest
-from pipeline.artifacts.paths import ROUNDED, searching
+from pipeline.artifacts.paths import ROUNDED, agent_name, searching
 from pipeline.board.replay import Analyst
 from pipeline.results.entrants import folder_of
 from pipeline.results.tournament import places
@@ -16,6 +17,8 @@ from rnad_core.catalog.agents import make_bot, split_search
 from rnad_core.catalog.baselines import baseline_named, is_program, spelled
 from rnad_core.catalog.checkpoint import folder_named
 from rnad_core.games.base import GameSettings
+
+_OF_A_RUN = re.compile(r"(?:.*/)?([^/]+)/seed-(\d+)/(?:final|checkpoints/(\d+))")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Player:
         is_whole = name in entrants or is_program(name) or Path(name).exists()
         raw = name if is_whole else name.removesuffix(ROUNDED)
         base, simulations = (raw, None) if raw in entrants else split_search(raw)
-        player = entrants.get(base, cls(base, base))
+        by_source = {x.source: x for x in entrants.values()}
+        player = {**by_source, **entrants}.get(base, cls(base, base))
         return dataclasses.replace(player, simulations=simulations, rounded=raw != name)
 
     @property
@@ -44,7 +48,11 @@ class Player:
 
     @property
     def full_name(self) -> str:
-        return searching(self.name, self.simulations) + ROUNDED * self.rounded
+        """A run's checkpoint that goes by its folder is called as the report calls it."""
+        name = self.name
+        if not self.is_baseline and (found := _OF_A_RUN.fullmatch(Path(name).as_posix())):
+            name = agent_name(found[1], int(found[2]), int(found[3]) if found[3] else None)
+        return searching(name, self.simulations) + ROUNDED * self.rounded
 
     @property
     def full_source(self) -> str:
@@ -77,9 +85,7 @@ def players_in(study: Study, game: str) -> dict[str, Player]:
 def _analyst(player: Player, settings: GameSettings, fingerprint: str) -> Analyst:
     name, options = searching(player.source, player.simulations), dict(player.options)
     bot = make_bot(name, settings, player.rounded, **options)
-    if player.is_baseline:
-        return Analyst(player.full_name, bot)
-    if not player.simulations:
-        return Analyst(player.full_name, bot, bot)
-    valuer = dataclasses.replace(player, simulations=None).analyst(settings).bot
-    return Analyst(player.full_name, bot, valuer)
+    valuer = None if player.is_baseline else bot
+    if valuer and player.simulations:
+        valuer = dataclasses.replace(player, simulations=None).analyst(settings).bot
+    return Analyst(player.full_name, bot, valuer, player.full_source)

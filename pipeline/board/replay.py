@@ -13,9 +13,12 @@ from pipeline.board.record import PERSON, Record
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.programs.program import ProgramBot
 from rnad_core.catalog.agents import make_agent
+from rnad_core.catalog.games import describe
+from rnad_core.games.base import GameSettings
+from rnad_core.games.text.narration import event_of, scene_of
 from rnad_core.games.text.position import Move, Position, play
-from rnad_core.games.text.scene import scene_of
 from rnad_core.settings import plain
+from rnad_core.types import GameInfo
 
 _SHOWN_MOVES, _LONGEST = 8, 2_100
 
@@ -31,6 +34,8 @@ class Analyst(NamedTuple):
     bot: Bot
     valuer: Bot | None = None
     """A checkpoint without its search, which gives the values."""
+    source: str = ""
+    """Its name in a record, if that is another."""
 
 
 class Step(NamedTuple):
@@ -90,6 +95,16 @@ def play_out(start: Position, seated: Sequence[Analyst], rng: random.Random) -> 
     return line
 
 
+def events_in(game: GameInfo, line: Sequence[Step], player: int | None) -> list[dict[str, Any]]:
+    """What the player saw of the line's moves, each with the seat that made it."""
+    return [
+        plain(event) | {"mover": before.position.mover}
+        for before, after in itertools.pairwise(line)
+        if after.move
+        and (event := event_of(game, before.position, after.move, after.position, player)).text
+    ]
+
+
 def likeliest(policy: dict[Move, float]) -> Shares:
     ranked = sorted(policy.items(), key=lambda pair: -pair[1])[:_SHOWN_MOVES]
     return [(move.name, round(share, 4)) for move, share in ranked if share >= 0.001]
@@ -117,13 +132,16 @@ def replay(
     frames, bots = [], [*(x and x.bot for x in seated), valuers[judge]]
     moves = [x.move for x in line if x.move]
     followed = Step.first(line[0].position, bots, random.Random(0)).line(moves)
-    for here, made in zip(followed, [*line[1:], Step(line[-1].position, ())], strict=True):
+    game, told = describe(GameSettings(record.game)), 0
+    later = [*line[1:], Step(line[-1].position, ())]
+    for number, (here, made) in enumerate(zip(followed, later, strict=True)):
         if (position := here.position).mover is None and position.returns is None:
             continue
         scenes = [plain(scene_of(position, player)) for player in views]
         frames.append(
             {
                 "views": list(map(_changes, earlier, scenes)),
+                "events": [events_in(game, line[told : number + 1], player) for player in views],
                 "returns": position.returns,
                 "move": made.move and made.move.name,
                 "isSetUp": position.is_setting_up,
@@ -132,9 +150,10 @@ def replay(
                 "value": _value(position, here.bots[-1], judge),
             }
         )
-        earlier = scenes
+        earlier, told = scenes, number
+    known = {x.source: x.name for x in seated if x}
     content = {
-        "players": record.players[: len(seated)],
+        "players": [known.get(name, name) for name in record.players[: len(seated)]],
         "analysts": [x and x.name for x in seated],
         "judge": judge,
         "frames": frames,

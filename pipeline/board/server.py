@@ -16,6 +16,7 @@ from pipeline.board.hosting import refusal
 from pipeline.board.lobby import Lobby
 from pipeline.board.record import Record
 from pipeline.board.replay import Analyst, play_out, replay
+from pipeline.board.score import Score
 from pipeline.board.table import Table
 from rnad_core.errors import RnadError
 
@@ -45,7 +46,7 @@ class Watching:
 class Change:
     turn: int
     """The turn that the page shows. With it, a request that is sent twice is carried out once."""
-    kind: Literal["move", "swap", "suggest", "begin", "resign", "mark"]
+    kind: Literal["move", "answer", "swap", "suggest", "begin", "resign", "mark"]
     first: str = ""
     second: str = ""
 
@@ -73,6 +74,7 @@ def make_app(
     if reports := open_lobby().reports:
         app.mount("/reports", StaticFiles(directory=reports, check_dir=False))
     tables: dict[str, _Game] = {}
+    scores: dict[tuple[str, str], Score] = {}
     seeds = iter(range(start := secrets.randbits(62) if seed is None else seed, start + 2**62))
 
     def find(key: str) -> _Game:
@@ -81,8 +83,9 @@ def make_app(
         return tables[key]
 
     def shown(key: str) -> Response:
-        seating, table, *_ = find(key)
-        return JSONResponse(vars(seating) | table.shown())
+        seating, table, _, analysts = find(key)
+        opponent = "".join(x.name for seat, x in enumerate(analysts) if seat != table.seat)
+        return JSONResponse(vars(seating) | {"opponent": opponent} | table.shown())
 
     @app.get("/")
     async def page() -> Response:
@@ -97,7 +100,8 @@ def make_app(
 
     @app.post("/api/tables")
     async def sit(seating: Seating) -> Response:
-        tables[key := secrets.token_urlsafe(12)] = _begin(open_lobby(), seating, next(seeds))
+        key = secrets.token_urlsafe(12)
+        tables[key] = _begin(open_lobby(), seating, next(seeds), scores)
         for oldest in list(tables)[:-_MOST_TABLES]:
             tables.pop(oldest).table.line[-1].close()
         return JSONResponse({"key": key})
@@ -121,7 +125,7 @@ def make_app(
     @app.get("/api/tables/{key}/replay")
     async def look_back(key: str) -> Response:
         _, table, record, analysts = find(key)
-        if not table.is_over:
+        if table.phase != "over":
             raise HTTPException(409, "a replay shows everything; finish the game or resign first")
         record = dataclasses.replace(record, resigned=table.resigned)
         return JSONResponse(replay("Your game", record, table.line, analysts))
@@ -133,7 +137,10 @@ def make_app(
     return app
 
 
-def _begin(lobby: Lobby, seating: Seating, seed: int) -> _Game:
+def _begin(
+    lobby: Lobby, seating: Seating, seed: int, scores: dict[tuple[str, str], Score]
+) -> _Game:
+    """There is one score for each game and opponent."""
     game, seats = seating.game, range(lobby.players(seating.game))
     seating = dataclasses.replace(seating, seat=seating.seat % len(seats))
     player, start = lobby.player(game, seating.agent, seating.simulations), lobby.start(game)
@@ -141,7 +148,8 @@ def _begin(lobby: Lobby, seating: Seating, seed: int) -> _Game:
     # A search of the person's every move would keep them waiting for the replay.
     own, plain = (lobby.analyst(game, x) for x in (player, lobby.player(game, seating.agent)))
     analysts = [plain if x == seating.seat else own for x in seats]
-    return _Game(seating, Table(start, own.bot, seating.seat, seed), record, analysts)
+    score = scores.setdefault((game, own.name), Score(own.bot.game.info))
+    return _Game(seating, Table(start, own.bot, seating.seat, seed, score), record, analysts)
 
 
 def _watch(lobby: Lobby, asked: Watching) -> dict[str, str]:

@@ -9,91 +9,116 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.board.replay import Shares, Step, likeliest
+from pipeline.board.replay import Shares, Step, events_in, likeliest
+from pipeline.board.score import Score
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.programs.process import ForfeitError
 from rnad_core.errors import RnadError
+from rnad_core.games.text.narration import scene_of
 from rnad_core.games.text.position import Position, find_move
-from rnad_core.games.text.scene import Scene, scene_of
+from rnad_core.games.text.scene import Scene
 from rnad_core.settings import plain
+
+_PHASES = {
+    "arranging": "start the game first",
+    "playing": "it is your turn; move",
+    "waiting": "it is the opponent's turn; wait for its move",
+    "over": "the game is over; start another",
+}
+"""Each with what it says to a change that belongs to another."""
 
 
 class Table:
-    def __init__(self, start: Position, bot: Bot, seat: int, seed: int) -> None:
-        self.seat, self._seed = seat, seed
+    def __init__(
+        self, start: Position, bot: Bot, seat: int, seed: int, score: Score | None = None
+    ) -> None:
+        self.seat, self._seed, self._game = seat, seed, bot.game.info
+        self._score = score or Score(self._game)
         self.resigned: int | None = None
         """The seat of the person who resigned, or of the program that forfeited."""
-        self._result: str | None = None
-        self.turn = 0
-        """Counts the person's changes. A count of all moves would tell of unseen ones."""
+        self._result = self._reason = ""
+        self.turn = -1
+        """Counts the changes. A count of all moves would tell of unseen ones."""
         self.line = [Step.facing(start, bot, seat, self._rng("game"))]
         self._marks: dict[str, str] = {}
-        self._is_arranging = start.is_setting_up
-        self.line = self._suggested(-1) if self._is_arranging else self._answered(self.line)
-        self._release()
-
-    @property
-    def is_over(self) -> bool:
-        return self.resigned is not None or self._position.returns is not None
+        self._events: list[dict[str, Any]] = []
+        self._earlier: tuple[str, ...] = ()
+        """The cells of the person's move, once the agent has answered it."""
+        self.phase = "arranging"
+        if start.is_setting_up:
+            self._go_on(self._suggested(-1), "arranging")
+        else:
+            self._hand_over(self.line)
 
     def shown(self) -> dict[str, Any]:
         """All that the page gets while the game is in play."""
-        position, even = self._position, self.line[0].bot.game.info.even_payoff
-        phase = "over" if self.is_over else "arranging" if self._is_arranging else "playing"
-        result = self._result
-        if position.returns is not None and not result:
-            earned = position.returns[self.seat]
-            outcome = "won" if earned > even else "lost" if earned < even else "drew"
-            verb = outcome if len(position.returns) > 1 else "earned"
-            result = f"You {verb} ({earned + 0.0:+g})."
+        scene, phase = self._scene(), self.phase
         return {
             "turn": self.turn,
             "seat": self.seat,
             "phase": phase,
-            "scene": plain(self._scene()),
-            "moves": [move.name for move in position.candidates] if phase == "playing" else [],
+            "scene": plain(scene),
+            "moves": [move.name for move in self._position.candidates]
+            if phase == "playing"
+            else [],
             "home": self._home() if phase == "arranging" else [],
             "marks": self._marks,
-            "result": result,
+            "earlier": self._earlier,
+            "events": self._events,
+            "result": self._result,
+            "reason": self._reason or scene.ending,
+            "score": str(self._score) if self._score.returns else "",
+            "conceded": self._score.conceded(),
         }
 
     def move(self, name: str) -> None:
-        self._require(arranging=False)
-        made = self.line[-1].after(find_move(self._position, name))
-        self._go_on(self._answered([*self.line, made]))
+        """The agent's answer is a change of its own, so that the page can show this one first."""
+        self._require("playing")
+        try:
+            move = find_move(self._position, name)
+        except RnadError as error:
+            ruled = (x.refusal for x in self._scene().cells if x.key == name and x.refusal)
+            raise RnadError(next(ruled, self._position.why_illegal(name) or error)) from None
+        self._earlier = ()
+        self._hand_over([*self.line, self.line[-1].after(move)])
+
+    def answer(self) -> None:
+        self._require("waiting")
+        earlier = self._scene().last
+        self._go_on(self._extended(self.line, (None, 1 - self.seat)), "playing")
+        self._earlier = earlier
 
     def swap(self, first: str, second: str) -> None:
         """Moves the person's piece from the first cell to the second, and any piece there back."""
-        self._require(arranging=True)
+        self._require("arranging")
         other, line = {first: second, second: first}, self.line[:1]
         for move in (step.move for step in self.line if step.move):
             here, (piece, cell) = line[-1].position, move.places or ("", "")
             if here.mover == self.seat and move.places and cell in other:
                 moved = [x for x in here.moves if x.places == (piece, other[cell])]
                 if not moved:
-                    raise RnadError(f"{piece} may not stand on {other[cell]}; choose other squares")
+                    raise RnadError(here.why_illegal(f"{piece}@{other[cell]}"))
                 move = moved[0]
             line.append(line[-1].after(move))
         if [step.move for step in line] == [step.move for step in self.line]:
             raise RnadError("a swap moves a piece of your own to another square; choose those")
-        self._go_on(line)
+        self._go_on(line, "arranging")
 
     def suggest(self) -> None:
-        self._require(arranging=True)
-        self._go_on(self._suggested(self.turn))
+        self._require("arranging")
+        self._go_on(self._suggested(self.turn), "arranging")
 
     def begin(self) -> None:
-        self._require(arranging=True)
-        self._go_on(self._answered(self.line))
-        self._is_arranging = False
+        self._require("arranging")
+        self._hand_over(self.line)
 
     def resign(self) -> None:
-        self._require(arranging=self._is_arranging)
-        self.resigned, self._result = self.seat, "You resigned."
-        self._go_on(self.line)
+        self._require("arranging", "playing", "waiting")
+        self.resigned, self._reason = self.seat, "You resigned."
+        self._go_on(self.line, "over")
 
     def hint(self) -> Shares:
-        self._require(arranging=False)
+        self._require("playing")
         seed = self._rng("hint", self.turn).getrandbits(31)
         return likeliest(self.line[-1].bot.policy(self._position, seed))
 
@@ -109,10 +134,15 @@ class Table:
         return self.line[-1].position
 
     def _scene(self) -> Scene:
-        """Until the person has set up, it does not tell which squares the agent left empty."""
+        """Until the person has set up, it does not tell which squares the agent left empty.
+        Once somebody has given up, the board's pieces are turned over."""
         scene = scene_of(self._position, self.seat)
-        unseen = _hidden(scene) if self._is_arranging else ()
-        cells = (dataclasses.replace(x, piece=None) if x.key in unseen else x for x in scene.cells)
+        unseen = _hidden(scene) if self.phase == "arranging" else ()
+        pieces = [None if x.key in unseen else x.piece for x in scene.cells]
+        whole = scene.cells if self.resigned is None else scene_of(self._position, None).cells
+        if self.resigned is not None and len(whole) == len(pieces):
+            pieces = [x.piece for x in whole]
+        cells = (dataclasses.replace(x, piece=y) for x, y in zip(scene.cells, pieces, strict=True))
         return dataclasses.replace(scene, cells=tuple(cells))
 
     def _home(self) -> list[str]:
@@ -120,39 +150,47 @@ class Table:
         turns = (step.position for step in self.line if step.position.mover == self.seat)
         return sorted({move.places[1] for here in turns for move in here.moves if move.places})
 
-    def _require(self, *, arranging: bool) -> None:
-        if self.is_over:
-            raise RnadError("the game is over; start another")
-        if arranging != self._is_arranging:
-            raise RnadError("the set-up is over; move" if arranging else "start the game first")
+    def _require(self, *phases: str) -> None:
+        if self.phase not in phases:
+            raise RnadError(_PHASES[self.phase])
 
-    def _go_on(self, line: list[Step]) -> None:
+    def _hand_over(self, line: list[Step]) -> None:
+        """Chance moves at once. In a game with no board, even whose turn it is may be a secret."""
+        position = (line := self._extended(line, (None,)))[-1].position
+        is_secret = not self._game.hides_nothing and scene_of(position, self.seat).text
+        self._go_on(line, "waiting" if is_secret or position.mover != self.seat else "playing")
+
+    def _go_on(self, line: list[Step], phase: str) -> None:
         """A mark follows its piece, as far as the person can see it move."""
+        self._events += events_in(self._game, line[len(self.line) - 1 :], self.seat)
         for step in line[len(self.line) :] if self._marks else ():
             scene = scene_of(step.position, self.seat)
             marks, hidden = self._marks, _hidden(scene)
             if len(scene.last) == 2 and scene.last[0] in marks:
                 marks = marks | {scene.last[1]: marks[scene.last[0]]}
             self._marks = {cell: guess for cell, guess in marks.items() if cell in hidden}
-        self.line, self.turn = line, self.turn + 1
-        self._release()
+        self.line, self.turn, self.phase = line, self.turn + 1, phase
+        if (returns := self._position.returns) is not None:
+            self._end(returns[self.seat])
+        elif self.resigned is not None:
+            self._end(self._score.conceded(by_person=self.resigned == self.seat))
 
-    def _release(self) -> None:
-        if self.is_over:
-            self.line[-1].close()
+    def _end(self, earned: float) -> None:
+        self.phase, self._result = "over", self._score.add(earned)
+        self.line[-1].close()
 
     @contextlib.contextmanager
     def _noting_forfeit(self) -> Iterator[None]:
         try:
             yield
         except ForfeitError as forfeit:
-            self.resigned, self._result = forfeit.seat, f"{forfeit}."
+            self.resigned, self._reason = forfeit.seat, f"{forfeit}."
 
-    def _answered(self, line: list[Step]) -> list[Step]:
-        """Extends the line by the moves of the agent and of chance, up to the person's turn."""
+    def _extended(self, line: list[Step], movers: tuple[int | None, ...]) -> list[Step]:
+        """By the moves of the agent or of chance, for as long as one of these is to move."""
         line = [*line]
         with self._noting_forfeit():
-            while (here := line[-1].position).returns is None and here.mover != self.seat:
+            while (here := line[-1].position).returns is None and here.mover in movers:
                 line.append(line[-1].after_bots_move(self._rng(len(line))))
         return line
 

@@ -1,20 +1,22 @@
 """A person against an agent, in the terminal."""
 
-import collections
 import dataclasses
 import itertools
 import random
+import re
 
-from pipeline.board.replay import Step
+from pipeline.board.replay import Step, events_in
+from pipeline.board.score import Score
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.programs.process import ForfeitError
-from rnad_core.errors import RnadError
-from rnad_core.games.text.position import Position, find_move
+from rnad_core.errors import RnadError, suggest
+from rnad_core.games.text.narration import scene_of, text_of
+from rnad_core.games.text.position import Move, Position, find_move
 from rnad_core.types import GameInfo
 
 _HELP = (
     "Type a move by its name, or press Enter to take the agent's hint. "
-    "'moves' lists the legal moves, and 'quit' leaves."
+    "'moves' lists the legal moves, 'rules' gives the rules, and 'quit' leaves."
 )
 _MOST_LISTED = 12
 
@@ -27,28 +29,25 @@ def play_games(
     start: Position, bot: Bot, game: GameInfo, games: int | None, seed: int | None
 ) -> None:
     """The person takes the first seat in the first game, and the seats alternate."""
-    rng, score, total = random.Random(seed), collections.Counter[str](), 0.0
-    even = game.even_payoff
+    rng, score = random.Random(seed), Score(game)
     print(_HELP)
     for number in itertools.islice(itertools.count(), games):
         seat = number % game.players
         print(f"\nGame {number + 1}: you have the {('first', 'second')[seat]} seat.")
         try:
-            earned = _Round(seat, rng).play_out(Step.facing(start, bot, seat, rng))
+            earned = _Round(game, seat, rng).play_out(Step.facing(start, bot, seat, rng))
         except _LeftError:
             break
         except ForfeitError as forfeit:
             print(f"{forfeit}.")
             break
-        outcome = "won" if earned > even else "lost" if earned < even else "drew"
-        score[outcome] += 1
-        total += earned
-        print(f"You {outcome} ({earned + 0.0:+g}). {_score(score, total)}")
-    print(f"\nGoodbye. {_score(score, total)}")
+        print(score.add(earned), score)
+    print(f"\nGoodbye. {score}")
 
 
 @dataclasses.dataclass(frozen=True)
 class _Round:
+    game: GameInfo
     seat: int
     rng: random.Random
 
@@ -56,31 +55,41 @@ class _Round:
         offered = False
         try:
             while board.position.returns is None:
+                before = board
                 if board.position.mover != self.seat:
                     board = board.after_bots_move(self.rng)
                 elif board.position.is_setting_up and not offered:
                     board, offered = self._offer_layouts(board), True
                 else:
                     board = self._person_moves(board)
+                for event in events_in(self.game, [before, board], self.seat):
+                    print(event["text"])
         finally:
             board.close()
-        print(f"\n{board.position.show(self.seat)}")
+        ending = scene_of(board.position, self.seat).ending
+        print(f"\n{text_of(board.position, self.seat)}\n{ending}".rstrip())
         return board.position.returns[self.seat]
 
     def _person_moves(self, board: Step) -> Step:
-        position = board.position
-        hint, names = board.bot.choose(position, self.rng)[0], [m.name for m in position.moves]
-        print(f"\n{position.show(self.seat)}")
-        if len(names) <= _MOST_LISTED:
-            print(f"Moves: {', '.join(names)}")
-        while typed := _ask(f"Your move [{hint.name}]: "):
-            if typed.lower() in ("moves", "help", "?"):
-                print(f"Moves: {', '.join(names)}" if typed.lower() == "moves" else _HELP)
+        position, scene = board.position, scene_of(board.position, self.seat)
+        hint = board.bot.choose(position, self.rng)[0]
+        words = {move: scene.words.get(move.name, move.name) for move in position.moves}
+        replies = {
+            "moves": f"Moves: {', '.join(words.values())}",
+            "rules": "\n".join([scene.goal, *scene.rules]).strip() or "This game states no rules.",
+            **dict.fromkeys(("help", "?"), _HELP),
+        }
+        print(f"\n{text_of(position, self.seat)}")
+        if len(words) <= _MOST_LISTED:
+            print(replies["moves"])
+        while typed := _ask(f"Your move [{words[hint]}]: "):
+            if typed.lower() in replies:
+                print(replies[typed.lower()])
             elif typed.lower() == "layout" and position.is_setting_up:
                 return self._offer_layouts(board)
             else:
                 try:
-                    move = find_move(position, typed)
+                    move = _meant(position, typed, words)
                 except RnadError as mistake:
                     print(mistake)
                 else:
@@ -107,6 +116,19 @@ class _Round:
                 return ready
 
 
+def _meant(position: Position, typed: str, words: dict[Move, str]) -> Move:
+    """By its words, with or without the amount that ends them, or else by its name."""
+    wanted = " ".join(typed.lower().split())
+    short = {move: re.sub(r"( to)? \d+$", "", said) for move, said in words.items()}
+    found = [x for x in words if words[x] != x.name and wanted in (words[x].lower(), short[x])]
+    try:
+        return found[0] if len(found) == 1 else find_move(position, typed)
+    except RnadError as mistake:
+        if all(said == move.name for move, said in words.items()):
+            raise
+        raise RnadError(mistake.cause, suggest(typed, words.values())) from None
+
+
 def _ask(prompt: str) -> str:
     try:
         typed = input(prompt).lstrip("\ufeff").strip()
@@ -117,10 +139,3 @@ def _ask(prompt: str) -> str:
     if typed.lower() in ("quit", "exit"):
         raise _LeftError
     return typed
-
-
-def _score(score: collections.Counter[str], total: float) -> str:
-    return (
-        f"Score: {score['won']} won, {score['drew']} drawn, {score['lost']} lost; "
-        f"total return {total:+g}."
-    )

@@ -146,6 +146,7 @@ def position(
 ) -> None:
     """Show a position, its moves, and what an agent makes of it."""
     from rnad_core.games.text import position as positions
+    from rnad_core.games.text.narration import text_of
 
     settings = checked_game(game, [agent] if agent else [])
     here, shares = policy_at(settings, text, moves, agent, rounded)
@@ -161,7 +162,7 @@ def position(
         options.print_json(result)
         return
     if here.mover is not None:
-        print(here.show(here.mover), end="\n\n")
+        print(text_of(here, here.mover), end="\n\n")
     likeliest = sorted((result["policy"] or {}).items(), key=lambda pair: -pair[1])
     result["policy"] = [f"{name} {share:.1%}" for name, share in likeliest]
     for key, value in result.items():

@@ -41,7 +41,7 @@ def _draw(study: Study, game: str) -> None:
     tables["runs"] = sections.for_a_column(tables["runs"])
     for name in ("runs", "comparisons", "ratings", "settings"):
         write_latex(tables[name], folder / f"{name}.tex")
-    write_viewer(folder / "replays.html", summary["game"], listed(folder, labels))
+    write_viewer(folder / "replays.html", summary["game"], listed(folder, labels), labels)
     write_table(folder / "settings.csv", list(map(settings_row, runs)), ["game", "run", "label"])
     write_json(study.layout.drawn(game), _stamp(study, game))
 

@@ -13,10 +13,16 @@ from rnad_core.storage import read_versioned, write_file
 _WEB = Path(__file__).parents[1] / "board" / "web"
 
 
-def write_viewer(path: Path, title: str, replays: Sequence[Mapping[str, str]]) -> None:
+def write_viewer(
+    path: Path,
+    title: str,
+    replays: Sequence[Mapping[str, str]],
+    labels: Mapping[str, str] | None = None,
+) -> None:
+    """One that has the runs' labels belongs to a report, and links to it."""
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_WEB), autoescape=True)
-    page = templates.get_template("replays.html.jinja").render(title=title, replays=replays)
-    write_file(path, page.encode())
+    page = templates.get_template("replays.html.jinja")
+    write_file(path, page.render(title=title, replays=replays, labels=labels).encode())
 
 
 def stored_runs(folder: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from rnad_core.errors import ErrorContext, RnadError, suggest, warn
 from rnad_core.families.connect_four import ConnectFour
 from rnad_core.families.dice.family import dice_family
+from rnad_core.families.goofspiel import goofspiel_family
 from rnad_core.families.junqi.game import Junqi
 from rnad_core.families.pgx import FACTS, Pgx
 from rnad_core.families.phantom.family import phantom_family
@@ -55,6 +56,7 @@ OPENSPIEL_FAMILIES: dict[str, Callable[[loading.Rules], Family]] = {
     "leduc_poker": poker_family,
     "universal_poker": universal_poker_family,
     "liars_dice": dice_family,
+    "goofspiel": goofspiel_family,
 }
 
 FLAGSHIP = "junqi"
@@ -114,7 +116,7 @@ def read_position(settings: GameSettings, text: str | None = None) -> Position:
 
 
 def _family_of(rules: loading.Rules) -> Family:
-    make = OPENSPIEL_FAMILIES.get(rules.game.get_type().short_name)
+    make = OPENSPIEL_FAMILIES.get(spec.short_name(rules.signature.game))
     return make(rules) if make else Family()
 
 

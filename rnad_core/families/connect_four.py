@@ -1,5 +1,7 @@
 """Connect Four. An action is a column, and people number the columns from 1 to 7."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -10,12 +12,19 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rnad_core.family import Family
 from rnad_core.games.base import Symmetries
 from rnad_core.games.text.jax_position import JaxPosition
-from rnad_core.games.text.position import play_line
-from rnad_core.games.text.scene import Cell, Piece, Scene
+from rnad_core.games.text.position import Move, play_line
+from rnad_core.games.text.scene import Cell, Event, Line, Piece, Scene
+from rnad_core.games.text.voice import Voice, sentence
 from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 ROWS, COLUMNS = 6, 7
 _DISCS = None, Piece("×", "red", name="disc"), Piece("○", "yellow", name="disc")
+_SIDES = ("Red", "Yellow")
+_WAYS = {(0, 1): "in a row", (1, 0): "in a column", (1, 1): "diagonally", (1, -1): "diagonally"}
+_RULES = (
+    "The players take turns to drop a disc into a column that is not full. Red begins.",
+    "Four discs of one colour in a row, a column or a diagonal win. A full board is a draw.",
+)
 
 
 class State(NamedTuple):
@@ -98,18 +107,45 @@ def _has_four(discs: Int[Array, " columns"]) -> Bool[Array, ""]:
 
 class ConnectFourPosition(JaxPosition):
     def show(self, player: int) -> str:
-        first, second = np.moveaxis(self.game.observe(self.state, 0), -1, 0)[:2]
-        rows = [" ".join(row) for row in np.where(first, "X", np.where(second, "O", "."))]
+        rows = [" ".join(".XO"[disc] for disc in row) for row in self._discs]
         return "\n".join([*reversed(rows), "1 2 3 4 5 6 7", f"You are {'XO'[player]}."])
 
     def scene(self, player: int | None) -> Scene:
-        held = self.observation(0)[..., :2] @ [1, 2]
         cells = tuple(
-            Cell(str(column + 1), column, ROWS - row, "hole", piece=_DISCS[int(disc)])
-            for (row, column), disc in np.ndenumerate(held)
+            Cell(str(column + 1), column, ROWS - row, "hole", piece=_DISCS[disc])
+            for (row, column), disc in np.ndenumerate(self._discs)
         )
-        notes = () if player is None else (f"You are {('red', 'yellow')[player]}.",)
-        return Scene(cells, last=tuple(self.text.split()[-1:]), notes=notes)
+        fours = list(self._fours())
+        ending = "The board is full, and nobody has four." * (self.returns is not None)
+        if fours:
+            winner = Voice(player, _SIDES).who(1 - self.state.moves % 2)
+            ending = sentence(f"{winner} connected four {fours[0][0]}")
+        return Scene(
+            cells,
+            tuple(line for _, line in fours),
+            last=self.names[-1:],
+            title="Connect Four",
+            sides=_SIDES,
+            goal="Connect four of your discs in a line.",
+            rules=_RULES,
+            ending=ending,
+        )
+
+    def event(self, move: Move, after: JaxPosition, player: int | None) -> Event:
+        who = Voice(player, _SIDES).who(self.mover or 0)
+        return Event(sentence(f"{who} dropped a disc in column {move.name}"))
 
     def why_illegal(self, typed: str) -> str:
         return "that column is full" if typed.strip() in set("1234567") else "columns are 1 to 7"
+
+    @property
+    def _discs(self) -> Int[np.ndarray, "rows columns"]:
+        """Places in `_DISCS`."""
+        return (self.observation(0)[..., :2] @ [1, 2]).astype(int)
+
+    def _fours(self) -> Iterator[tuple[str, Line]]:
+        discs = dict(np.ndenumerate(self._discs)) if self.state.won else {}
+        for (row, column), (up, right) in itertools.product(discs, _WAYS):
+            four = [(row + up * step, column + right * step) for step in range(4)]
+            if {discs.get(at) for at in four} in ({1}, {2}):
+                yield _WAYS[up, right], Line(tuple((x, ROWS - y) for y, x in four[::3]), "win")

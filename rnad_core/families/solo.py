@@ -13,6 +13,7 @@ from rnad_core.family import Family
 from rnad_core.games.base import State
 from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import play_line
+from rnad_core.games.text.scene import Scene
 from rnad_core.types import GameInfo, Signature, View, static_dataclass
 
 REACH = 5
@@ -23,6 +24,13 @@ _STARTS = {"": np.array([-3, -2, -1, 1, 2, 3]), "far_": np.array([-5, -4, 4, 5])
 """Episodes begin at the first set. The far starts are for evaluation alone."""
 _GRAVITY, _CART_MASS, _POLE_MASS, _HALF_POLE, _PUSH, _TICK = 9.8, 1.0, 0.1, 0.5, 10.0, 0.02
 _TRACK_END, _FALLEN = 2.4, math.radians(12)
+_GOALS_AND_ENDINGS = {
+    "corridor": ("Walk from @ to G in few steps. One step in ten slips.", "The goal is reached."),
+    "cartpole": (
+        "Push the cart so that the pole stays up. Each step pays 1.",
+        "The pole leans by more than 12°, or the cart has left the track.",
+    ),
+}
 
 _State = Float[Array, " 4"]
 """The cart's place and speed, then the pole's angle and its rate."""
@@ -53,6 +61,12 @@ class SoloPosition(JaxPosition):
     def show(self, player: int) -> str:
         earned = float(np.sum(self.earned))
         return f"{self.game.show(self.state)}\nStep {len(self.path)}, return {earned:.4g}."
+
+    def scene(self, player: int | None) -> Scene:
+        goal, ending = _GOALS_AND_ENDINGS[self.game.info.name]
+        if not self.game.ended(self.state):
+            ending = f"The episode reached its limit of {self.game.info.longest} steps."
+        return Scene(goal=goal, ending=ending * (self.returns is not None))
 
 
 @static_dataclass

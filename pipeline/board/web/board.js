@@ -25,16 +25,9 @@ function choice(title, options, chosen, onchange = null) {
   return [element("label", {}, element("span", {}, title), select), select];
 }
 
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const wordsFor = (scene, move) => (Object.hasOwn(scene.words, move) ? scene.words[move] : move);
 const percent = (share) => `${(100 * share).toFixed(share < 0.095 ? 1 : 0)}%`;
-
-// Chinese or Latin names, on the scenes that have both.
-function namesSwitch(scene) {
-  const root = document.documentElement;
-  root.dataset.names ??= localStorage.names ?? "latin";
-  if (!scene.cells.some((cell) => cell.piece?.chinese)) return null;
-  const change = (event) => (localStorage.names = root.dataset.names = event.target.value);
-  return choice("Piece names", [["latin", "Latin"], ["chinese", "中文"]], root.dataset.names, change)[0];
-}
 
 // The one or two cells that a move's name stands for, or none.
 function cellsOf(move, keys) {
@@ -45,19 +38,23 @@ function cellsOf(move, keys) {
   return keys.has(placed) ? [placed] : [];
 }
 
+const PIPS = { 1: [4], 2: [2, 6], 3: [2, 4, 6], 4: [0, 2, 6, 8], 5: [0, 2, 4, 6, 8], 6: [0, 2, 3, 5, 6, 8] };
+
 function drawPiece(piece, guess = null) {
   const face = guess ?? piece;
   const doubt = guess ? "?" : "";
-  const classes = ["piece", piece.shape, piece.colour, piece.hidden && "hidden", face.chinese && "twofold"];
+  const classes = ["piece", piece.shape, piece.colour, piece.hidden && "hidden", piece.marked && "fresh", face.chinese && "twofold"];
+  const pips = piece.shape === "die" && PIPS[+piece.text]?.map((at) => drawing("circle", { cx: at % 3, cy: Math.floor(at / 3), r: 0.34 }));
   return element(
     "span",
     { className: classes.filter(Boolean).join(" "), title: piece.name },
-    element("span", { className: "latin" }, face.text + doubt, face.chinese && element("small", {}, face.name)),
+    pips ? drawing("svg", { viewBox: "-.9 -.9 3.8 3.8" }, ...pips) : element("span", { className: "latin" }, face.text + doubt, face.chinese && element("small", {}, face.name)),
     face.chinese && element("span", { className: "chinese", lang: "zh" }, face.chinese + doubt),
   );
 }
 
-// `look` may have: `policy`, `marks`, the sets `movable` and `targets`, `selected` and `picked`.
+// `look` may have: `policy`, `marks`, the sets `movable`, `targets` and `picked`, `selected`, the
+// cells of an `earlier` move, the pieces `taken`, and the legal `moves`.
 function drawScene(scene, look = {}) {
   return element(
     "div",
@@ -68,52 +65,72 @@ function drawScene(scene, look = {}) {
   );
 }
 
+// Where every key is like `c3` or `3`, each file and rank is named beyond one of its ends.
+function coordinates(cells) {
+  if (!cells.every(({ key }) => /^[a-z]?\d+$/.test(key))) return [];
+  const parts = (cell) => cell.key.match(/[a-z]|\d+/g);
+  return [...new Set(cells.flatMap(parts))].flatMap((text) => {
+    const [end, next] = cells.filter((cell) => parts(cell).includes(text)).sort((a, b) => b.y - a.y || a.x - b.x);
+    if (!next) return [];
+    const [x, y] = [end.x - next.x, end.y - next.y];
+    const reach = (end.ground === "hex" ? 1.1 : 0.26 + (y ? 1 : end.width) / 2) / Math.hypot(x, y);
+    return [{ text, x: end.x + reach * x, y: end.y + reach * y }];
+  });
+}
+
 function drawBoard(scene, look) {
+  const labels = coordinates(scene.cells);
   const points = [
     ...scene.cells.flatMap(({ x, y, width }) => [[x - width / 2, y - 0.5], [x + width / 2, y + 0.5]]),
+    ...labels.flatMap(({ x, y }) => [[x - 0.15, y - 0.1], [x + 0.15, y + 0.1]]),
     ...scene.lines.flatMap((line) => line.points),
   ];
   const [left, top] = [0, 1].map((axis) => Math.min(...points.map((point) => point[axis])) - 0.12);
   const [width, height] = [left, top].map((start, axis) => Math.max(...points.map((point) => point[axis])) + 0.12 - start);
   const layer = (name, parts) =>
     drawing("svg", { class: name, viewBox: `${left} ${top} ${width} ${height}`, "aria-hidden": true }, ...parts);
-  const lines = scene.lines.flatMap(({ points, kind }) =>
+  const lines = (isAbove) => scene.lines.filter(({ kind }) => (kind === "win") === isAbove).flatMap(({ points, kind }) =>
     [kind, ...(kind === "rail" ? ["sleepers"] : [])].map((name) => drawing("polyline", { class: name, points: points.join(" ") })),
   );
+  const placed = (made, x, y, width = 0) => ((made.style.cssText = `--x:${x - left};--y:${y - top};--w:${width}`), made);
   const cells = scene.cells.map((cell, place) => {
-    const made = drawCell(scene, cell, look);
+    const made = drawCell(scene, cell, look, labels.length > 0);
     made.dataset.place = place;
-    made.style.cssText = `--x:${cell.x - cell.width / 2 - left};--y:${cell.y - 0.5 - top};--w:${cell.width}`;
-    return made;
+    return placed(made, cell.x - cell.width / 2, cell.y - 0.5, cell.width);
   });
+  const names = labels.map(({ text, x, y }) => placed(element("span", { className: "coordinate", ariaHidden: true }, text), x, y));
   const board = element("div", { className: "board", role: "group", ariaLabel: "Board" });
-  board.append(layer("lines", lines), ...cells, layer("policy", drawPolicy(scene, look.policy ?? [])));
+  board.append(layer("lines", lines(false)), ...names, ...cells, layer("lines", lines(true)), layer("policy", drawPolicy(scene, look.policy ?? [])));
   board.style.cssText = `--columns:${width};--rows:${height}`;
   board.dataset.ground = scene.cells[0].ground;
   return board;
 }
 
-function drawCell(scene, cell, { marks = {}, movable, targets, selected }) {
+function drawCell(scene, cell, { marks = {}, movable, targets, selected, earlier = [], taken = [] }, isNamedOutside) {
   const guess = cell.piece?.hidden ? scene.guesses.find((piece) => piece.text === marks[cell.key]) : null;
-  // Cells that share a key, as a column's do, are listed from the one that the key stands for.
-  const isFirst = scene.cells.find((other) => other.key === cell.key && (!other.piece || other === cell)) === cell;
+  // Cells that share a key, as a column's do, are listed from the one that is filled first.
   const twins = scene.cells.filter((other) => other.key === cell.key);
-  const isLast = scene.last.includes(cell.key) && cell === (twins.findLast((other) => other.piece) ?? cell);
+  const filled = twins.filter((other) => other.piece);
+  const isLast = scene.last.includes(cell.key);
   const states = {
-    last: isLast,
+    last: isLast && cell === (filled.at(-1) ?? cell),
+    earlier: earlier.includes(cell.key) && (twins.length === 1 ? !isLast : cell === filled.at(isLast ? -2 : -1)),
     movable: movable?.has(cell.key),
-    target: targets?.has(cell.key) && isFirst && (twins.length === 1 || !cell.piece),
+    target: targets?.has(cell.key) && cell === (twins.length === 1 ? cell : twins.find((other) => !other.piece)),
     selected: selected === cell.key,
   };
   const active = Object.keys(states).filter((name) => states[name]);
+  const fallen = taken.filter((capture) => capture.cell === cell.key).map((capture) => drawPiece(capture.piece));
+  const name = wordsFor(scene, cell.key);
   const made = element(
     "button",
     { type: "button", tabIndex: -1, className: ["cell", cell.ground, ...active].join(" ") },
-    cell.piece ? drawPiece(cell.piece, guess) : element("span", { className: "key" }, cell.key),
+    cell.piece ? drawPiece(cell.piece, guess) : !isNamedOutside && element("span", { className: "key" }, name),
     cell.badge && element("span", { className: "badge" }, cell.badge),
+    fallen.length > 0 && element("span", { className: "fallen" }, ...fallen),
   );
   const content = cell.piece ? `${cell.piece.colour} ${cell.piece.name || cell.piece.text}` : "empty";
-  made.ariaLabel = [cell.key, content, guess && `marked ${guess.name}`, cell.badge, ...active].filter(Boolean).join(", ");
+  made.ariaLabel = [name, content, guess && `marked ${guess.name}`, cell.badge, ...active].filter(Boolean).join(", ");
   made.dataset.key = cell.key;
   return made;
 }
@@ -135,27 +152,18 @@ function drawPolicy(scene, policy) {
   return [...arrows, ...labels];
 }
 
-function drawHand(hand, { picked }) {
+function drawHand(hand, { picked, moves = [] }) {
   let place = 0;
   const draw = (piece) => {
-    if (!piece.key || !picked) return Object.assign(drawPiece(piece), { role: "img", ariaLabel: piece.name });
-    const made = element("button", { type: "button", className: "pick", ariaLabel: piece.name }, drawPiece(piece));
-    made.ariaPressed = picked.has(place);
-    Object.assign(made.dataset, { pick: place++, key: piece.key });
+    const isMove = moves.includes(piece.move);
+    if (!isMove && !(piece.key && picked)) return Object.assign(drawPiece(piece), { role: "img", ariaLabel: piece.name });
+    const made = element("button", { type: "button", className: isMove ? "play" : "pick", ariaLabel: piece.name }, drawPiece(piece));
+    if (!isMove) made.ariaPressed = picked.has(place);
+    Object.assign(made.dataset, isMove ? { move: piece.move } : { pick: place++, key: piece.key });
     return made;
   };
-  const sets = hand.sets.map((pieces) => element("div", { className: "set" }, ...pieces.map(draw)));
+  const sets = hand.sets.filter((pieces) => pieces.length).map((pieces) => element("div", { className: "set" }, ...pieces.map(draw)));
   return element("section", { className: "hand" }, element("h3", {}, hand.title), ...sets);
-}
-
-function drawNotes(scene) {
-  return element("ul", { className: "notes" }, ...scene.notes.map((note) => element("li", {}, note)));
-}
-
-function drawShares(policy, made = null) {
-  const row = ([move, share]) =>
-    element("li", { className: move === made ? "made" : "" }, element("span", {}, move), element("meter", { value: share }), percent(share));
-  return element("ol", { className: "shares", ariaLabel: "Probabilities" }, ...policy.map(row));
 }
 
 // The cell that an arrow key leads to: the nearest one ahead, with steps aside counted thrice.

@@ -1,38 +1,42 @@
 "use strict";
 // The served page: the choice of game and agent, and the way to the server. The address holds the
-// game's key, so a reload finds it again.
+// game's key, so a reload, Back and Forward find it again.
+
+// The person's own move stays alone on the board for at least this long.
+const PAUSE_MS = 400;
 
 const [main, form, problem] = ["main", "form", "#problem"].map((name) => document.querySelector(name));
 const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const visit = (fields) => (location.hash = new URLSearchParams(fields));
-let lobby;
+const addressOf = (fields) => `#${new URLSearchParams(fields)}`;
+const visit = (fields) => location.assign(addressOf(fields));
+const chosen = () => Object.fromEntries(new FormData(form));
+const showProblem = (reason) => void (problem.textContent = capital(reason));
+let [lobby, visits] = [null, 0];
 
-// Gives null, and shows the reason, if the server refuses.
-async function call(path, body = null) {
+// Gives the answer, or nothing if the server refuses or the person has since gone elsewhere.
+async function call(path, body = null, { refused = showProblem, pause = 0 } = {}) {
   const request = body ? { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) } : {};
+  const [asked, paused] = [visits, new Promise((go) => setTimeout(go, pause))];
   main.ariaBusy = true;
   problem.textContent = "";
-  try {
-    const response = await fetch(`api/${path}`, request);
-    const answer = await response.json();
-    if (response.ok) return answer;
-    problem.textContent = answer.detail;
-  } catch {
-    problem.textContent = "The server gave no answer; see the terminal that started it.";
-  } finally {
-    main.ariaBusy = false;
-  }
-  return null;
+  const response = await fetch(`api/${path}`, request).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  await paused;
+  if (asked !== visits) return;
+  main.ariaBusy = false;
+  if (!answer) return showProblem("The server gave no answer; see the terminal that started it.");
+  return response.ok ? answer : void refused(answer.detail, response.status);
 }
 
-async function sit({ game, agent, seat, simulations }) {
+async function sit(go = visit) {
+  const { game, agent, seat, simulations } = chosen();
   const made = await call("tables", { game, agent, seat: +seat, simulations: +simulations });
-  if (made) visit({ table: made.key });
+  if (made) go({ table: made.key });
 }
 
-function drawForm(chosen) {
-  const game = lobby.games.find(({ name }) => name === chosen.game) ?? lobby.games[0];
-  const agent = game.agents.find(({ name }) => name === chosen.agent) ?? game.agents[0];
+function drawForm(wanted) {
+  const game = lobby.games.find(({ name }) => name === wanted.game) ?? lobby.games[0];
+  const agent = game.agents.find(({ name }) => name === wanted.agent) ?? game.agents[0];
   const named = (entries) => entries.map(({ name }) => [name, name]);
   const sizes = [[0, "none"], ...agent.searches.map((size) => [size, `${size} simulations`])];
   const fields = {
@@ -42,37 +46,42 @@ function drawForm(chosen) {
     simulations: ["Search", sizes],
     rival: ["Watch it against", named(game.players > 1 ? game.agents : [agent])],
   };
-  const read = () => Object.fromEntries(new FormData(form));
   const labels = Object.entries(fields).map(([name, [title, options]]) => {
-    const [label, select] = choice(title, options, chosen[name], () => (drawForm(read()), form.elements[name].focus()));
+    const [label, select] = choice(title, options, wanted[name], () => (drawForm(chosen()), form.elements[name].focus()));
     select.name = name;
     label.hidden = options.length < 2;
     return label;
   });
-  const watch = () => visit({ watch: Math.floor(1e9 * Math.random()), ...read() });
-  form.replaceChildren(...labels.slice(0, -1), button("New game", () => sit(read())), labels.at(-1), button("Watch", watch));
+  const watch = () => visit({ watch: Math.floor(1e9 * Math.random()), ...chosen() });
+  form.replaceChildren(...labels.slice(0, -1), button("New game", () => sit()), labels.at(-1), button("Watch", watch));
 }
 
-async function showGame(key, table) {
-  const send = async (kind, first = "", second = "") => {
-    if (main.ariaBusy === "true") return;
-    const after = await call(`tables/${key}`, { turn: table.turn, kind, first, second });
-    if (after) return showGame(key, after);
-    // Another tab may have moved.
-    const reason = problem.textContent;
-    const now = await call(`tables/${key}`);
-    if (now && now.turn !== table.turn) showGame(key, now);
-    problem.textContent = reason;
-  };
-  const ask = (what) => call(`tables/${key}/${what}`);
-  showTable(main, table, { send, ask, again: () => sit(table), replay: () => visit({ table: key, replay: 1 }) });
+function showGame(key, table) {
+  const isBusy = () => main.ariaBusy === "true";
+  // Gives the reason, if the person's change is refused.
+  async function send(kind, first = "", second = "") {
+    if (isBusy()) return null;
+    let reason = null;
+    const refused = (detail, status) => {
+      // Another tab may have moved.
+      if (status === 409) route();
+      else if (status === 400 && kind !== "answer") reason = detail;
+      else showProblem(detail);
+    };
+    const after = await call(`tables/${key}`, { turn: table.turn, kind, first, second }, { refused, pause: kind === "answer" ? PAUSE_MS : 0 });
+    if (after) showGame(key, after);
+    return reason;
+  }
+  const hint = () => !isBusy() && call(`tables/${key}/hint`);
+  showTable(main, table, { send, hint, again: () => sit(), replay: () => visit({ table: key, replay: 1 }) });
+  if (table.phase === "waiting") send("answer");
 }
 
 // The viewer's step and view go into the address too, with no entry in the history.
 function keptInAddress() {
   const set = (fields, name, value) => {
     fields[name] = value;
-    history.replaceState(null, "", `#${new URLSearchParams(fields)}`);
+    history.replaceState(null, "", addressOf(fields));
     return true;
   };
   return new Proxy(place(), { set });
@@ -81,6 +90,8 @@ function keptInAddress() {
 async function route() {
   const here = place();
   let replay = null;
+  visits += 1;
+  main.ariaBusy = false;
   if (here.table) {
     const table = await call(`tables/${here.table}`);
     if (table) drawForm(table);
@@ -93,7 +104,8 @@ async function route() {
     const report = element("iframe", { src: "reports/index.html", title: "The study's report" });
     main.replaceChildren(lobby.study.hasReport ? report : element("p", {}, "There is no report yet; run dvc repro."));
   } else {
-    sit(Object.fromEntries(new FormData(form)));
+    // Were this address kept, Back would lead to it, and start another game.
+    sit((fields) => location.replace(addressOf(fields)));
   }
   if (replay) showReplay(main, replay, keptInAddress());
 }
@@ -109,4 +121,5 @@ async function open() {
   route();
 }
 
+ignoreDoubleClicks();
 open();

@@ -1,5 +1,8 @@
 "use strict";
-// Steps through a game. It needs board.js, and no server.
+// Steps through a game. It needs board.js and panel.js, and no server.
+
+// What the scenes of a replay from an earlier release lack.
+const BARE_SCENE = { sides: ["the first seat", "the second seat"], rules: [], lost: [], words: {}, chinese: {} };
 
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -8,14 +11,18 @@ async function unpack(text) {
   let scenes = [];
   for (const frame of game.frames) {
     scenes = frame.views = frame.views.map(({ someCells, ...changed }, view) => {
-      const scene = { ...scenes[view], ...changed };
+      const scene = { ...(scenes[view] ?? BARE_SCENE), ...changed };
       return someCells ? { ...scene, cells: Object.assign([...(scene.cells ?? [])], someCells) } : scene;
     });
   }
   return game;
 }
 
-function saveLink(record) {
+// MLflow shows a page from memory, in a frame that may neither save a file nor leave for another.
+const isConfined = location.protocol === "blob:";
+
+function drawRecord(record) {
+  if (isConfined) return element("details", {}, element("summary", {}, "The record"), element("pre", {}, record));
   const href = URL.createObjectURL(new Blob([record], { type: "text/plain" }));
   return element("a", { href, download: "game.txt" }, "Save the record");
 }
@@ -38,48 +45,48 @@ function drawValues({ frames, players, analysts, judge }, step, go) {
   );
   chart.onclick = (event) => go(first + Math.round((((300 * event.offsetX) / chart.clientWidth - 40) / 254) * span));
   const now = frames[step].value === null ? "" : `: ${frames[step].value.toFixed(2)}`;
-  const [player, analyst] = [players, analysts].map((names) => shortName(names[judge]));
+  const [player, analyst] = [players[judge], analysts[judge]];
   const caption = `The value for ${player}${analyst === player ? "" : `, by ${analyst}`}${now}`;
   return element("figure", {}, chart, element("figcaption", {}, caption));
 }
 
-// A checkpoint goes by its run and its seed.
-const shortName = (name) => name.replace(/\/final(?=\+|$)/, "").replace(/\/checkpoints\/(?=\d)/, "@").split("/").slice(-2).join("/");
-
-function drawThoughts({ analysts }, { mover, move }, policy) {
+function drawThoughts({ analysts }, { mover, move }, scene, policy) {
   if (!policy.length) return null;
-  return element("figure", {}, element("figcaption", {}, `The probabilities of ${shortName(analysts[mover])}`), drawShares(policy, move));
+  return element("figure", {}, element("figcaption", {}, `The probabilities of ${analysts[mover]}`), drawShares(scene, policy, move));
 }
 
-function describe(game, step, view) {
-  const frame = game.frames[step];
-  const name = (seat) => shortName(game.players[seat]);
-  if (frame.returns) return `The end: ${frame.returns.map((paid, seat) => `${name(seat)} ${paid > 0 ? "+" : ""}${paid}`).join(", ")}.`;
-  if (frame.move === null) return game.resigned === null ? "The record ends here." : `Resigned: ${name(game.resigned)}.`;
-  const isKnown = view === frame.mover || view === game.players.length;
-  return `To move: ${name(frame.mover)}.${isKnown ? ` Next: ${frame.move}` : ""}`;
+function describe({ frames, players, resigned }, step, view) {
+  const frame = frames[step];
+  if (frame.returns) return `The end: ${frame.returns.map((paid, seat) => `${players[seat]} ${paid > 0 ? "+" : ""}${paid}`).join(", ")}.`;
+  if (frame.move === null) return resigned === null ? "The record ends here." : `Resigned: ${players[resigned]}.`;
+  const isKnown = view === frame.mover || view === players.length;
+  return `To move: ${players[frame.mover]}.${isKnown ? ` Next: ${wordsFor(frame.views[view], frame.move)}` : ""}`;
 }
 
 // `kept` is any object that outlives the viewer, in which it notes its step and its view.
-async function showReplay(main, replay, kept = {}) {
+// `labels` has what a report calls each run.
+async function showReplay(main, replay, kept = {}, labels = {}) {
   const game = await unpack(replay.frames);
   const { frames, players } = game;
   if (!frames.length) return main.replaceChildren(element("p", {}, "The record has no moves."));
   const [stage, details] = ["stage", "details"].map((className) => element("div", { className }));
-  const status = element("p", { role: "status" });
+  const [status, list] = [element("p", { role: "status" }), eventList()];
   const slider = element("input", { type: "range", max: frames.length - 1, ariaLabel: "Step", oninput: () => go(+slider.value) });
-  const views = [...players.map((name, seat) => [seat, `${["First", "Second"][seat]} seat: ${shortName(name)}`]), [players.length, "Everything"]];
-  const [viewLabel, view] = choice("View", views, kept.view ?? players.length, () => go(+slider.value));
+  const opening = frames[0].views.at(-1);
+  const seats = players.map((name, seat) => `${capital(opening.sides[seat])}: ${name}`);
+  const [viewLabel, view] = choice("View", [...seats, "Everything"].map((text, seat) => [seat, text]), kept.view ?? players.length, () => go(+slider.value));
 
   function go(wanted) {
     const step = (slider.value = Math.max(0, Math.min(frames.length - 1, wanted)));
-    const frame = frames[step];
-    const scene = frame.views[view.value];
-    const policy = [frame.mover, players.length].includes(+view.value) ? frame.policy : [];
-    Object.assign(kept, { step, view: view.value });
-    stage.replaceChildren(drawScene(scene, { policy }));
-    status.textContent = `${step} of ${frames.length - 1}. ${describe(game, step, +view.value)}`;
-    const parts = [drawValues(game, step, go), drawThoughts(game, frame, policy), drawNotes(scene), namesSwitch(scene)];
+    const [frame, seat] = [frames[step], +view.value];
+    const scene = frame.views[seat];
+    const policy = [frame.mover, players.length].includes(seat) ? frame.policy : [];
+    const events = frames.slice(0, step + 1).map((past) => past.events?.[seat] ?? []);
+    Object.assign(kept, { step, view: seat });
+    stage.replaceChildren(drawScene(scene, { policy, taken: events.at(-1).flatMap(({ taken }) => taken) }));
+    status.textContent = `${step} of ${frames.length - 1}. ${describe(game, step, seat)}`;
+    showEvents(list, scene, events.flat(), seat % players.length, scene.ending);
+    const parts = [drawValues(game, step, go), drawThoughts(game, frame, scene, policy), drawNotes(scene.notes), ...drawLosses(scene), namesSwitch(scene)];
     details.replaceChildren(...parts.filter(Boolean));
   }
 
@@ -91,7 +98,9 @@ async function showReplay(main, replay, kept = {}) {
     event.preventDefault();
     go(steps[name]());
   };
-  const controls = [element("div", { className: "row" }, ...buttons), slider, status, viewLabel];
-  main.replaceChildren(stage, element("aside", {}, element("h2", {}, replay.title), ...controls, details, saveLink(replay.record)));
+  const labelOf = (name) => Object.entries(labels).find(([run, label]) => label !== run && name.startsWith(`${run}/seed-`))?.[1];
+  const about = drawAbout(opening, replay.title, ...seats.map((text, seat) => [text, labelOf(players[seat])].filter(Boolean).join(" · ")));
+  const turn = element("div", { className: "turn" }, element("div", { className: "news" }, status, list), element("div", { className: "row steps" }, ...buttons, slider));
+  main.replaceChildren(stage, element("aside", {}, about, turn, viewLabel, details, drawRecord(replay.record)));
   go(+(kept.step ?? Math.max(0, frames.findIndex((frame) => !frame.isSetUp))));
 }

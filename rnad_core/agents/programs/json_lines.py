@@ -16,6 +16,7 @@ from rnad_core.agents.bot import Bot
 from rnad_core.agents.programs.protocol import Played, Players, Protocol, Referee
 from rnad_core.agents.search.mcts import SearchAgent
 from rnad_core.errors import RnadError
+from rnad_core.games.text.narration import text_of
 from rnad_core.games.text.position import Dealt, Move, Position
 from rnad_core.games.tree.game import TreeGame
 from rnad_core.networks.base import blank_view
@@ -52,7 +53,8 @@ class _Referee(Referee):
     def _decision(self, position: Position, names: dict[int, Any], history: object) -> int:
         view = jax.device_get(position.view())
         question: Any = {"type": "decide", "legal_actions": [*names], "moves": [*names.values()]}
-        question |= {"text": position.show(self.seat), "observation": view.observation[0].tolist()}
+        question["text"] = text_of(position, self.seat)
+        question["observation"] = view.observation[0].tolist()
         if view.action_features is not None:
             question["action_features"] = view.action_features[0, [*names]].tolist()
         if history is not None:

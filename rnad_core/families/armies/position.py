@@ -13,13 +13,14 @@ import numpy as np
 
 from rnad_core.errors import RnadError
 from rnad_core.families.armies import rules
+from rnad_core.families.armies.commentary import Commentary
 from rnad_core.families.armies.facts import FLAG, SIDES, ArmyFacts
 from rnad_core.families.armies.observation import Planes, split
 from rnad_core.families.armies.rules import NOBODY, State
 from rnad_core.families.armies.scene import Drawing
 from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import Move, read_fields
-from rnad_core.games.text.scene import Scene
+from rnad_core.games.text.scene import Event, Scene
 from rnad_core.settings import parse_choice
 
 _step = jax.jit(lambda game, state, action: game.step(state, action, None)[0])
@@ -36,6 +37,7 @@ class ArmyPosition(JaxPosition):
 
     path: Any = ()
     drawing: ClassVar[type[Drawing]] = Drawing
+    commentary: ClassVar[type[Commentary]] = Commentary
 
     @classmethod
     def read(cls, game: Any, text: str | None) -> Self:
@@ -85,38 +87,75 @@ class ArmyPosition(JaxPosition):
         return type(self)(self.game, jax.tree.map(np.asarray, state), path=path)
 
     def show(self, player: int) -> str:
-        return self.drawing(self.game.facts, self._seen(player), player).diagram()
+        return self._commentary(player).drawing.diagram(self._face_up(player))
 
     def scene(self, player: int | None) -> Scene:
-        views = {x: self._seen(x) for x in ((0, 1) if player is None else (player,))}
-        return self.drawing(self.game.facts, views[player or 0], player or 0).scene(views)
+        commentary = self._commentary(player)
+        return commentary.beside(commentary.drawing.scene(self._face_up(player)))
+
+    def event(self, move: Move, after: JaxPosition, player: int | None) -> Event:
+        if self.is_setting_up:
+            return Event()
+        commentary = self._commentary(player)
+        return commentary.event(commentary.drawing.pieces(self._face_up(player)), after.state)
 
     def why_illegal(self, typed: str) -> str | None:
         """Speaks only of what the mover can see."""
+        facts, typed = self.game.facts, "".join(typed.lower().split())
         if self.is_setting_up:
-            return f"the next piece to place is {self._next_letter}, on a free square that suits it"
-        if not (named := re.fullmatch(r"(\w+)-(\w+)", "".join(typed.lower().split()))):
+            letter, _, name = typed.partition("@")
+            rest = f"the next piece to place is {self._next_letter}, on a free square that suits it"
+            if letter != self._next_letter.lower() or name not in facts.names:
+                return rest
+            at = rules.square_in_frame(facts, facts.names.index(name), self.state.mover)
+            return _first(
+                self._misplacements(facts.kinds.index(self._next_letter), at) | {rest: True}
+            )
+        if not (named := re.fullmatch(r"(\w+)-(\w+)", typed)):
             return "a move is written like a2-a3"
         try:
-            origin, target = map(self.game.facts.square_named, named.groups())
+            origin, target = map(facts.square_named, named.groups())
         except RnadError as error:
             return str(error)
         if self.state.pieces.owner[origin] != self.state.mover:
             return f"{SIDES[self.state.mover]} has no piece on {named[1]}"
-        return next(reason for reason, holds in self._obstacles(origin, target).items() if holds)
+        return _first(self._obstacles(origin, target))
+
+    def _misplacements(self, kind: int, at: int) -> dict[str, Any]:
+        """The rules that a placement may break, each with whether it does. In the mover's frame."""
+        facts, piece = self.game.facts, self.game.facts.pieces[kind]
+        area = piece.stands or facts.home
+        if self.state.mover:
+            area = re.sub(r"\d+", lambda row: str(facts.rows + 1 - int(row[0])), area)
+        return {f"the {piece.name} may stand only on {area}": not facts.may_hold[kind, at]}
 
     def _obstacles(self, origin: int, target: int) -> dict[str, Any]:
         """To a move by one of the mover's pieces. The first that holds is the one to tell."""
         facts, (owner, kind, *_), mover = self.game.facts, self.state.pieces, self.state.mover
-        name, start, end = facts.pieces[kind[origin]].name, facts.names[origin], facts.names[target]
-        ends = rules.square_in_frame(facts, np.array([origin, target]), mover)
-        forbidden = self.game.forbidden(rules.notes_of(self.state, mover))
+        name, ends = facts.pieces[kind[origin]].name, np.array([origin, target])
+        is_this = (facts.moves == rules.square_in_frame(facts, ends, mover)).all(-1)
+        bans = self._bans(rules.notes_of(self.state, mover))
         return {
             f"the {name} never moves": not facts.is_mobile[kind[origin]],
-            f"a friend stands on {end}": owner[target] == mover,
-            "a rule of this game forbids it now": np.any(forbidden & (facts.moves == ends).all(-1)),
-            f"the {name} has no open route from {start} to {end}": True,
+            f"the {name} has no legal move now": origin == target,
+            "nothing may enter a lake": facts.is_lake[target],
+            "your own piece stands there": owner[target] == mover,
+            **{rule: np.any(banned & is_this) for rule, banned in bans.items()},
+            f"the {name} has no open route to {facts.names[target]}": True,
         }
+
+    def _bans(self, notes: Any) -> dict[str, Any]:
+        """The game's `forbidden`, by the rule that says so."""
+        return {"a rule of this game forbids it now": self.game.forbidden(notes)}
+
+    def _commentary(self, player: int | None) -> Commentary:
+        drawing = self.drawing(self.game.facts, self._seen(player or 0), player or 0)
+        return self.commentary(self.game, self.state, drawing, player)
+
+    def _face_up(self, player: int | None) -> dict[int, Planes[Any]]:
+        """When the game is over, both armies are."""
+        sides = (0, 1) if player is None or self.state.ended else (player,)
+        return {side: self._seen(side) for side in sides}
 
     def _seen(self, player: int) -> Planes[Any]:
         return split(self.game.facts, self.observation(player))
@@ -145,6 +184,10 @@ class ArmyPosition(JaxPosition):
             own.remove(move.name)
             position = position.after(*move.actions)
         return position
+
+
+def _first(reasons: dict[str, Any]) -> str:
+    return next(reason for reason, holds in reasons.items() if holds)
 
 
 def _write(facts: ArmyFacts, state: State) -> str:

@@ -1,4 +1,4 @@
-"""What liar's dice brings: its rules in JAX, a solver, a critic and tuned keys."""
+"""What liar's dice brings: its rules in JAX, a solver, a critic, tuned keys and a table."""
 
 import dataclasses
 import functools
@@ -8,10 +8,13 @@ from typing import Any
 from rnad_core.families.dice.critic import Showdown
 from rnad_core.families.dice.dealer import DiceDealer
 from rnad_core.families.dice.game import Cups, LiarsDice
+from rnad_core.families.dice.scene import DiceTable
 from rnad_core.families.public.defaults import shared_defaults
 from rnad_core.families.public.size import public_solver
 from rnad_core.family import Family, OwnSolver
-from rnad_core.games.openspiel.loading import Rules
+from rnad_core.games.openspiel.loading import Rules, SpielState
+from rnad_core.games.text.scene import Scene
+from rnad_core.games.text.voice import Voice
 from rnad_core.types import GameInfo
 
 _RNAD = {
@@ -51,6 +54,12 @@ class DiceFamily(Family):
 
     def port(self, game: GameInfo) -> LiarsDice:
         return LiarsDice(self.cups, game)
+
+    def scene(self, state: SpielState, player: int | None) -> Scene:
+        return DiceTable(self.cups, state, Voice(player)).scene()
+
+    def event(self, state: SpielState, player: int | None) -> str:
+        return DiceTable(self.cups, state, Voice(player)).event()
 
 
 def dice_family(rules: Rules) -> Family:

@@ -8,7 +8,7 @@ from typing import Any
 from rnad_core.families.poker.critic import Showdown
 from rnad_core.families.poker.game import Poker
 from rnad_core.families.poker.rules import Limit
-from rnad_core.families.poker.scene import card, draw
+from rnad_core.families.poker.scene import PokerTable
 from rnad_core.families.public.defaults import shared_defaults
 from rnad_core.families.public.size import public_solver
 from rnad_core.family import Family, OwnSolver
@@ -62,10 +62,10 @@ class LimitFamily(Family):
         return Poker(self.rules, dataclasses.replace(game, longest=self.rules.longest))
 
     def scene(self, state: SpielState, player: int | None) -> Scene:
-        ranks, suits = [*map(str, range(2, 11)), *"JQKA"], "♣♦♥♠"[: self.rules.suits]
-        pot = round(sum(state.observation_tensor(0)[-2:]))
-        deck = [card(rank, suit) for rank in ranks for suit in suits]
-        return draw(state, player, deck, self.rules.hole, lambda _: pot)
+        return PokerTable("Limit poker", self.rules, state, player).scene()
+
+    def event(self, state: SpielState, player: int | None) -> str:
+        return PokerTable("Limit poker", self.rules, state, player).event()
 
 
 def universal_poker_family(rules: Rules) -> Family:

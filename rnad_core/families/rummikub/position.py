@@ -2,9 +2,7 @@
 
 import dataclasses
 import functools
-import itertools
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,12 +12,13 @@ from rnad_core.families.rummikub import notation, solver, tiles
 from rnad_core.families.rummikub.arrangements import Graph, build
 from rnad_core.families.rummikub.batch import Games, RummikubBatch, workspace
 from rnad_core.families.rummikub.candidates import add_sets
+from rnad_core.families.rummikub.keeping import Sets, rearranged
+from rnad_core.families.rummikub.scene import draw, tell
 from rnad_core.games.text.position import Dealt, Move
-from rnad_core.games.text.scene import Hand, Piece, Scene
+from rnad_core.games.text.scene import Event, Scene, in_text
 from rnad_core.types import View
 
 MOST_PLAYS = 200_000
-_COLOURS: Any = {"R": "red", "B": "blue", "K": "black", "O": "orange", "J": "red"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,6 +29,8 @@ class RummikubPosition(Dealt):
     games: Any
     """One game, or None before the deal."""
     features: str = "tiles"
+    before: "RummikubPosition | None" = None
+    """One turn ago."""
 
     @property
     def is_dealt(self) -> bool:
@@ -99,7 +100,7 @@ class RummikubPosition(Dealt):
         play, games = np.frombuffer(counts, np.int8).copy(), Games(*map(np.copy, self.games))
         table: Any = self._arranged(play, self._has_opened) if play.any() else games.table[0]
         games.play(np.array([0]), play[None], table[None])
-        return dataclasses.replace(self, games=games)
+        return dataclasses.replace(self, games=games, before=self)
 
     def view(self) -> View:
         return self._view(self.features)
@@ -108,40 +109,24 @@ class RummikubPosition(Dealt):
         return RummikubBatch(self.games, self.slots, features=self.features)
 
     def show(self, player: int) -> str:
-        games = self.games
-        sets = [f"  {tiles.spell(kinds)}" for kinds in tiles.sets_of(games.table[0])]
-        opened = ["has opened" if done else "has not opened" for done in games.opened[0]]
-        return "\n".join(
-            [
-                "Table:" if sets else "The table is empty.",
-                *sets,
-                f"The opponent holds {games.racks[0, 1 - player].sum()} tiles, and "
-                f"{opened[1 - player]}. The pool has {games.left[0]}.",
-                f"Your rack: {tiles.spell(tiles.listed(games.racks[0, player]))}",
-                *([] if games.opened[0, player] else ["To open, lay sets worth 30 or more."]),
-            ]
-        )
+        return in_text(self.scene(player).hands)
 
     def scene(self, player: int | None) -> Scene:
-        games, own = self.games, player or 0
+        """What is marked is a round old for the player, so it holds their draw and the answer."""
+        before = self.before
+        if before and before.before and player is not None and before.mover != player:
+            before = before.before
+        return draw(self.games, (before or self).games, self._sets, player)
 
-        def rack(seat: int) -> Hand:
-            kinds = tiles.listed(games.racks[0, seat])
-            owner = (
-                "Your rack" if seat == player else f"The {('first', 'second')[seat]} seat's rack"
-            )
-            title = f"{owner}: {len(kinds)} tiles, {'' if games.opened[0, seat] else 'not '}opened"
-            if player not in (None, seat):
-                return Hand(
-                    title, ((Piece("", "blue", "tile", "face down", hidden=True),) * len(kinds),)
-                )
-            colours = itertools.groupby(kinds, lambda kind: kind // tiles.NUMBERS)
-            return Hand(title, tuple(_pieces(group, seat == player) for _, group in colours))
+    def event(self, move: Move, after: "RummikubPosition", player: int | None) -> Event | None:
+        return tell(self.games, after.games, player) if self.games else None
 
-        table = Hand("The table", tuple(_pieces(x, False) for x in tiles.sets_of(games.table[0])))
-        notes = [f"The pool has {games.left[0]} tiles."]
-        notes += [] if games.opened[0, own] else ["To open, lay sets worth 30 or more."]
-        return Scene(hands=(rack(1 - own), table, rack(own)), notes=tuple(notes))
+    @functools.cached_property
+    def _sets(self) -> Sets:
+        if not self.before:
+            return tuple(map(tuple, tiles.sets_of(self.games.table[0])))
+        laid = self.games.on_table[0] - self.before.games.on_table[0]
+        return rearranged(self.before._sets, tiles.listed(laid))
 
     @property
     def _rack(self) -> np.ndarray:
@@ -182,8 +167,3 @@ class RummikubPosition(Dealt):
         if not opened:
             add_sets(table, self.games.table[0])
         return table
-
-
-def _pieces(kinds: Iterable[int], may_pick: bool) -> tuple[Piece, ...]:
-    names = (tiles.NAMES[kind] for kind in kinds)
-    return tuple(Piece(x[1:] or x, _COLOURS[x[0]], "tile", x, key=x * may_pick) for x in names)

@@ -16,6 +16,7 @@ from rnad_core.families.armies.rules import SeenMove
 from rnad_core.families.stratego import repetition
 from rnad_core.families.stratego.engine import engine
 from rnad_core.families.stratego.heuristic import StrategoHeuristic
+from rnad_core.families.stratego.position import StrategoPosition
 from rnad_core.families.stratego.protocol import UccReferee
 from rnad_core.families.stratego.restless import Restless
 from rnad_core.games.text.spec import parameters, short_name, spell
@@ -105,6 +106,9 @@ class Stratego(ArmyGame):
         changed = {key: value for key, value in vars(self).items() if value != usual[key]}
         signature = dataclasses.replace(info.signature, game=spell(self.catalog_name, changed))
         return dataclasses.replace(info, signature=signature, family=StrategoFamily(self))
+
+    def position(self, text: str | None) -> StrategoPosition:
+        return StrategoPosition.read(self, text)
 
     def blank_notes(self) -> repetition.Notes | None:
         return repetition.blank(self.facts) if self.rules == "classic" else None

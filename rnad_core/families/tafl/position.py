@@ -11,20 +11,15 @@ from rnad_core.errors import RnadError
 from rnad_core.families.tafl import rules as engine
 from rnad_core.families.tafl import squares
 from rnad_core.families.tafl.rules import Ending, Pieces
+from rnad_core.families.tafl.scene import FILES, diagram, draw, square_name, tell
 from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import Move, read_fields
-from rnad_core.games.text.scene import Cell, Piece, Scene
+from rnad_core.games.text.scene import Event, Scene
 from rnad_core.settings import parse_choice
 
 _SIDES = Pieces._fields[:2]
-_FILES = "abcdefghijk"
 _CAPTURES = re.compile(r"(?<=[0-9])(x[a-k][0-9]+)+", re.I)
 """Records name the captured squares after a move, as in `d6-d8xe8`."""
-_PIECES = {
-    "A": Piece("", "black", name="attacker"),
-    "D": Piece("", "white", name="defender"),
-    "K": Piece("K", "yellow", name="king"),
-}
 
 _arrange = jax.jit(engine.arrange, static_argnums=0)
 
@@ -46,40 +41,20 @@ class TaflPosition(JaxPosition):
     @property
     def text(self) -> str:
         fields = [
-            f"{kind}: " + " ".join(map(_name, np.argwhere(squares.unpacked(at))))
+            f"{kind}: " + " ".join(map(square_name, np.argwhere(squares.unpacked(at))))
             for kind, at in self.state.pieces._asdict().items()
         ]
         return "; ".join([*fields, f"turn: {_SIDES[self.state.mover]}"])
 
     def show(self, player: int) -> str:
-        rules = self.game.rule_set
-        marks = self._marks()
-        lines = [f"{row + 1:2} {' '.join(marks[row])}" for row in reversed(range(rules.size))]
-        footer = " ".join(self._notes(player))
-        return "\n".join([*lines, f"   {' '.join(_FILES[: rules.size])}", footer])
+        return diagram(self.game.rule_set, self.state, player)
 
     def scene(self, player: int | None) -> Scene:
-        is_marked = squares.unpacked(engine.restricted(self.game.rule_set))
-        cells = tuple(
-            Cell(
-                _name(at), at[1], -at[0], "marked" if is_marked[at] else "square", 1, _PIECES.get(x)
-            )
-            for at, x in np.ndenumerate(self._marks())
-        )
-        last = "".join(self.names[-1:]).split("-")
-        return Scene(cells, last=tuple(filter(None, last)), notes=self._notes(player))
+        last = "".join(self.names[-1:])
+        return draw(self.game.rules, self.game.rule_set, self.state, last, player)
 
-    def _marks(self) -> np.ndarray:
-        rules = self.game.rule_set
-        marks = np.full((rules.size, rules.size), ".")
-        for mark, at in zip("+ADK", (engine.restricted(rules), *self.state.pieces), strict=True):
-            marks[squares.unpacked(at)] = mark
-        return marks
-
-    def _notes(self, player: int | None) -> tuple[str, ...]:
-        side = [] if player is None else [f"You have the {_SIDES[player]}."]
-        how = Ending(int(self.state.ending)).name.lower().replace("_", " ")
-        return (*side, f"The game is over: {how}.") if self.state.ending else tuple(side)
+    def event(self, move: Move, after: JaxPosition, player: int | None) -> Event:
+        return tell(self.game.rule_set, self.state, move.name, after.state, player)
 
     def split_move(self, line: str) -> tuple[str, str]:
         return super().split_move(_CAPTURES.sub("", line))
@@ -102,6 +77,7 @@ class TaflPosition(JaxPosition):
         own = squares.unpacked(np.asarray(pieces.side(self.state.mover)))
         reasons = {
             f"the {_SIDES[self.state.mover]} have no piece on {named[1]}": not own[origin],
+            "that piece is hemmed in": origin == target,
             "pieces move along a row or a column": np.equal(origin, target).sum() != 1,
             f"only the king may stop on {named[2]}": (
                 squares.unpacked(engine.restricted(rules))[target]
@@ -132,17 +108,13 @@ def _letters(game: Any, fields: dict[str, str]) -> np.ndarray:
 
 def _square(name: str, size: int) -> tuple[int, int]:
     found = re.fullmatch(r"([a-k])([1-9][0-9]?)", name)
-    if not found or max(int(found[2]) - 1, _FILES.index(found[1])) >= size:
-        last = _name((size - 1, size - 1))
+    if not found or max(int(found[2]) - 1, FILES.index(found[1])) >= size:
+        last = square_name((size - 1, size - 1))
         raise RnadError(f"'{name[:20]}' is not on the board; squares run from a1 to {last}")
-    return int(found[2]) - 1, _FILES.index(found[1])
-
-
-def _name(square: Any) -> str:
-    return f"{_FILES[square[1] % len(_FILES)]}{square[0] + 1}"
+    return int(found[2]) - 1, FILES.index(found[1])
 
 
 @functools.cache
 def move_names(size: int) -> list[str]:
     origins, targets = jax.device_get(engine.ends_of(np.arange(size * size * 4 * (size - 1)), size))
-    return [f"{_name(a)}-{_name(b)}" for a, b in zip(origins, targets, strict=True)]
+    return [f"{square_name(a)}-{square_name(b)}" for a, b in zip(origins, targets, strict=True)]

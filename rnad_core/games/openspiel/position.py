@@ -12,8 +12,9 @@ from rnad_core.family import Family
 from rnad_core.games.openspiel.host import show
 from rnad_core.games.openspiel.loading import Rules, SpielState
 from rnad_core.games.openspiel.tabulation import chance_outcomes
+from rnad_core.games.text.narration import played
 from rnad_core.games.text.position import Move, Position
-from rnad_core.games.text.scene import Scene
+from rnad_core.games.text.scene import Event, Scene, in_text
 from rnad_core.games.text.spec import short_name
 from rnad_core.types import View
 
@@ -32,8 +33,6 @@ class OpenSpielPosition(Position):
     state: SpielState
     family: Family
     history: tuple[int, ...] = ()
-    said: tuple[tuple[int, str], ...] = ()
-    """The latest actions of the players, by seat and name."""
 
     @classmethod
     def read(cls, rules: Rules, text: str | None, family: Family) -> "OpenSpielPosition":
@@ -75,9 +74,8 @@ class OpenSpielPosition(Position):
         ]
 
     def after(self, action: int) -> "OpenSpielPosition":
-        said = self.said if self.mover is None else (*self.said, (self.mover, self._name(action)))
         state, history = self.state.child(action), (*self.history, action)
-        return type(self)(self.rules, state, self.family, history, said[-2:])
+        return type(self)(self.rules, state, self.family, history)
 
     def split_move(self, line: str) -> tuple[str, str]:
         return super().split_move(plain_name(line))
@@ -101,25 +99,29 @@ class OpenSpielPosition(Position):
         return path
 
     def show(self, player: int) -> str:
-        kind, is_open = self.rules.game.get_type(), self.rules.hides_nothing
-        if is_open:
-            seen = str(self.state)
-        elif kind.provides_observation_string and "poker" not in kind.short_name:
-            seen = self.state.observation_string(player)
-        elif kind.provides_information_state_string:
-            seen = self.state.information_state_string(player)
-        else:
-            seen = "This game has no text for one player's view."
-        is_open |= bool(_OPEN_BIDDING.fullmatch(short_name(self.rules.signature.game)))
-        told = [
-            f"{'You' if seat == player else 'The opponent'} played {name}."
-            for seat, name in self.said
-            if is_open or seat == player
-        ]
-        return "\n".join([seen.rstrip(), *told])
+        kind = self.rules.game.get_type()
+        if (scene := self.scene(player)) and scene.hands:
+            return in_text(scene.hands)
+        if self.rules.hides_nothing:
+            return str(self.state).rstrip()
+        if kind.provides_observation_string and not self._bids_openly:
+            return self.state.observation_string(player).rstrip()
+        if kind.provides_information_state_string:
+            return self.state.information_state_string(player).rstrip()
+        return "This game has no text for one player's view."
 
     def scene(self, player: int | None) -> Scene | None:
         return self.family.scene(self.state, player)
+
+    def event(self, move: Move, after: "OpenSpielPosition", player: int | None) -> Event | None:
+        if (own := self.family.event(after.state, player)) is not None:
+            return Event(own)
+        if self.mover is not None and self._bids_openly:
+            return Event(played(self.mover, move.name, player))
+        if self.mover == 1 and player is not None and self._shows_joint_moves:
+            first = played(0, self.state.action_to_string(0, self.history[-1]), player)
+            return Event(f"{first} " * player + played(1, move.name, player))
+        return None
 
     def observation(self, player: int) -> Any:
         return show(self.rules, [self.state], [player]).observation[0]
@@ -135,6 +137,18 @@ class OpenSpielPosition(Position):
                 here = here.after(*rng.choice(here.moves).actions)
         numbers = range(self.rules.signature.actions)
         return [min(names[x]) if len(names[x]) == 1 else str(x) for x in numbers]
+
+    @property
+    def _bids_openly(self) -> bool:
+        return bool(_OPEN_BIDDING.fullmatch(short_name(self.rules.signature.game)))
+
+    @property
+    def _shows_joint_moves(self) -> bool:
+        """Whether the players move at once, and then see everything."""
+        if not hasattr(self.state, "simultaneous_game_state"):
+            return False
+        kind = self.state.simultaneous_game_state().get_game().get_type()
+        return bool(kind.information != type(kind).Information.IMPERFECT_INFORMATION)
 
     def _name(self, action: int) -> str:
         return plain_name(self.state.action_to_string(self.state.current_player(), action))

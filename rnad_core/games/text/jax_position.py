@@ -11,7 +11,7 @@ import numpy as np
 from rnad_core.errors import RnadError
 from rnad_core.games.base import Game, HostGame, State
 from rnad_core.games.text.position import Dealt, Move, Position, play_line
-from rnad_core.games.text.scene import Scene
+from rnad_core.games.text.scene import Event, Scene
 from rnad_core.settings import parse
 from rnad_core.types import View
 
@@ -96,6 +96,12 @@ class JaxPosition(Dealt):
         if not hasattr(self.game, "scene"):
             return None
         return parse(Scene, self.game.scene(self.state, player), "scene")
+
+    def event(self, move: Move, after: Self, player: int | None) -> Event | None:
+        if not (self.is_dealt and hasattr(self.game, "event")):
+            return None
+        told = self.game.event(self.state, *move.actions, after.state, player) or ""
+        return parse(Event, {"text": told} if isinstance(told, str) else told, "event")
 
     def observation(self, player: int) -> Any:
         return np.asarray(_observe(self.game, self.state, np.int32(player)))

@@ -1,16 +1,16 @@
-"""What one player sees, as data. One page draws every game from it."""
+"""What one player sees and is told, as data. One page draws every game from it."""
 
 import dataclasses
-from typing import Any, Literal
+from typing import Literal
 
-from rnad_core.games.text.position import Position
+SEAT_NAMES = ("the first seat", "the second seat")
 
 
 @dataclasses.dataclass(frozen=True)
 class Piece:
     text: str = ""
     colour: Literal["red", "blue", "black", "white", "orange", "yellow"] = "black"
-    shape: Literal["disc", "block", "tile", "card"] = "disc"
+    shape: Literal["disc", "block", "tile", "card", "die"] = "disc"
     name: str = ""
     """In words, for a screen reader."""
     chinese: str = ""
@@ -18,6 +18,10 @@ class Piece:
     """It shows its back, and the person may mark a guess on it."""
     key: str = ""
     """In a hand. The pieces that are picked make the move that their keys spell."""
+    move: str = ""
+    """In a hand. A click on it makes this move."""
+    marked: bool = False
+    """In a hand. It stands out, as a tile does that was just laid."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,12 +36,14 @@ class Cell:
     width: float = 1.0
     piece: Piece | None = None
     badge: str = ""
+    refusal: str = ""
+    """The rule that a click on it would break."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Line:
     points: tuple[tuple[float, float], ...]
-    kind: Literal["road", "rail", "red", "blue"] = "road"
+    kind: Literal["road", "rail", "red", "blue", "win"] = "road"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,13 +63,46 @@ class Scene:
     guesses: tuple[Piece, ...] = ()
     """What a hidden piece may be marked as."""
     text: str = ""
+    title: str = ""
+    """The game's name in words."""
+    sides: tuple[str, ...] = SEAT_NAMES
+    """What each seat is called, within a sentence."""
+    goal: str = ""
+    rules: tuple[str, ...] = ()
+    lost: tuple[Hand, ...] = ()
+    """Each side's losses, with a set for each kind of piece."""
+    words: dict[str, str] = dataclasses.field(default_factory=dict)
+    """By a move's name, what a person calls it. Its button comes in this order."""
+    ending: str = ""
+    """Why the game is over."""
+    chinese: dict[str, str] = dataclasses.field(default_factory=dict)
+    """By a piece's name or the rule that refuses a move, the same in Chinese."""
 
 
-def scene_of(position: Position, player: int | None) -> Scene:
-    """With no player, everything is shown. A game that describes no scene gets its text."""
-    described: Any = getattr(position, "scene", lambda player: None)(player)
-    if described:
-        return described
-    if player is None:
-        return Scene(text=f"{position.show(0)}\n\nThe whole position: {position.text}")
-    return Scene(text=position.show(player))
+@dataclasses.dataclass(frozen=True)
+class Capture:
+    cell: str
+    piece: Piece
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    """One move, as one player saw it. With no text, they saw nothing."""
+
+    text: str = ""
+    taken: tuple[Capture, ...] = ()
+
+
+def in_text(hands: tuple[Hand, ...]) -> str:
+    """For a terminal."""
+
+    def line(hand: Hand) -> str:
+        sets = (" ".join("?" if x.hidden else _short(x) for x in pieces) for pieces in hand.sets)
+        return "\n  ".join([hand.title, *filter(None, [" / ".join(sets)])])
+
+    return "\n".join(map(line, hands))
+
+
+def _short(piece: Piece) -> str:
+    """A tile's text leaves its colour out."""
+    return piece.name if piece.shape == "tile" else piece.text

@@ -26,6 +26,7 @@ OF_EVERY_FAMILY = {
     "pgx": "pgx:tic_tac_toe",
     "phantom": "dark_hex(num_rows=4,num_cols=4)",
     "poker": HOLDEM,
+    "goofspiel": "goofspiel(num_cards=3)",
     "dice": "liars_dice(numdice=3)",
 }
 """Each is named after its family's package."""

@@ -11,8 +11,8 @@ from pipeline.board.lobby import Lobby
 from pipeline.board.record import Record, read_record
 from pipeline.board.table import Table
 from rnad_core.agents.bot import Bot
+from rnad_core.games.text.narration import scene_of
 from rnad_core.games.text.position import find_move, play
-from rnad_core.games.text.scene import scene_of
 from tests.kit import game_of
 from tests.pipeline.web.conftest import lobby_of
 
