@@ -33,8 +33,8 @@ class _Table:
         later = sorted(set(self._cards) - set(prizes))
         on_offer = (_card(x, "orange", marked=True) for x in prizes[len(self._rounds) :])
         prize = Hand(
-            "The prize, and those to come",
-            (tuple(on_offer), tuple(_card(x, "orange") for x in later)),
+            "The prizes in order" if is_over else "The prize, and those to come",
+            (tuple(on_offer), tuple(_card(x, "orange") for x in (prizes if is_over else later))),
         )
         points = [sum(x.prize for x in self._rounds if x.winner == seat) for seat in range(2)]
         score = ", and ".join(
@@ -42,7 +42,7 @@ class _Table:
         )
         by_margin = self._given["returns_type"] != "win_loss"
         return Scene(
-            hands=(self._hand(1 - own), *[prize] * (not is_over), self._hand(own)),
+            hands=(self._hand(1 - own), prize, self._hand(own)),
             notes=(f"So far {score}.",) * (not is_over),
             title="Goofspiel",
             goal="Win the most points in prizes.",
@@ -89,7 +89,7 @@ class _Table:
         whose, colour = self.voice.whose(seat), ("red", "black")[seat]
         if self.state.is_terminal():
             bids = tuple(_card(x.bids[seat], colour, marked=x.winner == seat) for x in self._rounds)
-            return Hand(capital(f"{whose} bids in order, with the winning ones marked"), (bids,))
+            return Hand(capital(f"{whose} bids, with the winning ones marked"), (bids,))
         spent = self._bids[seat][: None if self.voice.knows(seat) else len(self._rounds)]
         moves = self._moves if seat == self.voice.player == self.state.current_player() else {}
         cards = (_card(x, colour, move=moves.get(x, "")) for x in self._cards if x not in spent)

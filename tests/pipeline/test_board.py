@@ -40,12 +40,13 @@ def test_a_whole_game_of_junqi_shows_only_the_persons_pieces(sit, met):
         "maybe\nNEW\n\nz9-a1\nmoves\n" + "\n" * 400, "junqi(board=mid)", "heuristic", "--games", 2
     )
     assert done.status == 0 and done.out.count("Score: ") == 3
-    assert "'z9' is off the board" in done.out and "and the attacker" in done.out
+    assert "'z9' is off the board" in done.out and " attacked " in done.out
     for seat, text in enumerate(done.out.split("\nGame ")[1:]):
         armies = [set(re.findall(r"(\w)@(\w+)", at.text.split(";")[seat])) for at in met]
         diagrams = re.findall(r"(?:^ +\d+ .*\n(?: +\|.*\n)?){10}", text, re.M)
         assert len(diagrams) > 3 and f"You are {('red', 'blue')[seat]}" in text
-        for diagram in diagrams:
+        assert "<" in diagrams[-1]
+        for diagram in diagrams[:-1]:
             shown = {
                 (cell, f"{'ab'[column]}{line[:3].strip()}")
                 for line in diagram.splitlines()
@@ -56,18 +57,25 @@ def test_a_whole_game_of_junqi_shows_only_the_persons_pieces(sit, met):
 
 
 def test_a_whole_game_of_leduc_hides_the_other_card(sit, met):
-    done = sit("rase\n RAISE \r\n" + "call\n" * 20, "leduc_poker", "cfr", "--games", 2)
-    assert done.status == 0 and "did you mean 'Raise'?" in done.out
+    done = sit("chek\nrules\n BET \r\n" + "call\n" * 20, "leduc_poker", "cfr", "--games", 2)
+    assert done.status == 0 and "did you mean 'check'?" in done.out
+    assert "You bet 2." in done.out and "a bet or a raise adds 2" in done.out
     ends = [position for position in met if position.returns]
     for seat, text in enumerate(done.out.split("\nGame ")[1:]):
-        assert set(re.findall(r"Private: (\d)", text)) == {str(ends[seat].history[seat])}
+        card, before_the_end = ends[seat].history[seat], text.rpartition("Your move")[0]
+        assert set(re.findall(r"card.*\n +(.*)", before_the_end)) == {
+            "JQK"[card // 2] + "♠♥"[card % 2],
+            "?",
+        }
         assert f"({ends[seat].returns[seat] + 0.0:+g})" in text and "outcome" not in text
     assert f"total return {ends[0].returns[0] + ends[1].returns[1]:+g}." in done.out
 
 
 def test_hidden_moves_are_not_announced(sit):
     said = sit("\n" * 40, "phantom_ttt", "uniform", "--games", 2).out
-    assert "You played" in said and "The opponent played" not in said
+    assert "You placed a stone on" in said and not re.search(
+        "(Red|Blue) (placed a stone on|found)", said
+    )
 
 
 @pytest.mark.parametrize("typed", ["", "QUIT\n", "own\nf@A1\nlayout\n\nquit\n"])

@@ -206,9 +206,11 @@ def table_with(name, game="kuhn_poker"):
 
 def test_a_person_plays_a_program_and_is_told_of_its_forfeit(program):
     (table := table_with(program())).move("Bet")
+    table.answer()
     assert table.shown()["result"].endswith("2).") and have_ended(started())
     (table := table_with(program("action = 9"))).move("Bet")
-    assert "forfeits: its action is not legal" in table.shown()["result"] and table.resigned == 1
+    table.answer()
+    assert "forfeits: its action is not legal" in table.shown()["reason"] and table.resigned == 1
 
 
 def test_a_program_places_its_army_once_however_often_the_person_does(program):

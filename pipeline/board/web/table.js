@@ -125,7 +125,7 @@ function showTable(main, table, { send, hint, again, replay }) {
   }[phase] ?? inPlay;
 
   const title = `${scene.title || table.game}${table.opponent && ` against ${table.opponent}`}`;
-  const role = `${table.opponent && `You are ${scene.sides[seat]}. `}${scene.goal}`;
+  const role = `${table.opponent && `You ${scene.sides[seat].endsWith(" seat") ? "have" : "are"} ${scene.sides[seat]}. `}${scene.goal}`;
   const news = element("div", { className: "news" }, element("p", { role: "status" }, statusOf(table)), list, refusal);
   const turn = element("div", { className: "turn" }, news, choices, element("div", { className: "row" }, ...actions));
   details.append(...[drawNotes([...scene.notes, table.score]), ...drawLosses(scene), namesSwitch(scene)].filter(Boolean));

@@ -33,7 +33,7 @@ class Commentary:
             notes=(self._countdown(),) * (is_begun and not is_over),
             title=self.game.catalog_name.title(),
             sides=_NAMES,
-            goal=f"Take {_NAMES[1 - own]}'s {self._flag}, and guard your own.",
+            goal=f"Take {_NAMES[1 - own]}'s {self._flag}.",
             rules=(*self._moves_and_fights(), *self._endings()),
             lost=(self._lost(own), self._lost(1 - own)) if is_begun else (),
             ending=sentence(self._ending()) if is_over else "",
@@ -56,7 +56,7 @@ class Commentary:
 
         pair = fighter(ends[0], mover), fighter(ends[1], 1 - mover)
         attacker, defender = (
-            f"{voice.whose(side)} {'piece' if x.hidden else x.name}"
+            f"{voice.whose(side)} {_called(x)}"
             for x, side in zip(pair, (mover, 1 - mover), strict=True)
         )
         deed, fallen = {
@@ -151,3 +151,10 @@ class Commentary:
         result = "whoever made the last loses" if facts.stalling_loses else "the game is drawn"
         yield f"After {facts.quiet_limit:,} moves in a row with no fight, {result}."
         yield f"The game is drawn after {facts.max_moves:,} moves. Both players' moves count."
+
+
+def _called(piece: Piece) -> str:
+    """With the letter that the board shows, where the name does not begin with it."""
+    if piece.hidden:
+        return "piece"
+    return piece.name + f" ({piece.text})" * (not piece.name.startswith(piece.text))

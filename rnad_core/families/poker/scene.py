@@ -152,19 +152,20 @@ class PokerTable:
                 f"{voice.who(loser)} folded, so {voice.who(1 - loser)} took the pot of {pot}"
             )
         winner = paid.index(max(paid))
-        hands = (f"{voice.who(x)} showed {self._holding(x)}" for x in (winner, 1 - winner))
-        result = f"{voice.who(winner)} took the pot of {pot}" if any(paid) else "the pot was split"
-        return " ".join(map(sentence, [*hands, result]))
+        made = {seat: self._made(seat) for seat in (winner, 1 - winner)}
+        hands = (f"{voice.who(x)} showed {_spelled(self._own(x))} for {made[x]}" for x in made)
+        result = f"{voice.who(winner)} took the pot of {pot}"
+        result += ", by the higher cards" * (made[0] == made[1])
+        return " ".join(map(sentence, [*hands, result if any(paid) else "the pot was split"]))
 
-    def _holding(self, seat: int) -> str:
+    def _made(self, seat: int) -> str:
         cards = np.zeros(len(_SUITS), np.int32)
         for text in (x.text for x in self._own(seat) + self._public):
             cards[list(_SUITS).index(text[-1])] |= 1 << _RANKS.index(text[:-1])
         kind, ranks, _ = map(int, _ranked(cards))
         top = _RANKS[ranks.bit_length() - 1] if kind < 2 else ""
         name = _NAMES.get(top, top)
-        made = (f"{name} high", f"a pair of {name}s", *ranking.KINDS[2:])[kind]
-        return f"{_spelled(self._own(seat))} for {made}"
+        return (f"{name} high", f"a pair of {name}s", *ranking.KINDS[2:])[kind]
 
     def _in_words(self) -> tuple[str, ...]:
         rules, ranks = self.rules, self._ranks

@@ -15,24 +15,33 @@ from rnad_core.families.rummikub.tiles import COLOURS, JOKER, NUMBERS, counted
 
 Sets: TypeAlias = tuple[tuple[int, ...], ...]
 
-_TOGETHER, _UNTOUCHED = 10_000, 100
-"""What an earlier set is worth if its tiles stay together, and if it also gains none. Any set costs
-1, so that long runs stay whole."""
+_KEPT = 100
+"""What an earlier set is worth if it stays together. Any other set costs 1, so runs stay whole."""
+_LONGEST_NEEDED = 5
+"""Any longer run can be cut into shorter ones."""
 
 
 def rearranged(earlier: Sets, laid: Sequence[int]) -> Sets:
-    """By an integer programme. The sets that stay keep their order, and new ones follow."""
+    """The sets that stay keep their order, and new ones follow.
+
+    Most plays only add to sets or make new ones, and that is by far the quicker problem.
+    """
     if not laid:
         return earlier
-    tiles, (every, counts) = counted([*laid, *itertools.chain(*earlier)]), _every_set()
-    fitting = np.flatnonzero((counts <= tiles).all(-1)).tolist()
-    # A choice is a set, with the place of the earlier one that it continues.
-    choices = [(len(earlier), every[x]) for x in fitting]
-    costs = [1] * len(choices)
+    return _best(earlier, laid, may_break=False) or _best(earlier, laid, may_break=True)
+
+
+def _best(earlier: Sets, laid: Sequence[int], *, may_break: bool) -> Sets:
+    """By an integer programme. A choice is a set, with the place of the one that it continues."""
+    new, tiles = counted(laid), counted([*laid, *itertools.chain(*earlier)])
+    every, counts = _every_set()
+    is_mixed = may_break & (counts <= tiles).all(-1) & (counts.sum(-1) <= _LONGEST_NEEDED)
+    choices = [(len(earlier), every[x]) for x in np.flatnonzero(is_mixed | (counts <= new).all(-1))]
     for place, old in enumerate(earlier):
-        grown = [every[x] for x in fitting if len(every[x]) > len(old) and _holds(every[x], old)]
-        choices += [(place, x) for x in (old, *grown)]
-        costs += [-_TOGETHER - _UNTOUCHED, *[-_TOGETHER] * len(grown)]
+        gains = counts - counted(old)
+        grown = np.flatnonzero(((gains >= 0) & (gains <= new)).all(-1) & gains.any(-1))
+        choices += [(place, old), *((place, every[x]) for x in grown)]
+    costs = [1 if place == len(earlier) else -_KEPT for place, _ in choices]
     uses = np.array([counted(kinds) for _, kinds in choices]).T
     continues = np.arange(len(earlier))[:, None] == [place for place, _ in choices]
     found = scipy.optimize.milp(
@@ -41,12 +50,8 @@ def rearranged(earlier: Sets, laid: Sequence[int]) -> Sets:
         constraints=[(uses, tiles, tiles), *[(continues, 0, 1)] * bool(earlier)],
         options={"mip_rel_gap": 0},
     )
-    chosen = (x for x, times in zip(choices, found.x, strict=True) for _ in range(round(times)))
-    return tuple(kinds for _, kinds in sorted(chosen))
-
-
-def _holds(larger: Sequence[int], smaller: Sequence[int]) -> bool:
-    return all(larger.count(kind) >= smaller.count(kind) for kind in smaller)
+    chosen = np.repeat(range(len(choices)), found.x.round().astype(int)) if found.success else ()
+    return tuple(kinds for _, kinds in sorted(choices[x] for x in chosen))
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Literal
 
 SEAT_NAMES = ("the first seat", "the second seat")
+_MOST_ON_A_LINE = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,7 +99,8 @@ def in_text(hands: tuple[Hand, ...]) -> str:
 
     def line(hand: Hand) -> str:
         sets = (" ".join("?" if x.hidden else _short(x) for x in pieces) for pieces in hand.sets)
-        return "\n  ".join([hand.title, *filter(None, [" / ".join(sets)])])
+        lines = list(sets) if len(hand.sets) > _MOST_ON_A_LINE else [" / ".join(sets)]
+        return "\n  ".join(filter(None, [hand.title, *lines]))
 
     return "\n".join(map(line, hands))
 

@@ -109,8 +109,10 @@ class TestInAStudyOfEveryFamily:
             ("junqi.heuristic", b"_TEMPERATURE", {"train rival", "evaluate junqi"}),
             ("rummikub.game", b"_MostTiles", {"evaluate rummikub"}),
             ("solo", b"jnp.sign", {"evaluate solo"}),
-            ("poker.scene", b"_SEATS", {"evaluate poker"}),
-            ("phantom.family", b"_HEX_ROW", {"evaluate phantom"}),
+            ("poker.scene", b"_PAST", {"evaluate poker"}),
+            ("phantom.scene", b"_HEX_ROW", {"evaluate phantom"}),
+            ("armies.commentary", b"_NAMES", {"evaluate junqi", "evaluate stratego"}),
+            ("goofspiel", b"_FACE_DOWN", {"evaluate goofspiel"}),
             ("tafl.position", b"_SIDES", {"evaluate tafl"}),
         ],
     )
@@ -120,13 +122,14 @@ class TestInAStudyOfEveryFamily:
         modules = [f"rnad_core.families.{module}"]
         assert after_editing(modules, lambda x: x.replace(word, word + b"2")) == dependents
 
-    @pytest.mark.parametrize("call", [b"draw(self.board)", b"self.scene(None, 0)"])
+    @pytest.mark.parametrize("call", [b"Phantom(self.board).scene(0)", b"self.scene(None, 0)"])
     def test_a_scene_counts_once_training_calls_it(self, study, monkeypatch, call):
         family = "rnad_core.families.phantom.family"
         monkeypatch.setattr(code, "used_code", code.used_code.__wrapped__)
         monkeypatch.setitem(code.SOURCES, family, code.SOURCES[family].replace(b"512", call))
         before = keys.run_key(study, study.runs["phantom"])
-        monkeypatch.setitem(code.SOURCES, family, code.SOURCES[family].replace(b"0.78", b"0.79"))
+        scene = "rnad_core.families.phantom.scene"
+        monkeypatch.setitem(code.SOURCES, scene, code.SOURCES[scene].replace(b"0.78", b"0.79"))
         assert keys.run_key(study, study.runs["phantom"]) != before
 
     def test_a_library_counts_for_the_family_that_imports_it(self, study):

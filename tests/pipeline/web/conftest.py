@@ -53,7 +53,8 @@ def serve():
             opener = lobby if callable(lobby) else lambda: lobby
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             app = guarded(make_app(opener, seed, "http://127.0.0.1:5000"), "secret")
-            server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
+            # Configuring the logs would close absl's handler, and with it pytest's stream.
+            server = uvicorn.Server(uvicorn.Config(app, log_level="error", log_config=None))
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
@@ -84,3 +85,24 @@ def page(browser):
     yield page
     page.close()
     assert not faults
+
+
+def settled(page, after=-1):
+    """Until the page is past that turn, and the person's next click is no part of a double one."""
+    page.wait_for_selector(f"main[data-turn]:not([data-turn='{after}'], [data-phase=waiting])")
+    page.wait_for_timeout(300)
+    return int(page.locator("main").get_attribute("data-turn"))
+
+
+def changing(page, action):
+    turn = page.locator("main[data-turn]").get_attribute("data-turn")
+    action()
+    settled(page, turn)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def cell(page, key):
+    return page.locator(f".cell[data-key='{key}']").first

@@ -5,35 +5,24 @@ import re
 import shlex
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pyspiel
 import pytest
+from playwright.sync_api import expect
 
 import rnad_core
 from pipeline.board.lobby import Lobby
 from pipeline.cli.agents import checked_game
+from pipeline.report.replays import listed, write_viewer
 from pipeline.study.loading import load_study
 from tests.kit import FLOP
-from tests.pipeline.web.conftest import lobby_of
+from tests.pipeline.web.conftest import cell, changing, lobby_of, press, settled
 
 pytestmark = pytest.mark.slow
 
 LABEL = "50% & </script><b>"
-
-
-def changing(page, action):
-    turn = int(page.locator("main[data-turn]").get_attribute("data-turn"))
-    action()
-    page.wait_for_selector(f"main[data-turn='{turn + 1}']")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def cell(page, key):
-    return page.locator(f".cell[data-key='{key}']").first
 
 
 def board(page):
@@ -42,10 +31,11 @@ def board(page):
 
 def click_through(page, rng):
     """Any move that the page marks as legal, until the game is over."""
+    settled(page)
     while page.get_by_role("status").inner_text() == "Your move.":
         if movable := page.locator(".cell.movable").all():
             rng.choice(movable).click()
-        changing(page, rng.choice(page.locator(".cell.target, .moves button").all()).click)
+        changing(page, rng.choice(page.locator(".cell.target, .moves button, .play").all()).click)
     return float(re.search(r"\((.+)\)", page.get_by_role("status").inner_text())[1])
 
 
@@ -117,7 +107,7 @@ def test_a_program_is_played_until_it_forfeits(serve, page):
     assert page.locator(".piece.hidden").count() == 25
     page.locator(".cell.movable").first.click()
     changing(page, page.locator(".cell.target").first.click)
-    assert "forfeits" in page.get_by_role("status").inner_text() and not page.locator("b").count()
+    assert "forfeits" in page.get_by_role("log").inner_text() and not page.locator("b").count()
 
 
 def test_rummikub_is_played_to_its_end_by_picking_tiles(serve, page):
@@ -125,10 +115,13 @@ def test_rummikub_is_played_to_its_end_by_picking_tiles(serve, page):
     page.locator(".pick").first.click()
     press(page, "Play the picked tiles")
     page.get_by_role("alert").get_by_text("make no runs and groups").wait_for()
-    page.locator(".pick").first.click()
+    assert not page.locator(".pick[aria-pressed=true]").count()
     laid = 0
     while page.get_by_role("status").inner_text() == "Your move.":
-        tiles = page.locator(".moves button").all_inner_texts()[:2][-1].split()
+        assert page.locator(".moves button:enabled").all_inner_texts() == ["draw"]
+        press(page, "Hint")
+        page.wait_for_selector(".shares li")
+        tiles = page.locator(".moves button:enabled").all_inner_texts()[:2][-1].split()
         for tile in (x for x in tiles if x != "draw"):
             page.locator(f".pick[data-key='{tile}'][aria-pressed=false]").first.click()
             laid += 1
@@ -142,7 +135,7 @@ def test_the_command_serves_the_standard_board_to_deploy_and_move_on(page):
     command = [sys.executable, "-m", "pipeline", "play", "junqi", "trained", "--web", "--seed", "1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            page.set_viewport_size({"width": 390, "height": 844})
+            page.set_viewport_size({"width": 390, "height": 664})
             page.goto(server.stdout.readline().split()[1])
             deploy_and_move(page)
         finally:
@@ -157,7 +150,18 @@ def test_a_suggested_stratego_army_is_rearranged_and_played(serve, page):
     changing(page, lambda: press(page, "Start the game"))
     assert page.locator(".piece.hidden").count() == 40
     changing(page, lambda: cell(page, "a4").drag_to(cell(page, "a7")))
-    assert "Moved: a4-a7, Scout against" in page.locator("body").inner_text()
+    assert "Your Scout (2) from a4" in page.get_by_role("log").inner_text()
+    assert cell(page, "a7").locator(".fallen .piece").count()
+
+
+def covered_controls(page):
+    return page.get_by_role("alert").evaluate("""alert => {
+        const a = alert.getBoundingClientRect();
+        const meets = (b) =>
+            a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+        const controls = [...document.querySelectorAll("button, select, a")];
+        return controls.filter((control) => meets(control.getBoundingClientRect())).length;
+    }""")
 
 
 def deploy_and_move(page):
@@ -165,9 +169,14 @@ def deploy_and_move(page):
     other = {"b1": "d1", "d1": "b1"}[flag]
     cell(page, flag).click()
     cell(page, "c6").click()
-    page.get_by_role("alert").get_by_text("F may not stand on c6").wait_for()
-    changing(page, lambda: cell(page, flag).drag_to(cell(page, other)))
+    alert = page.get_by_role("alert")
+    alert.get_by_text("The flag must stand in a headquarters").wait_for()
+    assert not page.locator(".selected").count() and not covered_controls(page)
+    alert.wait_for(state="hidden")
     page.get_by_role("combobox", name="Piece names").select_option("chinese")
+    cell(page, flag).drag_to(cell(page, "c6"))
+    assert alert.inner_text() == "军旗必须放在大本营"
+    changing(page, lambda: cell(page, flag).drag_to(cell(page, other)))
     assert cell(page, other).inner_text() == "军旗"
     changing(page, lambda: press(page, "Start the game"))
 
@@ -180,7 +189,14 @@ def deploy_and_move(page):
     page.reload()
     assert cell(page, "b12").inner_text() == "军旗?" and "red" in cell(page, "b5").inner_html()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    changing(page, lambda: press(page, "Resign"))
+    for shown in (page.locator(".events li").last, page.get_by_role("button", name="Resign")):
+        expect(shown).to_be_in_viewport(ratio=0.9)
+    press(page, "Rules")
+    page.get_by_role("dialog").get_by_text("in a round camp cannot be attacked").wait_for()
+    press(page, "Close")
+    press(page, "Resign")
+    changing(page, lambda: press(page, "Yes, resign"))
+    assert not page.locator(".cell > .hidden").count()
     press(page, "Replay")
     page.wait_for_selector(".values polyline")
 
@@ -195,12 +211,14 @@ def test_a_phantom_game_is_played_by_keyboard_alone(serve, page):
     assert page.evaluate("document.activeElement.ariaLabel") == "b1, red cross, last"
 
 
-def test_a_users_game_has_its_own_board_and_any_other_has_buttons(serve, page, forgetting):
+def test_a_game_is_played_on_its_board_from_its_hand_or_by_buttons(serve, page, forgetting):
     rnad_core.load_module(Path(rnad_core.__file__).parents[1] / "examples/own_game.py")
-    for name, selector in (("matches(pile=9)", ".cell.target"), ("liars_dice", ".stage pre")):
+    games = {"matches(pile=9)": ".cell.target", "liars_dice": ".die circle", "nim": ".stage pre"}
+    for name, selector in (games | {"goofspiel(num_cards=4)": ".play"}).items():
         page.goto(serve(lobby_of(name)).address)
         page.wait_for_selector(selector)
         assert abs(click_through(page, random.Random(0))) == 1
+        assert "The opponent" in page.get_by_role("log").inner_text()
 
 
 def test_a_study_has_its_report_its_agents_and_replays_that_need_no_server(
@@ -219,6 +237,23 @@ def test_a_study_has_its_report_its_agents_and_replays_that_need_no_server(
     press(page, "Last")
     assert "main/seed-0 +" in page.get_by_role("status").inner_text()
     assert page.locator("h2").inner_text() == titles[0]
+    assert re.search(f"seat: main/seed-0 · {LABEL}", page.locator(".about").inner_text())
+    page.get_by_role("link", name="Back to the report").click()
+    page.get_by_role("link", name=titles[0]).wait_for()
+
+    # MLflow shows an artifact from a blob, in a frame that may only run scripts.
+    page.evaluate(
+        """html => document.body.replaceChildren(Object.assign(document.createElement("iframe"), {
+            src: URL.createObjectURL(new Blob([html], { type: "text/html" })),
+            sandbox: "allow-scripts", width: 1000, height: 600,
+        }))""",
+        (study / "reports/kuhn/replays.html").read_text(),
+    )
+    frame = page.frame_locator("iframe")
+    frame.get_by_role("combobox", name="Game").select_option("1")
+    frame.get_by_role("heading", name=titles[1]).wait_for()
+    frame.get_by_role("button", name="Last").click()
+    assert "took the pot" in frame.get_by_role("log").inner_text()
 
     page.goto(serve(Lobby.of_study(load_study(study / "params.yaml"))).address)
     page.frame_locator("iframe").get_by_text("Study report").last.wait_for()
@@ -234,3 +269,13 @@ def test_a_study_has_its_report_its_agents_and_replays_that_need_no_server(
     press(page, "New game")
     page.wait_for_selector(".moves")
     assert abs(click_through(page, random.Random(0))) in (1, 2)
+
+
+def test_a_replay_from_the_last_release_is_stepped_through(page, tmp_path):
+    with tarfile.open(Path(__file__).parents[2] / "stored/v2/study.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    replays = listed(tmp_path / "reports/junqi", {"junqi": "Junqi"})
+    write_viewer(tmp_path / "old.html", "junqi", replays)
+    page.goto((tmp_path / "old.html").as_uri())
+    press(page, "Last")
+    assert "The end" in page.get_by_role("status").inner_text() and page.locator(".piece").count()

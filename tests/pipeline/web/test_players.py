@@ -76,10 +76,23 @@ def test_a_new_game_has_the_new_weights_and_one_in_play_keeps_the_old(site, open
     after = watch(site, "main/seed-0", "uniform")
     assert policies(after)[0] == opening(after, MAIN / "seed-0/final") != policies(before)[0]
 
-    site(f"tables/{table}", {"turn": 0, "kind": "resign"})
+    site(f"tables/{table}", {"turn": 0, "kind": "answer"})
+    site(f"tables/{table}", {"turn": 1, "kind": "resign"})
     begun = site(f"tables/{table}/replay")
     assert policies(begun)[0] == opening(begun, "old")
     assert begun["record"].splitlines()[4] == before["record"].splitlines()[4]
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_replay_has_the_reports_names_and_the_trained_seats_values(site, replayed, seat):
+    shutil.copytree(MAIN / "seed-0/checkpoints/0", MAIN / "seed-0/checkpoints/7")
+    names = ["main/seed-1", "cfr"][:: -1 if seat else 1]
+    watched = watch(site, *names)
+    for game in map(unpacked, (watched, replayed(watched["record"])[0])):
+        assert (game["players"], game["judge"]) == (names, seat)
+        assert None not in [frame["value"] for frame in game["frames"][:-1]]
+    again, _ = replayed(HAND.format(MAIN / "seed-0/checkpoints/7", f"{MAIN}/seed-1/final+16"))
+    assert unpacked(again)["players"] == ["main/seed-0@7", "main/seed-1+16"]
 
 
 def test_a_run_is_offered_as_soon_as_it_is_trained(site):

@@ -45,6 +45,12 @@ def transcript(site, requests, **choices):
         said += [site.raw(f"/api/{table}{end}") for end in ("", "/hint", "/replay")]
         change = dict(zip(("first", "second"), words, strict=False))
         said.append(site.raw(f"/api/{table}", {"turn": site(table)["turn"], "kind": kind} | change))
+        if (now := site(table))["phase"] == "waiting":
+            said[-1] = (
+                said[-1][0],
+                said[-1][1],
+                site(table, {"turn": now["turn"], "kind": "answer"}),
+            )
     assert site(table)["phase"] == "playing"
     return said, table
 
@@ -103,7 +109,7 @@ def test_two_stratego_armies_get_the_same_responses_until_a_fight_tells_them_apa
 def test_hidden_cards_and_hidden_tries_change_no_response(game, scripts, moves, serve):
     requests = [*(["move", name] for name in moves), ["move", "nonsense"]]
     first, second = (transcript(serve(scripted(lobby_of(game), x)), requests)[0] for x in scripts)
-    assert first == second and [status for status, _ in first[-4:]] == [200, 200, 409, 400]
+    assert first == second and [status for status, *_ in first[-4:]] == [200, 200, 409, 400]
 
 
 def test_rummikubs_scene_is_the_same_whatever_the_opponent_holds():
@@ -115,8 +121,10 @@ def test_rummikubs_scene_is_the_same_whatever_the_opponent_holds():
 def test_an_illegal_or_repeated_move_leaves_the_game_as_it_was(serve):
     site = serve(lobby_of("connect_four"))
     table, move = site.sit(), {"turn": 0, "kind": "move", "first": "4"}
-    after = site(table, move)
-    refused = [move, move | {"turn": 1, "first": "8"}, {"turn": 1, "kind": "begin"}, {"turn": "x"}]
+    site(table, move)
+    assert site.raw(f"/api/{table}", move | {"turn": 1})[0] == 400
+    after = site(table, {"turn": 1, "kind": "answer"})
+    refused = [move, move | {"turn": 2, "first": "8"}, {"turn": 2, "kind": "answer"}, {"turn": "x"}]
     assert [site.raw(f"/api/{table}", x)[0] for x in refused] == [409, 400, 400, 400]
     assert site(table) == after and sum(bool(x["piece"]) for x in after["scene"]["cells"]) == 2
 

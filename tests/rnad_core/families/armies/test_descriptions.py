@@ -15,7 +15,8 @@ from rnad_core import ArmyGame, PieceKind, RnadError
 from rnad_core.agents.base import Uniform
 from rnad_core.agents.bot import Bot
 from rnad_core.families.armies.sampler import ArmySampler
-from rnad_core.games.text.position import find_move, play_line
+from rnad_core.games.text.narration import text_of
+from rnad_core.games.text.position import find_move, play_line, read_line
 from tests.kit import play
 
 ROOT = Path(__file__).parents[4]
@@ -97,8 +98,9 @@ def test_a_person_sees_the_ranks_that_were_shown_and_no_others():
     here = play_line(start, "e3-e4 a4-a3")
     shown = here.show(0)
     assert "  3  <5>   .    #    .    ." in shown and shown.count("?") == 3 + 1
-    assert "Moved: e3-e4, Miner against Spy, and the attacker won." in shown
-    assert shown.endswith("Blue has lost 4 3 2 1.")
+    move, after = next(read_line(start, "e3-e4"))
+    assert start.event(move, after, 0).text == "Your Miner (3) from e3 took Blue's Spy (1) on e4."
+    assert "Blue lost: 1 × Captain, 1 × Miner, 1 × Scout, 1 × Spy." in text_of(here, 0)
     blue = {
         x.key: x.piece.text for x in here.scene(0).cells if x.piece and x.piece.colour == "blue"
     }
@@ -125,7 +127,7 @@ def test_a_person_may_move_a_piece_to_an_empty_home_square_that_suits_it():
     table.swap(blue[2][2:], empty)
     assert layouts() == (red, (*blue[:2], f"5@{empty}", *blue[3:]))
     for cells in [(blue[0][2:], "a5"), (empty, "a4"), (empty, red[0][2:]), (red[0][2:], "a3")]:
-        with pytest.raises(RnadError, match=r"may not stand|a piece of your own"):
+        with pytest.raises(RnadError, match=r"may stand only on [ae]\d|a piece of your own"):
             table.swap(*cells)
 
 

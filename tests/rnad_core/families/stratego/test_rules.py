@@ -81,7 +81,7 @@ def test_each_recorded_chase_is_legal_up_to_its_last_move():
         here = position_of(game, [{at: x for at, x in home if x != "."} for home in homes])
         for name in moves[:-1]:
             here = play(here, next(x for x in here.moves if x.name == name))
-        with pytest.raises(RnadError, match="a rule of this game forbids it"):
+        with pytest.raises(RnadError, match="the chasing rule"):
             here.parse(moves[-1])
 
 
@@ -97,7 +97,8 @@ def test_each_recorded_chase_is_legal_up_to_its_last_move():
 )
 def test_a_repeat_is_refused_unless_the_rules_are_the_contests(red, blue, line, refused, allowed):
     here = play_line(game_of("stratego").position(FLAGS.format(red, blue)), line)
-    assert here.parse(allowed) and "forbids" in here.why_illegal(refused)
+    rule = "chasing rule" if refused == "f4-e4" else "two-squares rule"
+    assert here.parse(allowed) and rule in here.why_illegal(refused)
     assert refused not in [x.name for x in here.moves]
     free = game_of("stratego(rules=ucc)").position(FLAGS.format(red, blue))
     assert play_line(free, line).parse(refused)
