@@ -53,14 +53,13 @@ class Table:
     def shown(self) -> dict[str, Any]:
         """All that the page gets while the game is in play."""
         scene, phase = self._scene(), self.phase
+        moves = self._position.candidates if phase == "playing" else ()
         return {
             "turn": self.turn,
             "seat": self.seat,
             "phase": phase,
             "scene": plain(scene),
-            "moves": [move.name for move in self._position.candidates]
-            if phase == "playing"
-            else [],
+            "moves": [move.name for move in moves],
             "home": self._home() if phase == "arranging" else [],
             "marks": self._marks,
             "earlier": self._earlier,

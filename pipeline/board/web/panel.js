@@ -30,13 +30,13 @@ function bilingual(scene, text) {
 // `choices` has each button's text and what it does. Escape only closes it.
 function showDialog(title, content, choices) {
   const buttons = Object.entries(choices).map(([text, act]) => button(text, () => (dialog.remove(), act?.())));
-  const dialog = element("dialog", { ariaLabel: title, onclose: () => dialog.remove() }, element("h2", {}, title), content, element("div", { className: "row" }, ...buttons));
+  const dialog = element("dialog", { ariaLabel: title, onclose: () => dialog.remove() }, element("h2", { tabIndex: -1 }, title), content, element("div", { className: "row" }, ...buttons));
   document.querySelector("main").append(dialog);
   dialog.showModal();
 }
 
 function drawAbout(scene, title, ...lines) {
-  const rules = () => showDialog("Rules", element("ul", {}, ...scene.rules.map((rule) => element("li", {}, bilingual(scene, rule)))), { Close: null });
+  const rules = () => showDialog("Rules", element("ul", {}, ...scene.rules.map((rule) => element("li", {}, rule))), { Close: null });
   const heading = element("div", {}, element("h2", {}, title), ...lines.map((line) => element("p", {}, line)));
   return element("div", { className: "about" }, heading, scene.rules.length > 0 && button("Rules", rules));
 }
@@ -49,7 +49,11 @@ function showEvents(list, scene, events, own, ending) {
   list.scrollTop = list.scrollHeight;
 }
 
-const eventList = () => element("ol", { className: "events", role: "log", ariaLabel: "What happened", tabIndex: 0 });
+function eventList() {
+  const list = element("ol", { className: "events", role: "log", ariaLabel: "What happened", tabIndex: 0 });
+  new ResizeObserver(() => (list.scrollTop = list.scrollHeight)).observe(list);
+  return list;
+}
 
 function drawLosses(scene) {
   const kind = (pieces) =>

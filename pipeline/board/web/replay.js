@@ -60,7 +60,8 @@ function describe({ frames, players, resigned }, step, view) {
   if (frame.returns) return `The end: ${frame.returns.map((paid, seat) => `${players[seat]} ${paid > 0 ? "+" : ""}${paid}`).join(", ")}.`;
   if (frame.move === null) return resigned === null ? "The record ends here." : `Resigned: ${players[resigned]}.`;
   const isKnown = view === frame.mover || view === players.length;
-  return `To move: ${players[frame.mover]}.${isKnown ? ` Next: ${wordsFor(frame.views[view], frame.move)}` : ""}`;
+  const scene = frame.views[view];
+  return `To move: ${scene.sides[frame.mover]}, ${players[frame.mover]}.${isKnown ? ` Next: ${wordsFor(scene, frame.move)}` : ""}`;
 }
 
 // `kept` is any object that outlives the viewer, in which it notes its step and its view.

@@ -34,7 +34,7 @@ class Commentary:
             title=self.game.catalog_name.title(),
             sides=_NAMES,
             goal=f"Take {_NAMES[1 - own]}'s {self._flag}.",
-            rules=(*self._moves_and_fights(), *self._endings()),
+            rules=(self._army(), *self._moves_and_fights(), *self._endings()),
             lost=(self._lost(own), self._lost(1 - own)) if is_begun else (),
             ending=sentence(self._ending()) if is_over else "",
         )
@@ -122,6 +122,12 @@ class Commentary:
                 f"{voice.who(1 - winner)} had no move left": True,
             }
         return next(reason for reason, holds in reasons.items() if holds)
+
+    def _army(self) -> str:
+        pieces = (self.drawing.piece(kind, 0) for kind in range(len(self.game.facts.kinds)))
+        kinds = (f"{x.name} ({f'{x.text} {x.chinese}'.strip()})" for x in pieces)
+        army = (f"{n} × {kind}" for n, kind in zip(self.game.facts.counts, kinds, strict=True))
+        return f"Each army has {listed(army)}."
 
     def _moves_and_fights(self) -> Iterator[str]:
         """As far as the facts tell them."""

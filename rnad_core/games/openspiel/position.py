@@ -102,7 +102,7 @@ class OpenSpielPosition(Position):
         kind = self.rules.game.get_type()
         if (scene := self.scene(player)) and scene.hands:
             return in_text(scene.hands)
-        if self.rules.hides_nothing:
+        if self.rules.hides_nothing or (scene and scene.ending):
             return str(self.state).rstrip()
         if kind.provides_observation_string and not self._bids_openly:
             return self.state.observation_string(player).rstrip()

@@ -9,7 +9,6 @@ from jaxtyping import Bool, Float
 
 from rnad_core.games.pettingzoo.environment import Environment
 from rnad_core.games.text.position import Dealt, Move
-from rnad_core.games.text.scene import Event
 from rnad_core.types import View
 
 
@@ -22,7 +21,6 @@ class _Sight(NamedTuple):
     legal: Bool[np.ndarray, " A"]
     moves: list[Move]
     texts: list[str] | None
-    events: list[str] | None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -94,10 +92,6 @@ class PettingZooPosition(Dealt):
         planes = np.moveaxis(seen, -1, 0) if seen.ndim == 3 else seen
         return np.array2string(planes, 60, formatter={"float_kind": "{:g}".format})
 
-    def event(self, move: Move, after: Any, player: int | None) -> Event | None:
-        is_told = self.sight and after.sight.events and player is not None
-        return Event(after.sight.events[player]) if is_told else None
-
     def _take_environment(self) -> Environment:
         try:
             return self.unmoved.pop()
@@ -117,12 +111,7 @@ def _sight_of(environment: Environment) -> _Sight:
             environment.show_mover(observations[seat], legal)
         else:
             environment.show(seat, observations[seat])
-    name_of = getattr(own, "action_to_string", str)
+    name_of, text_of = getattr(own, "action_to_string", str), getattr(own, "observation_string", 0)
     moves = [Move(str(name_of(x)), (x,)) for x in np.flatnonzero(legal).tolist()]
-
-    def each_told(method: str) -> list[str] | None:
-        tell = getattr(own, method, None)
-        return [str(tell(agent) or "") for agent in environment.agents] if callable(tell) else None
-
-    words = each_told("observation_string"), each_told("event_string")
-    return _Sight(environment.mover, environment.returns, observations, legal, moves, *words)
+    texts = [str(text_of(agent)) for agent in environment.agents] if callable(text_of) else None
+    return _Sight(environment.mover, environment.returns, observations, legal, moves, texts)

@@ -98,8 +98,8 @@ def in_text(hands: tuple[Hand, ...]) -> str:
     """For a terminal."""
 
     def line(hand: Hand) -> str:
-        sets = (" ".join("?" if x.hidden else _short(x) for x in pieces) for pieces in hand.sets)
-        lines = list(sets) if len(hand.sets) > _MOST_ON_A_LINE else [" / ".join(sets)]
+        sets = [" ".join(map(_short, pieces)) for pieces in hand.sets if pieces]
+        lines = sets if len(sets) > _MOST_ON_A_LINE else [" / ".join(sets)]
         return "\n  ".join(filter(None, [hand.title, *lines]))
 
     return "\n".join(map(line, hands))
@@ -107,4 +107,4 @@ def in_text(hands: tuple[Hand, ...]) -> str:
 
 def _short(piece: Piece) -> str:
     """A tile's text leaves its colour out."""
-    return piece.name if piece.shape == "tile" else piece.text
+    return "?" if piece.hidden else piece.name if piece.shape == "tile" else piece.text
