@@ -101,7 +101,8 @@ def test_a_one_player_game_from_the_command_line(rnad, monkeypatch):
         "right",
     ]
     monkeypatch.setattr("builtins.input", lambda prompt: "")
-    assert "Score: 2 won" in rnad("play", "corridor", "heuristic", "--games", 2, "--seed", 0).out
+    said = rnad("play", "corridor", "heuristic", "--games", 2, "--seed", 0).out
+    assert "Score: 2 played" in said and said.count("The goal is reached.") == 2
 
 
 def test_exploit_learns_a_bound_where_it_cannot_be_exact(rnad):
