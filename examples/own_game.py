@@ -9,6 +9,8 @@ import jax.numpy as jnp
 
 from rnad_core import GameInfo, Output, Signature, View
 
+MATCH = {"text": "|", "colour": "orange", "name": "match"}
+
 
 @dataclass(frozen=True)
 class Matches:
@@ -52,13 +54,15 @@ class Matches:
 
     def scene(self, state: Any, player: int | None) -> dict[str, Any]:
         """Also optional: the board for the browser. A click takes that match and those after it."""
-        left, match = int(state[0]), {"text": "|", "colour": "orange", "name": "match"}
+        left = int(state[0])
         rule = "a move takes one, two or three matches, from the end of the row"
         cells = [
-            {"key": f"take-{left - x}", "x": x, "y": 0, "piece": match, "refusal": rule}
+            {"key": f"take-{left - x}", "x": x, "y": 0, "piece": MATCH, "refusal": rule}
             for x in range(left)
         ]
-        cells += [{"key": "", "x": x, "y": 0, "refusal": rule} for x in range(left, self.pile)]
+        cells += [
+            {"key": str(x + 1), "x": x, "y": 0, "refusal": rule} for x in range(left, self.pile)
+        ]
         return {
             "title": "Matches",
             "goal": "Take the last match.",
@@ -69,9 +73,12 @@ class Matches:
             "ending": "" if left else f"{_name(1 - state[1], player)} took the last match.",
         }
 
-    def event(self, state: Any, action: int, after: Any, player: int | None) -> str:
-        """Also optional: a move, as far as that player may know of it."""
-        return f"{_name(state[1], player)} took {action + 1}, and left {after[0]}."
+    def event(self, state: Any, action: int, after: Any, player: int | None) -> dict[str, Any]:
+        """Also optional: a move, as far as that player may know of it. The text alone would do."""
+        return {
+            "text": f"{_name(state[1], player)} took {action + 1}, and left {after[0]}.",
+            "taken": [{"cell": str(x + 1), "piece": MATCH} for x in range(after[0], state[0])],
+        }
 
 
 def _name(seat: int, player: int | None) -> str:

@@ -320,6 +320,7 @@ def test_the_example_game_tells_its_moves_its_ending_and_its_rule(forgetting):
     rnad_core.load_module(EXAMPLES / "own_game.py")
     for table, end, texts in games("matches", 4):
         assert sum(int(re.findall(r"took (\d)", x)[0]) for x in texts) == 10
+        assert sorted(int(x["cell"]) for y in end["events"] for x in y["taken"]) == [*range(1, 11)]
         winner = "You" if table.line[-1].position.returns[table.seat] > 0 else "The opponent"
         assert end["reason"] == f"{winner} took the last match."
     with pytest.raises(RnadError, match="a move takes one, two or three"):
