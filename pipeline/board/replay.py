@@ -13,8 +13,6 @@ from pipeline.board.record import PERSON, Record
 from rnad_core.agents.bot import Bot
 from rnad_core.agents.programs.program import ProgramBot
 from rnad_core.catalog.agents import make_agent
-from rnad_core.catalog.games import describe
-from rnad_core.games.base import GameSettings
 from rnad_core.games.text.narration import event_of, scene_of
 from rnad_core.games.text.position import Move, Position, play
 from rnad_core.settings import plain
@@ -111,6 +109,7 @@ def likeliest(policy: dict[Move, float]) -> Shares:
 
 
 def replay(
+    game: GameInfo,
     title: str,
     record: Record,
     line: Sequence[Step],
@@ -132,8 +131,7 @@ def replay(
     frames, bots = [], [*(x and x.bot for x in seated), valuers[judge]]
     moves = [x.move for x in line if x.move]
     followed = Step.first(line[0].position, bots, random.Random(0)).line(moves)
-    game, told = describe(GameSettings(record.game)), 0
-    later = [*line[1:], Step(line[-1].position, ())]
+    later, told = [*line[1:], Step(line[-1].position, ())], 0
     for number, (here, made) in enumerate(zip(followed, later, strict=True)):
         if (position := here.position).mover is None and position.returns is None:
             continue

@@ -128,7 +128,8 @@ def make_app(
         if table.phase != "over":
             raise HTTPException(409, "a replay shows everything; finish the game or resign first")
         record = dataclasses.replace(record, resigned=table.resigned)
-        return JSONResponse(replay("Your game", record, table.line, analysts))
+        game = analysts[0].bot.game.info
+        return JSONResponse(replay(game, "Your game", record, table.line, analysts))
 
     @app.post("/api/watch")
     async def watch(asked: Watching) -> Response:
@@ -161,4 +162,5 @@ def _watch(lobby: Lobby, asked: Watching) -> dict[str, str]:
     analysts = [lobby.analyst(game, player) for player in seated]
     line = play_out(lobby.start(game), analysts, random.Random(asked.seed))
     title = " against ".join(x.name for x in analysts)
-    return replay(title, lobby.blank_record(game, seated), line, analysts)
+    record = lobby.blank_record(game, seated)
+    return replay(analysts[0].bot.game.info, title, record, line, analysts)

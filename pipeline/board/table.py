@@ -138,9 +138,9 @@ class Table:
         scene = scene_of(self._position, self.seat)
         unseen = _hidden(scene) if self.phase == "arranging" else ()
         pieces = [None if x.key in unseen else x.piece for x in scene.cells]
-        whole = scene.cells if self.resigned is None else scene_of(self._position, None).cells
-        if self.resigned is not None and len(whole) == len(pieces):
-            pieces = [x.piece for x in whole]
+        if self.resigned is not None:
+            whole = [x.piece for x in scene_of(self._position, None).cells]
+            pieces = whole if len(whole) == len(pieces) else pieces
         cells = (dataclasses.replace(x, piece=y) for x, y in zip(scene.cells, pieces, strict=True))
         return dataclasses.replace(scene, cells=tuple(cells))
 

@@ -116,7 +116,7 @@ def replay(
     from pipeline.board.replay import Step
     from pipeline.board.replay import replay as prepare
     from pipeline.report.replays import write_viewer
-    from rnad_core.catalog.games import read_position
+    from rnad_core.catalog.games import describe, read_position
 
     study = None
     # A game can be replayed beside a params file that is unfinished, or another program's.
@@ -126,7 +126,8 @@ def replay(
         record = read_record(file)
         moves = list(record.replayed(read_position(checked_game(record.game, []))))
     settings, seated = find_lineup(record, study, agent)
-    replayed = prepare(file.name, record, Step(read_position(settings), ()).line(moves), seated)
+    line = Step(read_position(settings), ()).line(moves)
+    replayed = prepare(describe(settings), file.name, record, line, seated)
     write_viewer(page := file.with_name(f"{file.name}.html"), record.game, [replayed])
     print(f"the replay is {page}")
     if sys.stdout.isatty():

@@ -110,7 +110,7 @@ class _Maker:
             if name in self.agents
         }
         record = Record(self.game.info.name, names, (), None, fingerprints)
-        return replay(title, record, played, seated, judge)
+        return replay(self.game.info, title, record, played, seated, judge)
 
 
 def _from(seat: int, pair: list[Any]) -> list[Any]:

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from rnad_core.family import Family
 from rnad_core.games.openspiel.loading import Rules, SpielState
-from rnad_core.games.text.scene import Hand, Piece, Scene
+from rnad_core.games.text.scene import FACE_DOWN, Hand, Piece, Scene
 from rnad_core.games.text.voice import Voice, capital, counted, sentence
-
-_FACE_DOWN = Piece("", "blue", "card", "face down", hidden=True)
 
 
 class _Round(NamedTuple):
@@ -93,7 +91,7 @@ class _Table:
         spent = self._bids[seat][: None if self.voice.knows(seat) else len(self._rounds)]
         moves = self._moves if seat == self.voice.player == self.state.current_player() else {}
         cards = (_card(x, colour, move=moves.get(x, "")) for x in self._cards if x not in spent)
-        shown = tuple(x if self._sees(seat) else _FACE_DOWN for x in cards)
+        shown = tuple(x if self._sees(seat) else FACE_DOWN for x in cards)
         return Hand(capital(f"{whose} cards"), (shown,))
 
     @functools.cached_property

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from rnad_core.families.armies.facts import FLAG, SIDES, Outcome
 from rnad_core.families.armies.rules import NOBODY, State
 from rnad_core.families.armies.scene import Drawing
 from rnad_core.games.text.scene import Capture, Event, Hand, Piece, Scene
-from rnad_core.games.text.voice import Voice, capital, counted, listed, sentence
+from rnad_core.games.text.voice import Voice, capital, counted, first_that_holds, listed, sentence
 
 _NAMES = tuple(map(capital, SIDES))
 
@@ -24,12 +24,12 @@ class Commentary:
     drawing: Drawing
     player: int | None
 
-    def beside(self, board: Scene) -> Scene:
+    def scene(self) -> Scene:
         """The board, with all that is said of it."""
         own, is_over = self.player or 0, bool(self.state.ended)
         is_begun = not rules.is_deploying(self.game.facts, self.state)
         return dataclasses.replace(
-            board,
+            self.drawing.scene(),
             notes=(self._countdown(),) * (is_begun and not is_over),
             title=self.game.catalog_name.title(),
             sides=_NAMES,
@@ -39,8 +39,9 @@ class Commentary:
             ending=sentence(self._ending()) if is_over else "",
         )
 
-    def event(self, seen: Mapping[str, Piece], after: State) -> Event:
-        """Of the move from here. `seen` is the board as the player saw it before."""
+    def event(self, after: State) -> Event:
+        """Of the move from here."""
+        seen = self.drawing.pieces()
         facts, voice, mover = self.game.facts, self._voice, int(self.state.mover)
         *ends, outcome = after.history[0].tolist()
         start, end = (facts.names[at] for at in ends)
@@ -121,7 +122,7 @@ class Commentary:
                 f"{quiet}, and {voice.who(1 - winner)} made the last": winner == state.mover,
                 f"{voice.who(1 - winner)} had no move left": True,
             }
-        return next(reason for reason, holds in reasons.items() if holds)
+        return first_that_holds(reasons)
 
     def _army(self) -> str:
         pieces = (self.drawing.piece(kind, 0) for kind in range(len(self.game.facts.kinds)))

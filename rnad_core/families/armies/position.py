@@ -15,12 +15,13 @@ from rnad_core.errors import RnadError
 from rnad_core.families.armies import rules
 from rnad_core.families.armies.commentary import Commentary
 from rnad_core.families.armies.facts import FLAG, SIDES, ArmyFacts
-from rnad_core.families.armies.observation import Planes, split
+from rnad_core.families.armies.observation import split
 from rnad_core.families.armies.rules import NOBODY, State
 from rnad_core.families.armies.scene import Drawing
 from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import Move, read_fields
 from rnad_core.games.text.scene import Event, Scene
+from rnad_core.games.text.voice import first_that_holds
 from rnad_core.settings import parse_choice
 
 _step = jax.jit(lambda game, state, action: game.step(state, action, None)[0])
@@ -87,17 +88,13 @@ class ArmyPosition(JaxPosition):
         return type(self)(self.game, jax.tree.map(np.asarray, state), path=path)
 
     def show(self, player: int) -> str:
-        return self._commentary(player).drawing.diagram(self._face_up(player))
+        return self._commentary(player).drawing.diagram()
 
     def scene(self, player: int | None) -> Scene:
-        commentary = self._commentary(player)
-        return commentary.beside(commentary.drawing.scene(self._face_up(player)))
+        return self._commentary(player).scene()
 
     def event(self, move: Move, after: JaxPosition, player: int | None) -> Event:
-        if self.is_setting_up:
-            return Event()
-        commentary = self._commentary(player)
-        return commentary.event(commentary.drawing.pieces(self._face_up(player)), after.state)
+        return Event() if self.is_setting_up else self._commentary(player).event(after.state)
 
     def why_illegal(self, typed: str) -> str | None:
         """Speaks only of what the mover can see."""
@@ -108,7 +105,7 @@ class ArmyPosition(JaxPosition):
             if letter != self._next_letter.lower() or name not in facts.names:
                 return rest
             at = rules.square_in_frame(facts, facts.names.index(name), self.state.mover)
-            return _first(
+            return first_that_holds(
                 self._misplacements(facts.kinds.index(self._next_letter), at) | {rest: True}
             )
         if not (named := re.fullmatch(r"(\w+)-(\w+)", typed)):
@@ -119,7 +116,7 @@ class ArmyPosition(JaxPosition):
             return str(error)
         if self.state.pieces.owner[origin] != self.state.mover:
             return f"{SIDES[self.state.mover]} has no piece on {named[1]}"
-        return _first(self._obstacles(origin, target))
+        return first_that_holds(self._obstacles(origin, target))
 
     def _misplacements(self, kind: int, at: int) -> dict[str, Any]:
         """The rules that a placement may break, each with whether it does. In the mover's frame."""
@@ -149,16 +146,11 @@ class ArmyPosition(JaxPosition):
         return {"a rule of this game forbids it now": self.game.forbidden(notes)}
 
     def _commentary(self, player: int | None) -> Commentary:
-        drawing = self.drawing(self.game.facts, self._seen(player or 0), player or 0)
+        """When the game is over, both armies are face up."""
+        facts, sides = self.game.facts, (0, 1) if player is None or self.state.ended else (player,)
+        face_up = {side: split(facts, self.observation(side)) for side in sides}
+        drawing = self.drawing(facts, face_up, player or 0)
         return self.commentary(self.game, self.state, drawing, player)
-
-    def _face_up(self, player: int | None) -> dict[int, Planes[Any]]:
-        """When the game is over, both armies are."""
-        sides = (0, 1) if player is None or self.state.ended else (player,)
-        return {side: self._seen(side) for side in sides}
-
-    def _seen(self, player: int) -> Planes[Any]:
-        return split(self.game.facts, self.observation(player))
 
     @property
     def _next_letter(self) -> str:
@@ -184,10 +176,6 @@ class ArmyPosition(JaxPosition):
             own.remove(move.name)
             position = position.after(*move.actions)
         return position
-
-
-def _first(reasons: dict[str, Any]) -> str:
-    return next(reason for reason, holds in reasons.items() if holds)
 
 
 def _write(facts: ArmyFacts, state: State) -> str:

@@ -18,11 +18,16 @@ class Drawing:
     """From one player's side. A square `at` is in that player's frame."""
 
     facts: Any
-    seen: Planes[Any]
+    face_up: Mapping[int, Planes[Any]]
+    """The observations of the players whose pieces are shown, this player's among them."""
     player: int
 
-    def diagram(self, face_up: Mapping[int, Planes[Any]]) -> str:
-        facts, names, pieces = self.facts, self._names, self.pieces(face_up)
+    @property
+    def seen(self) -> Planes[Any]:
+        return self.face_up[self.player]
+
+    def diagram(self) -> str:
+        facts, names, pieces = self.facts, self._names, self.pieces()
         files = "    " + "".join(f"  {name[0]}  " for name in names[: facts.columns])
         lines = [files]
         for row in reversed(range(facts.rows)):
@@ -34,8 +39,8 @@ class Drawing:
             lines.append(f"The latest moves: {', '.join(map('-'.join, moves))}.")
         return "\n".join(line.rstrip() for line in lines)
 
-    def scene(self, face_up: Mapping[int, Planes[Any]]) -> Scene:
-        pieces = self.pieces(face_up)
+    def scene(self) -> Scene:
+        pieces = self.pieces()
         cells = tuple(
             dataclasses.replace(self._cell(name, self._names.index(name)), piece=pieces.get(name))
             for name in self.facts.names
@@ -43,11 +48,11 @@ class Drawing:
         guesses = tuple(self.piece(kind, 1 - self.player) for kind in range(len(self.facts.kinds)))
         return Scene(cells, self._lines(), last=[(), *self._latest()][-1], guesses=guesses)
 
-    def pieces(self, face_up: Mapping[int, Planes[Any]]) -> dict[str, Piece]:
-        """By square. Those of the players in `face_up` are shown, from their observations."""
+    def pieces(self) -> dict[str, Piece]:
+        """By square."""
         facts = self.facts
         pieces = {self._names[at]: self._enemy(at) for at in np.flatnonzero(self.seen.enemy)}
-        for side, seen in face_up.items():
+        for side, seen in self.face_up.items():
             for at, kind in np.argwhere(seen.own).tolist():
                 pieces[facts.names[square_in_frame(facts, at, side)]] = self.piece(kind, side)
         return pieces

@@ -78,8 +78,8 @@ def _roads_and_rails(board: Board) -> tuple[Line, ...]:
 
 
 class _Commentary(Commentary):
-    def beside(self, board: Scene) -> Scene:
-        return super().beside(dataclasses.replace(board, chinese=_CHINESE))
+    def scene(self) -> Scene:
+        return dataclasses.replace(super().scene(), chinese=_CHINESE)
 
     def _moves_and_fights(self) -> Iterator[str]:
         board, both = self.game.facts, " and goes with it" * self.game.mine_dies

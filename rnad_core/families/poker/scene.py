@@ -11,10 +11,9 @@ from rnad_core.families.poker import ranking
 from rnad_core.families.poker.rules import Limit
 from rnad_core.games.openspiel.loading import SpielState
 from rnad_core.games.openspiel.position import plain_name
-from rnad_core.games.text.scene import Hand, Piece, Scene
+from rnad_core.games.text.scene import FACE_DOWN, Hand, Piece, Scene
 from rnad_core.games.text.voice import Voice, capital, counted, listed, sentence
 
-_FACE_DOWN = Piece("", "blue", "card", "face down", hidden=True)
 _RANKS = (*map(str, range(2, 11)), *"JQKA")
 _NAMES = {"J": "jack", "Q": "queen", "K": "king", "A": "ace"}
 _SUITS = {"♣": "clubs", "♦": "diamonds", "♥": "hearts", "♠": "spades"}
@@ -137,7 +136,7 @@ class PokerTable:
     def _hand(self, seat: int) -> Hand:
         is_showdown = self.state.is_terminal() and self._betting.latest != "fold"
         cards = (
-            x if is_showdown or self._voice.knows(seat) else _FACE_DOWN for x in self._own(seat)
+            x if is_showdown or self._voice.knows(seat) else FACE_DOWN for x in self._own(seat)
         )
         title = f"{self._voice.whose(seat)} card{'s' * (self.rules.hole > 1)}"
         return Hand(

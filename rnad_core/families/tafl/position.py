@@ -15,6 +15,7 @@ from rnad_core.families.tafl.scene import FILES, diagram, draw, square_name, tel
 from rnad_core.games.text.jax_position import JaxPosition
 from rnad_core.games.text.position import Move, read_fields
 from rnad_core.games.text.scene import Event, Scene
+from rnad_core.games.text.voice import first_that_holds
 from rnad_core.settings import parse_choice
 
 _SIDES = Pieces._fields[:2]
@@ -85,7 +86,7 @@ class TaflPosition(JaxPosition):
             ),
             "another piece is in the way": True,
         }
-        return next(reason for reason, holds in reasons.items() if holds)
+        return first_that_holds(reasons)
 
 
 def _letters(game: Any, fields: dict[str, str]) -> np.ndarray:

@@ -25,6 +25,9 @@ class Piece:
     """In a hand. It stands out, as a tile does that was just laid."""
 
 
+FACE_DOWN = Piece("", "blue", "card", "face down", hidden=True)
+
+
 @dataclasses.dataclass(frozen=True)
 class Cell:
     """A click makes the move whose name is its `key`. Two clicks make the move `first-second`."""

@@ -1,7 +1,7 @@
 """Words for the players, as one of them would hear them."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from rnad_core.games.text.scene import SEAT_NAMES
 
@@ -25,6 +25,10 @@ class Voice(NamedTuple):
     def knows(self, seat: int) -> bool:
         """Whether that seat's secrets may be told."""
         return self.player in (None, seat)
+
+
+def first_that_holds(reasons: Mapping[str, Any]) -> str:
+    return next(reason for reason, holds in reasons.items() if holds)
 
 
 def capital(text: str) -> str:

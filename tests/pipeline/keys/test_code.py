@@ -112,7 +112,7 @@ class TestInAStudyOfEveryFamily:
             ("poker.scene", b"_PAST", {"evaluate poker"}),
             ("phantom.scene", b"_HEX_ROW", {"evaluate phantom"}),
             ("armies.commentary", b"_NAMES", {"evaluate junqi", "evaluate stratego"}),
-            ("goofspiel", b"_FACE_DOWN", {"evaluate goofspiel"}),
+            ("goofspiel", b"_Round", {"evaluate goofspiel"}),
             ("tafl.position", b"_SIDES", {"evaluate tafl"}),
         ],
     )
